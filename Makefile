@@ -1,0 +1,80 @@
+# `make` builds build/cdcfs. See README.md for the other targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PACKAGES = fuse3 libpq inih glib-2.0 libzstd libxxhash
+
+# Libraries' headers count as system headers, so that warnings are about our code only.
+includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+compile_flags = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. $(includes) \
+	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -pthread
+libraries = $(shell pkg-config --libs $(PACKAGES)) -pthread
+sanitizers = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
+library_objects = $(call objects_in,core/*.c core/*/*.c connectors/*/*.c)
+daemon_objects = $(call objects_in,fs/*.c)
+unit_tests = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+unit_support = $(call objects_in,tests/unit/support.c)
+test_shims = $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/shims/*.c))
+
+c_sources = $(shell find core connectors fs etc tests -name '*.c')
+c_headers = $(shell find core connectors fs etc tests -name '*.h')
+scripts = .ci/run $(shell find etc tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+
+.PHONY: all deps demo test test-programs test-sanitized bench lint tidy format clean
+.SECONDARY:
+
+all: $(BUILD)/cdcfs
+
+$(BUILD)/cdcfs: $(daemon_objects) $(library_objects)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libraries)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(compile_flags) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(unit_tests): %: %.o $(unit_support) $(library_objects)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libraries) -lcmocka
+
+$(BUILD)/%.so: %.c
+	@mkdir -p $(@D)
+	$(CC) $(compile_flags) -O2 -shared -fPIC -o $@ $< -ldl
+
+deps:
+	@etc/deps.sh
+
+# These build in a second make, because pkg-config can answer only once deps has run.
+demo: deps
+	@$(MAKE) -s -j$$(nproc) all
+	@CDCFS_BUILD=$(abspath $(BUILD)) etc/demo.sh
+
+test-programs: all $(unit_tests) $(test_shims)
+
+test: deps
+	@$(MAKE) -s -j$$(nproc) test-programs
+	@CDCFS_BUILD=$(abspath $(BUILD)) tests/run.sh $(ONLY)
+
+test-sanitized:
+	@CDCFS_SANITIZED=1 $(MAKE) -s test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitizers)'
+
+bench: deps
+	@$(MAKE) -s -j$$(nproc) all
+	@CDCFS_BUILD=$(abspath $(BUILD)) tests/bench/run.sh $(ONLY)
+
+lint:
+	@etc/deps.sh lint
+	clang-format --dry-run -Werror $(c_sources) $(c_headers)
+	shellcheck -x $(scripts)
+	@$(MAKE) -s tidy
+
+tidy:
+	printf '%s\n' $(c_sources) | xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(compile_flags)
+
+format:
+	clang-format -i $(c_sources) $(c_headers)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(library_objects) $(daemon_objects) $(unit_support)) $(unit_tests:=.d)

@@ -1,0 +1,83 @@
+#!/usr/bin/env bash
+# Usage: etc/deps.sh [lint]
+# Installs what is missing to build and test cdcfs on Debian or Ubuntu; with `lint`, the linters too.
+set -euo pipefail
+# shellcheck source=tests/lib/all.sh
+source "$(dirname "$0")/../tests/lib/all.sh"
+
+packages=(
+    gcc libc6-dev make pkg-config
+    fuse3 libfuse3-dev libpq-dev libinih-dev libglib2.0-dev libzstd-dev libxxhash-dev
+    libcmocka-dev bats procps jq python3 postgresql-common
+)
+linters=(clang-format clang-tidy shellcheck)
+lists_updated=
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        fail "Installing packages needs root or sudo. Run this once as root: $0"
+    fi
+}
+
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -qq -y \
+        -o DPkg::Lock::Timeout=300 -o Dpkg::Use-Pty=0 -o Dpkg::Options::=--force-confold "$@" \
+        </dev/null >/dev/null
+}
+
+install_missing() {
+    local installed missing
+    installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+    mapfile -t missing < <(printf '%s\n' "$@" | grep -vxF "$installed")
+    ((${#missing[@]})) || return 0
+    echo "Installing ${missing[*]}"
+    # One unreachable source fails an update, yet the others may hold all that is needed.
+    [[ $lists_updated ]] || apt_get update || true
+    lists_updated=yes
+    apt_get install --no-install-recommends "${missing[@]}"
+}
+
+# The package would create and start a system cluster, which the tests have no use for.
+install_server() (
+    override=/etc/postgresql-common/createcluster.d/cdcfs.conf
+    trap 'as_root rm -f "$override"' EXIT
+    as_root install -D -m 644 /dev/null "$override"
+    as_root tee "$override" <<<'create_main_cluster = false' >/dev/null
+    install_missing postgresql
+)
+
+install_postgres() {
+    local PG_BINDIR='' bindir
+    pg_bindir &>/dev/null || install_server
+    bindir=$(pg_bindir)
+    install_missing "postgresql-$(basename "${bindir%/bin}")-wal2json"
+}
+
+check_fuse() {
+    if [[ ! -c /dev/fuse ]]; then
+        fail "There is no /dev/fuse. Run 'sudo modprobe fuse', or start the container with" \
+            "'--device /dev/fuse --cap-add SYS_ADMIN'."
+    elif ! { : <>/dev/fuse; } 2>/dev/null; then
+        fail "$(id -un) cannot open /dev/fuse (mode $(stat -c %a /dev/fuse)), so cannot mount." \
+            "Run as root, or give it its usual mode: sudo chmod 666 /dev/fuse"
+    fi
+}
+
+case $* in
+'') ;;
+lint) packages+=("${linters[@]}") ;;
+*) fail "usage: $0 [lint]" ;;
+esac
+
+if command -v apt-get >/dev/null; then
+    install_missing "${packages[@]}"
+    install_postgres
+else
+    echo "This system has no apt, so nothing was installed. cdcfs needs its equivalents of:" \
+        "${packages[*]}, and a PostgreSQL server (set PG_BINDIR) with pgbench and wal2json." >&2
+fi
+[[ $* == lint ]] || check_fuse

@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Measurements and the table of results.
+
+# record WORKLOAD CONTESTANT MEASURE VALUE: keeps one run's value.
+record() {
+    echo "$4" >>"$SANDBOX/$1.$2.$3"
+}
+
+# median WORKLOAD CONTESTANT MEASURE: prints the median over the runs.
+median() {
+    sort -n "$SANDBOX/$1.$2.$3" |
+        awk '{ value[NR] = $1 } END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'
+}
+
+# peak_mb WORKLOAD CONTESTANT: prints the daemon's highest resident memory in any run.
+peak_mb() {
+    calculate '%.1f' "$(sort -n "$SANDBOX/$1.$2.peak_kb" | tail -n 1) / 1024"
+}
+
+seconds() {
+    calculate '%.2f' "$(median "$@") / 1000"
+}
+
+calculate() {
+    LC_ALL=C awk "BEGIN { printf \"$1\", ($2) }"
+}
+
+verdict() {
+    calculate %s "$1 ? \"met\" : \"MISSED\""
+}
+
+row() {
+    printf '%-8s %-8s %7s  %-12s %6s %6s %6s %6s %7s  %s\n' "$@"
+}
+
+report_header() {
+    row workload job 'cdcfs s' peer 'peer s' ratio target 'CPU s' 'RSS MB' result
+}
+
+# report_speed WORKLOAD JOB PEER TARGET: prints the row of a job that must be TARGET times as fast.
+report_speed() {
+    local ratio
+    ratio="$(median "$1" "$3" ms) / $(median "$1" "$2" ms)"
+    row "$1" "$2" "$(seconds "$1" "$2" ms)" "$3" "$(seconds "$1" "$3" ms)" \
+        "$(calculate %.2fx "$ratio")" "$4x" "$(seconds "$1" "$2" cpu_ms)" "$(peak_mb "$1" "$2")" \
+        "$(verdict "$ratio >= $4")"
+}
+
+# report_memory WORKLOAD JOB LIMIT: prints the row of a job that must stay within LIMIT megabytes.
+report_memory() {
+    row "$1" "$2" "$(seconds "$1" "$2" ms)" - - - "$3 MB" "$(seconds "$1" "$2" cpu_ms)" \
+        "$(peak_mb "$1" "$2")" "$(verdict "$(peak_mb "$1" "$2") <= $3")"
+}

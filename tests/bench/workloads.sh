@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# The workloads. Each has NAME_load, which makes its tables, NAME_backlog, which writes the changes
+# that are timed, and their number in `changes`. Both functions take the database.
+
+# shellcheck disable=SC2034
+declare -A changes=([oltp]=400000 [bulk]=1000000 [scatter]=400000 [huge]=5000000)
+
+oltp_load() {
+    pgbench_quietly --initialize --scale=10 --init-steps=dtGvp "$(pg_url "$1")"
+}
+
+# 100,000 transactions of four changes each.
+oltp_backlog() {
+    pgbench_quietly --no-vacuum --protocol=prepared --client=4 --jobs=2 --transactions=25000 \
+        "$(pg_url "$1")"
+}
+
+bulk_load() {
+    pg_sql "$1" 'create table orders (
+        id bigint primary key, customer int not null, total numeric(12, 2) not null,
+        note text, placed timestamptz not null)'
+}
+
+# 1,000 transactions of 1,000 inserts each.
+bulk_backlog() {
+    pg_sql "$1" "do \$\$ begin for batch in 0..999 loop
+        $(insert_orders 'batch * 1000 + 1' 'batch * 1000 + 1000'); commit;
+    end loop; end \$\$"
+}
+
+scatter_load() {
+    bulk_load "$1"
+    pg_sql "$1" "$(insert_orders 1 1000000)"
+}
+
+# 400,000 transactions that each update one random row.
+scatter_backlog() {
+    pg_sql "$1" "do \$\$ declare chosen bigint; begin
+        perform setseed(0.5);
+        for i in 1..${changes[scatter]} loop
+            chosen := 1 + floor(random() * 1000000);
+            update orders set total = total + 1 where id = chosen;
+            commit;
+        end loop;
+    end \$\$"
+}
+
+huge_load() {
+    bulk_load "$1"
+}
+
+# One transaction.
+huge_backlog() {
+    pg_sql "$1" "$(insert_orders 1 "${changes[huge]}")"
+}
+
+# insert_orders FIRST LAST: prints the statement that inserts the orders with these ids.
+insert_orders() {
+    echo "insert into orders select n, n % 50000, n % 100000 / 100.0, md5(n::text), clock_timestamp()
+        from generate_series($1, $2) n"
+}
+
+pgbench_quietly() {
+    local output
+    output=$(pg_tool pgbench "$@" 2>&1) || fail "$output"
+}

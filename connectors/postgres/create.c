@@ -1,0 +1,130 @@
+/* Creating a missing table on the target: columns, their types, and the key. */
+#include "connectors/postgres/target.h"
+
+enum {
+    MOST_KEY_COLUMNS = 32
+};
+
+/* Adds the statement for a missing schema to `statements`, or fails if the role may not create in
+ * it what is needed. */
+static int need_namespace(struct target *target, const char *namespace, GString *statements,
+                          struct error *error)
+{
+    g_autofree char *literal = link_literal(target->link, namespace);
+    g_autofree char *identifier = link_identifier(target->link, namespace);
+    g_autoptr(PGresult) state = link_query(
+        target->link, error,
+        "SELECT n.oid IS NOT NULL, coalesce(has_schema_privilege(n.oid, 'CREATE'),"
+        "  has_database_privilege(current_database(), 'CREATE')),"
+        " format('GRANT CREATE ON %%s TO %%I;', coalesce('SCHEMA ' || n.oid::regnamespace,"
+        "  format('DATABASE %%I', current_database())), current_user)"
+        " FROM (SELECT) one LEFT JOIN pg_namespace n ON nspname = %s",
+        literal);
+
+    if (state == NULL)
+        return -1;
+    if (!result_is_true(state, 0, 1)) {
+        error_set(error, EACCES, "the role may not create anything in the schema %s", namespace);
+        return error_hint(error, "%s  or create the table yourself", PQgetvalue(state, 0, 2));
+    }
+    if (!result_is_true(state, 0, 0))
+        g_string_append_printf(statements, "CREATE SCHEMA IF NOT EXISTS %s;", identifier);
+    return 0;
+}
+
+static int need_type(struct target *target, const struct custom_type *type, GString *statements,
+                     struct error *error)
+{
+    g_autofree char *literal = link_literal(target->link, type->type_name);
+    g_autoptr(PGresult) found =
+        link_query(target->link, error, "SELECT to_regtype(%s) IS NOT NULL", literal);
+
+    if (found == NULL || result_is_true(found, 0, 0))
+        return found != NULL ? 0 : -1;
+    /* A multirange comes into being with its range. */
+    if (strstr(statements->str, type->type_name) != NULL && *type->definition == '\0')
+        return 0;
+    if (*type->definition == '\0') {
+        error_set(error, ENOENT, "the target lacks the type %s", type->type_name);
+        return error_hint(error, "create it there first; it may need CREATE EXTENSION");
+    }
+    if (need_namespace(target, type->namespace, statements, error) != 0)
+        return -1;
+    g_string_append_printf(statements, "%s;", type->definition);
+    return 0;
+}
+
+static int gather(struct target *target, const struct schema *schema, GString *statements,
+                  struct error *error)
+{
+    for (guint i = 0; i < schema->custom_types->len; i++) {
+        if (need_type(target, &g_array_index(schema->custom_types, struct custom_type, i),
+                      statements, error) != 0)
+            return -1;
+    }
+    return need_namespace(target, schema->namespace, statements, error);
+}
+
+int create_prerequisites(struct target *target, const struct schema *schema, bool dry,
+                         struct error *error)
+{
+    g_autoptr(GString) statements = g_string_new(NULL);
+
+    if (link_run(target->link, error, "BEGIN; %s", dry ? "" : CREATION_LOCK_SQL) != 0 ||
+        gather(target, schema, statements, error) != 0 ||
+        link_run(target->link, error, "%s COMMIT", dry ? "" : statements->str) != 0)
+        return error_wrap(error, "cannot create %s on the target", schema->label);
+    return 0;
+}
+
+static void put_computed(const struct target *target, const struct schema *schema, guint place,
+                         GString *list)
+{
+    for (guint i = 0; i < schema->computed->len; i++) {
+        const struct computed_column *column =
+            &g_array_index(schema->computed, struct computed_column, i);
+        if (column->place != place)
+            continue;
+        g_autofree char *name = link_identifier(target->link, column->name);
+        g_string_append_printf(list, "%s%s %s GENERATED ALWAYS AS (%s) STORED",
+                               list->len > 0 ? ", " : "", name, column->type_name,
+                               column->expression);
+    }
+}
+
+int create_table(struct target *target, const struct schema *schema, struct error *error)
+{
+    g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    for (guint i = 0; i < schema->columns->len; i++) {
+        const struct column *column = schema_column(schema, i);
+        g_autofree char *name = link_identifier(target->link, column->name);
+        put_computed(target, schema, i, list);
+        g_string_append_printf(list, "%s%s %s%s", list->len > 0 ? ", " : "", name,
+                               column->type_name, column->not_null ? " NOT NULL" : "");
+    }
+    put_computed(target, schema, schema->columns->len, list);
+    if (link_run(target->link, error, "CREATE TABLE %s (%s)", table, list->str) != 0)
+        return error_wrap(error, "cannot create it on the target");
+    return position_forget_other_writers(target, schema, error);
+}
+
+/* Without a key, a table needs whole old rows before a publication on the target may have it. */
+int create_key(struct target *target, const struct schema *schema, struct error *error)
+{
+    g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
+    g_autoptr(GString) list = g_string_new(NULL);
+
+    if (!schema->has_key)
+        return link_run(target->link, error, "ALTER TABLE %s REPLICA IDENTITY FULL", table);
+    for (unsigned rank = 1; rank <= MOST_KEY_COLUMNS; rank++) {
+        for (guint i = 0; i < schema->columns->len; i++) {
+            if (schema_column(schema, i)->key_rank != rank)
+                continue;
+            g_autofree char *name = link_identifier(target->link, schema_column(schema, i)->name);
+            g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", name);
+        }
+    }
+    return link_run(target->link, error, "ALTER TABLE %s ADD PRIMARY KEY (%s)", table, list->str);
+}

@@ -1,0 +1,83 @@
+/* A libpq connection whose every wait can be cancelled, with the session settings that make values
+ * print as canonical text. */
+#pragma once
+
+#include "core/engine/connector.h"
+
+#include <libpq-fe.h>
+
+#define DIALECT "postgresql"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+
+enum link_kind {
+    LINK_SQL,
+    LINK_REPLICATION
+};
+
+struct link {
+    PGconn *connection;
+    struct task *task;
+    int patience;      /* seconds of silence after which a wait fails; 0 for no limit */
+    char sqlstate[6];  /* of the latest failure */
+    bool is_streaming; /* changes, which closing alone ends */
+
+    /* If set, called about once a second while a wait goes on, to set what the task waits on. */
+    void (*while_waiting)(void *data);
+    void *while_waiting_data;
+};
+
+int link_check_settings(const struct config *connection, struct error *error);
+
+struct link *link_open(struct task *task, const struct config *connection, enum link_kind kind,
+                       struct error *error);
+/* Also cancels a statement that is still running. */
+void link_close(struct link *link);
+
+typedef struct link link_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(link_t, link_close)
+
+/* Both run one or more statements. Names and values in them must have been quoted. */
+PGresult *link_query(struct link *link, struct error *error, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+int link_run(struct link *link, struct error *error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The caller frees these. */
+char *link_literal(const struct link *link, const char *text);
+char *link_identifier(const struct link *link, const char *name);
+char *link_table_name(const struct link *link, const char *namespace, const char *name);
+
+/* The pieces, for COPY and pipelines. */
+
+/* Sends what is buffered. */
+int link_flush(struct link *link, struct error *error);
+/* Waits for more input and takes it in. */
+int link_await_input(struct link *link, struct error *error);
+/* Waits until PQgetResult would not. */
+int link_await_result(struct link *link, struct error *error);
+/* Collects the results of what was sent. Returns the last, or the one that starts a COPY. */
+PGresult *link_collect(struct link *link, struct error *error);
+/* Makes an error of a failed result, or with NULL of the connection's state. */
+int link_fail(struct link *link, const PGresult *result, struct error *error);
+
+static inline bool link_failed_with(const struct link *link, const char *sqlstate)
+{
+    return g_str_equal(link->sqlstate, sqlstate);
+}
+
+#define SQLSTATE_NO_PRIVILEGE "42501"
+#define SQLSTATE_LOCK_TIMEOUT "55P03"
+#define SQLSTATE_IN_USE "55006"
+
+static inline bool result_is_true(const PGresult *result, int row, int column)
+{
+    return *PQgetvalue(result, row, column) == 't';
+}
+
+static inline uint64_t result_number(const PGresult *result, int row, int column)
+{
+    return g_ascii_strtoull(PQgetvalue(result, row, column), NULL, 10);
+}
+
+/* The items of a one-dimensional array's text, with "" for null. The caller frees them. */
+GStrv array_split(const char *text);

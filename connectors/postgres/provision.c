@@ -1,0 +1,156 @@
+#include "connectors/postgres/provision.h"
+
+#include "connectors/postgres/slot.h"
+#include "connectors/postgres/survey.h"
+#include "connectors/postgres/trigger.h"
+
+/* The slot goes first, since it holds WAL. */
+static int release(struct link *sql, const struct source_setup *setup, struct error *error)
+{
+    if (slot_drop(sql, setup->name, error) != 0 || trigger_remove(sql, setup, error) != 0)
+        return -1;
+    return link_run(sql, error, "DROP PUBLICATION IF EXISTS %s", setup->name);
+}
+
+int provision_release(struct task *task, const struct source_setup *setup, struct error *error)
+{
+    g_autoptr(link_t) sql = link_open(task, setup->connection, LINK_SQL, error);
+
+    return sql != NULL ? release(sql, setup, error) : -1;
+}
+
+/* An explicit list, because FOR ALL TABLES would take in a table without a key. PostgreSQL 18
+ * refuses UPDATEs where whole rows are logged and generated columns are not published. */
+static int create_publication(struct link *sql, const struct source_setup *setup,
+                              struct error *error)
+{
+    g_autoptr(PGresult) shapes = survey_scan(sql, setup, error);
+    g_autoptr(GString) tables = g_string_new(NULL);
+
+    if (shapes == NULL)
+        return -1;
+    for (int row = 0; row < PQntuples(shapes); row++) {
+        if (!PQgetisnull(shapes, row, SHAPE_PUBLISHED_NAME))
+            g_string_append_printf(tables, "%s %s", tables->len == 0 ? "FOR TABLE" : ",",
+                                   PQgetvalue(shapes, row, SHAPE_PUBLISHED_NAME));
+    }
+    if (link_run(sql, error,
+                 "SET LOCAL lock_timeout = '10s';"
+                 " CREATE PUBLICATION %s %s WITH (publish_via_partition_root = true%s)",
+                 setup->name, tables->str,
+                 PQserverVersion(sql->connection) >= 180000 ? ", publish_generated_columns = stored"
+                                                            : "") == 0)
+        return 0;
+    return error_wrap(error, "cannot create the publication");
+}
+
+static int use_chosen_slot(struct link *sql, const char *name, uint64_t *position,
+                           struct error *error)
+{
+    struct slot_state slot;
+
+    if (slot_await_idle(sql, name, &slot, error) != 0)
+        return -1;
+    *position = slot.confirmed;
+    if (slot.is_usable && !slot.is_lost)
+        return 0;
+    error_set(error, ENOENT, "the slot %s is missing, or has lost its changes", name);
+    return error_hint(error, "create it anew, or remove `slot` from config");
+}
+
+/* The publication must be older than the slot. The catalog is read before the slot is made, so
+ * that what changes in between is found by the first survey. */
+static int start_afresh(struct link *replication, struct tracker *tracker, bool after_gap,
+                        struct resume *resume, struct error *error)
+{
+    const struct source_setup *setup = tracker->setup;
+    struct link *sql = tracker->sql;
+    char position[LSN_SIZE];
+
+    if (release(sql, setup, error) != 0 ||
+        (setup_owns(setup, "publication") && create_publication(sql, setup, error) != 0))
+        return -1;
+
+    g_autoptr(PGresult) shapes = survey_scan(sql, setup, error);
+    if (shapes == NULL)
+        return -1;
+    if (setup_owns(setup, "slot")) {
+        g_autoptr(PGresult) slot = slot_create(replication, sql, setup->name, false, error);
+        if (slot == NULL)
+            return -1;
+        resume->watermark = lsn_parse(PQgetvalue(slot, 0, SLOT_POINT_COLUMN));
+    } else if (use_chosen_slot(sql, setup_slot(setup), &resume->watermark, error) != 0) {
+        return -1;
+    }
+    resume->last_commit = 0;
+    log_begin(tracker->output.log, g_get_real_time(), lsn_format(resume->watermark, position));
+    if (tracker_start_over(tracker, shapes, after_gap, error) != 0)
+        return -1;
+    log_commit(tracker->output.log);
+    return 0;
+}
+
+/* Asked for an earlier position than its own, a slot starts at its own without a word. */
+static int check_continuity(struct link *sql, const struct source_setup *setup,
+                            const struct resume *resume, uint64_t wal_end, uint64_t *slot_position,
+                            struct error *error)
+{
+    const char *name = setup_slot(setup);
+    char log_end[LSN_SIZE];
+    char theirs[LSN_SIZE];
+    struct slot_state slot;
+    int is_published = survey_check_publication(sql, setup, error);
+
+    if (is_published < 0 || slot_await_idle(sql, name, &slot, error) != 0)
+        return -1;
+    lsn_format(resume->watermark, log_end);
+    *slot_position = slot.confirmed;
+    if (wal_end < resume->watermark)
+        error_set(error, 0,
+                  "gap: the log ends at %s, but the source is only at %s, so it has been restored",
+                  log_end, lsn_format(wal_end, theirs));
+    else if (!slot.is_usable || slot.is_lost)
+        error_set(error, 0, "gap: the slot %s %s, with the changes from %s to %s", name,
+                  slot.is_lost ? "has lost its WAL (max_slot_wal_keep_size)" : "is gone", log_end,
+                  lsn_format(wal_end, theirs));
+    else if (slot.confirmed > resume->watermark)
+        error_set(error, 0,
+                  "gap: the log ends at %s, but the slot %s is already at %s; it was made anew or "
+                  "read by another, or the state directory was restored",
+                  log_end, name, lsn_format(slot.confirmed, theirs));
+    else if (is_published == 0)
+        error_set(error, 0, "gap: the publication %s has been dropped, after %s",
+                  setup_publication(setup), log_end);
+    else
+        return 0;
+    return fail_as_gap(error);
+}
+
+int provision(struct link *replication, struct tracker *tracker, const struct checkpoint *from,
+              struct resume *resume, uint64_t *slot_position, struct error *error)
+{
+    const struct source_setup *setup = tracker->setup;
+    bool has_started = resume_parse(from, resume);
+    struct identity identity;
+    uint64_t wal_end;
+
+    if (identity_fetch(replication, &identity, &wal_end, error) != 0)
+        return -1;
+    g_strlcpy(resume->slot, setup_slot(setup), sizeof resume->slot);
+    if (has_started && !setup->skips_gap) {
+        if (identity_check(&identity, &resume->identity, error) != 0 ||
+            check_continuity(tracker->sql, setup, resume, wal_end, slot_position, error) != 0)
+            return -1;
+        return setup_owns(setup, "slot") ? 0 : slot_drop(tracker->sql, setup->name, error);
+    }
+
+    struct error ignored;
+    resume->identity = identity;
+    if (start_afresh(replication, tracker, has_started, resume, error) == 0) {
+        *slot_position = resume->watermark;
+        return 0;
+    }
+    if (error->code != ECANCELED)
+        release(tracker->sql, setup, &ignored);
+    return -1;
+}

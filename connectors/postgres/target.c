@@ -1,0 +1,116 @@
+#include "connectors/postgres/target.h"
+
+#include "connectors/postgres/resume.h"
+#include "connectors/postgres/statement.h"
+
+#include <inttypes.h>
+
+/* A slow statement is no fault on a target, but `status` should say whom it waits for. */
+static void note_wait(void *data)
+{
+    struct link *link = data;
+
+    task_set_waiting_on(link->task, "the target's pid %d (see pg_stat_activity there)",
+                        PQbackendPID(link->connection));
+}
+
+static int refuse_own_source(struct link *link, const struct checkpoint *checkpoint,
+                             struct error *error)
+{
+    struct resume resume;
+
+    if (!resume_parse(checkpoint, &resume))
+        return 0;
+
+    /* A clone of the source has its system id, but not its slots. */
+    g_autofree char *slot = link_literal(link, resume.slot);
+    g_autoptr(PGresult) same = link_query(
+        link, error,
+        "SELECT FROM pg_replication_slots WHERE slot_name = %s AND database = current_database()"
+        " AND datoid = %" PRIu64 " AND (SELECT system_identifier = %" PRId64
+        " FROM pg_control_system())",
+        slot, resume.identity.database, (int64_t)resume.identity.system);
+    if (same == NULL || PQntuples(same) == 0)
+        return same != NULL ? 0 : -1;
+    error_set(error, ELOOP,
+              "the target is the channel's own source, so every change would come back");
+    return error_hint(error, "choose a connection to another database");
+}
+
+/* A commit that a crash can undo would let retention and `sync` run ahead of the target. */
+static int set_up_session(struct target *target, struct error *error)
+{
+    if (link_run(target->link, error,
+                 "SELECT set_config('synchronous_commit', 'on', false)"
+                 " WHERE current_setting('synchronous_commit') = 'off';"
+                 " SET work_mem = '32MB'; " PLAN_BY_INDEX_SQL) != 0)
+        return -1;
+    target->is_replica =
+        link_run(target->link, error, "SET session_replication_role = replica") == 0;
+    return target->is_replica || link_failed_with(target->link, SQLSTATE_NO_PRIVILEGE) ? 0 : -1;
+}
+
+static void close_target(struct target *target)
+{
+    link_close(target->link);
+    g_free(target->source_id);
+    g_free(target->position_table);
+    g_free(target->copy_table);
+    g_string_free(target->scratch, TRUE);
+    g_free(target);
+}
+
+static struct target *open_target(struct task *task, const struct config *connection,
+                                  const char *source_id, const struct checkpoint *checkpoint,
+                                  struct error *error)
+{
+    struct link *link = link_open(task, connection, LINK_SQL, error);
+
+    if (link == NULL)
+        return NULL;
+
+    struct target *target = g_new0(struct target, 1);
+    target->link = link;
+    target->source_id = link_literal(link, source_id);
+    target->scratch = g_string_new(NULL);
+    if (refuse_own_source(link, checkpoint, error) != 0 || set_up_session(target, error) != 0 ||
+        position_set_up(target, config_text(connection, "apply_position_schema"), error) != 0) {
+        close_target(target);
+        return NULL;
+    }
+    link->patience = 0;
+    link->while_waiting = note_wait;
+    link->while_waiting_data = link;
+    return target;
+}
+
+static int rollback(struct target *target, struct error *error)
+{
+    if (link_run(target->link, error, "ROLLBACK") == 0)
+        return 0;
+    error->class = ERROR_FATAL;
+    return -1;
+}
+
+const struct target_ops postgres_target_ops = {
+    .open = open_target,
+    .close = close_target,
+    .load_position = position_load,
+    .create_position = position_create,
+    .begin = position_begin,
+    .commit = position_commit,
+    .rollback = rollback,
+    .open_table = table_open,
+    .close_table = table_close,
+    .has_rows = table_has_rows,
+    .prepare_to_create = create_prerequisites,
+    .create_table = create_table,
+    .create_key = create_key,
+    .empty_table = table_empty,
+    .set_copy_state = position_set_copy_state,
+    .start_load = load_start,
+    .load = load_rows,
+    .finish_load = load_finish,
+    .write_set = write_set,
+    .write_rows = write_rows,
+};

@@ -1,0 +1,79 @@
+/* PostgreSQL as a target. This is what its parts share. */
+#pragma once
+
+#include "connectors/postgres/columns.h"
+#include "core/engine/target.h"
+
+extern const struct target_ops postgres_target_ops;
+
+struct target {
+    struct link *link;
+    char *source_id;      /* as a literal */
+    char *position_table; /* quoted */
+    char *copy_table;
+    bool is_replica; /* its changes fire no ordinary trigger, and no cascade */
+    unsigned statements_prepared;
+    GString *scratch;
+};
+
+struct postgres_table {
+    struct target_table table;
+    char *name;       /* quoted */
+    const char *only; /* "ONLY ", unless it is partitioned */
+    bool is_indexed;  /* by its key, or a part of it */
+    bool may_truncate;
+    GArray *columns;        /* struct target_column, one for each of the schema's */
+    GHashTable *statements; /* what a prepared statement does -> its name */
+};
+
+static inline struct postgres_table *postgres_table(struct target_table *table)
+{
+    return (struct postgres_table *)table;
+}
+
+static inline const struct target_column *target_column(const struct postgres_table *table,
+                                                        guint index)
+{
+    return &g_array_index(table->columns, struct target_column, index);
+}
+
+/* Serialises creating schemas, types and position rows among appliers, until the commit. */
+#define CREATION_LOCK_SQL "SELECT pg_advisory_xact_lock(hashtext('cdcfs'));"
+
+/* position.c */
+int position_set_up(struct target *target, const char *namespace, struct error *error);
+int position_load(struct target *target, struct apply_position *position,
+                  void (*take)(void *data, const struct copy_state *state), void *data,
+                  struct error *error);
+int position_create(struct target *target, struct apply_position *position, struct error *error);
+int position_begin(struct target *target, uint64_t expected, struct error *error);
+int position_commit(struct target *target, const struct apply_position *position,
+                    struct error *error);
+int position_set_copy_state(struct target *target, const struct copy_state *old,
+                            const struct copy_state *state, struct error *error);
+int position_check_sole_writer(struct target *target, const struct schema *schema,
+                               struct error *error);
+int position_forget_other_writers(struct target *target, const struct schema *schema,
+                                  struct error *error);
+
+/* target_table.c */
+struct target_table *table_open(struct target *target, const struct schema *schema,
+                                struct error *error);
+void table_close(struct target_table *table);
+int table_has_rows(struct target *target, struct target_table *table, struct error *error);
+int table_empty(struct target *target, struct target_table *table, struct error *error);
+
+/* create.c */
+int create_prerequisites(struct target *target, const struct schema *schema, bool dry,
+                         struct error *error);
+int create_table(struct target *target, const struct schema *schema, struct error *error);
+int create_key(struct target *target, const struct schema *schema, struct error *error);
+
+/* write.c */
+int load_start(struct target *target, const struct schema *schema, struct error *error);
+int load_rows(struct target *target, struct slice rows, struct error *error);
+int load_finish(struct target *target, struct error *error);
+int write_set(struct target *target, struct target_table *table, enum op op,
+              const struct slice *rows, size_t count, uint64_t *affected, struct error *error);
+int write_rows(struct target *target, const struct row_change *changes, size_t count,
+               size_t *failed, struct error *error);

@@ -1,0 +1,257 @@
+/* Binding a source's schema to the table of that name on the target. */
+#include "connectors/postgres/target.h"
+
+/* Triggers and rules are looked for on the partitions too. Foreign keys are triggers. */
+static const char table_sql[] =
+    "WITH RECURSIVE found AS (SELECT c.* FROM pg_class c JOIN pg_namespace n ON n.oid = "
+    "c.relnamespace"
+    "  WHERE n.nspname = %s AND c.relname = %s),"
+    " below (oid) AS (SELECT oid FROM found UNION ALL SELECT inhrelid FROM below"
+    "  JOIN pg_inherits ON inhparent = below.oid WHERE (SELECT relkind FROM found) = 'p'),"
+    " firing (mode) AS (SELECT tgenabled FROM below JOIN pg_trigger ON tgrelid = below.oid"
+    "  UNION ALL SELECT ev_enabled FROM below JOIN pg_rewrite ON ev_class = below.oid)"
+    " SELECT oid, relkind, EXISTS (SELECT FROM firing WHERE mode = 'O'),"
+    "  EXISTS (SELECT FROM firing WHERE mode = 'A' OR (mode = 'R' AND %s)),"
+    "  has_table_privilege(oid, 'TRUNCATE') AND NOT EXISTS (SELECT FROM pg_constraint"
+    "   WHERE confrelid IN (SELECT oid FROM below)),"
+    "  (SELECT string_agg(p, ', ') FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p"
+    "   WHERE NOT has_table_privilege(oid, p)), relpersistence = 'u' FROM found";
+
+enum {
+    OID,
+    KIND,
+    HAS_TRIGGERS,
+    FIRES_TRIGGERS,
+    MAY_TRUNCATE,
+    LACKING_RIGHTS,
+    IS_UNLOGGED
+};
+
+static const char columns_sql[] =
+    "SELECT a.attname, format_type(a.atttypid, a.atttypmod), format_type(t.oid, base.modifier),"
+    " format_type(t.oid, -1), (SELECT format('OPERATOR(%%s.=)', oprnamespace::regnamespace)"
+    "  FROM pg_operator WHERE oprname = '=' AND oprleft = t.oid AND oprright = t.oid"
+    "   AND oprnamespace = t.typnamespace),"
+    " t.typtype = 'e', a.attidentity = 'a', a.attgenerated <> '',"
+    " EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indkey[0] = a.attnum"
+    "  AND indisvalid AND indisunique AND indpred IS NULL)"
+    " FROM pg_attribute a, LATERAL (WITH RECURSIVE chain (type, modifier, depth) AS ("
+    "   SELECT a.atttypid, a.atttypmod, 0 UNION ALL SELECT typbasetype, typtypmod, depth + 1"
+    "   FROM chain JOIN pg_type ON oid = type WHERE typtype = 'd')"
+    "  SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base JOIN pg_type t ON t.oid = base.type"
+    " WHERE a.attrelid = %s AND a.attnum > 0 AND NOT a.attisdropped";
+
+enum {
+    NAME,
+    TYPE_NAME,
+    BASE_NAME,
+    CAST,
+    EQUALS,
+    IS_ENUM,
+    IS_IDENTITY,
+    IS_GENERATED,
+    LEADS_INDEX
+};
+
+static void clear_column(void *data)
+{
+    struct target_column *column = data;
+
+    g_free(column->name);
+    g_free(column->type_name);
+    g_free(column->base_name);
+    g_free(column->cast);
+    g_free(column->equals);
+}
+
+void table_close(struct target_table *base)
+{
+    struct postgres_table *table = postgres_table(base);
+
+    schema_unref(base->schema);
+    g_free(table->name);
+    g_array_unref(table->columns);
+    g_hash_table_unref(table->statements);
+    g_free(table);
+}
+
+static int refuse(struct error *error)
+{
+    error->class = ERROR_CONFLICT;
+    return -1;
+}
+
+static int check_table(const struct target *target, const struct postgres_table *table,
+                       const PGresult *found, struct error *error)
+{
+    const char *label = table->table.schema->label;
+    g_autofree char *role = link_identifier(target->link, PQuser(target->link->connection));
+    char kind = *PQgetvalue(found, 0, KIND);
+
+    if (kind != 'r' && kind != 'p') {
+        error_set(error, EINVAL, "%s is not a table on the target", label);
+        error_hint(error, "rename or drop it, or exclude the table");
+    } else if (result_is_true(found, 0, IS_UNLOGGED)) {
+        error_set(error, EINVAL, "%s is unlogged on the target, so a crash would empty it", label);
+        error_hint(error, "ALTER TABLE %s SET LOGGED;", table->name);
+    } else if (!PQgetisnull(found, 0, LACKING_RIGHTS)) {
+        error_set(error, EACCES, "the role may not write to %s on the target", label);
+        error_hint(error, "GRANT %s ON %s TO %s;", PQgetvalue(found, 0, LACKING_RIGHTS),
+                   table->name, role);
+    } else if (!target->is_replica && result_is_true(found, 0, HAS_TRIGGERS)) {
+        error_set(error, EACCES,
+                  "%s has triggers or foreign keys on the target, which would act a second time, "
+                  "and the role may not turn them off",
+                  label);
+        error_hint(error,
+                   "GRANT SET ON PARAMETER session_replication_role TO %s;  (before PostgreSQL 15, "
+                   "use a superuser)",
+                   role);
+    } else {
+        return 0;
+    }
+    return refuse(error);
+}
+
+/* `row` is -1 if the target has no column of that name. */
+static int bind_column(const struct target *target, struct postgres_table *table,
+                       const struct column *source, const PGresult *found, int row,
+                       struct error *error)
+{
+    const char *label = table->table.schema->label;
+    g_autofree char *name = link_identifier(target->link, source->name);
+
+    if (row < 0) {
+        error_set(error, EINVAL, "%s has no column %s on the target", label, source->name);
+        error_hint(error,
+                   "ALTER TABLE %s ADD COLUMN %s %s;  or rename the column that it was; or "
+                   "drop the table, which is then copied anew",
+                   table->name, name, source->type_name);
+        return refuse(error);
+    }
+
+    struct target_column column = {
+        g_strdup(name),
+        g_strdup(PQgetvalue(found, row, TYPE_NAME)),
+        g_strdup(PQgetvalue(found, row, BASE_NAME)),
+        g_strdup(PQgetvalue(found, row, CAST)),
+        g_strdup(PQgetisnull(found, row, EQUALS) ? "=" : PQgetvalue(found, row, EQUALS)),
+        result_is_true(found, row, IS_ENUM),
+        result_is_true(found, row, IS_IDENTITY),
+    };
+    g_array_append_val(table->columns, column);
+    table->is_indexed |= source->key_rank > 0 && result_is_true(found, row, LEADS_INDEX);
+    if (result_is_true(found, row, IS_GENERATED)) {
+        error_set(error, EINVAL, "%s.%s is generated on the target, but not on the source", label,
+                  source->name);
+        error_hint(error, "ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION;", table->name, name);
+    } else if (!column_holds(&column, source)) {
+        error_set(error, EINVAL, "%s.%s is %s on the target, which may alter the source's %s",
+                  label, source->name, column.type_name, source->type_name);
+        error_hint(error, "ALTER TABLE %s ALTER COLUMN %s TYPE %s;", table->name, name,
+                   source->type_name);
+    } else {
+        return 0;
+    }
+    return refuse(error);
+}
+
+static int row_of(GHashTable *rows, const char *name)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(rows, name)) - 1;
+}
+
+static int bind_columns(struct target *target, struct postgres_table *table, const char *oid,
+                        struct error *error)
+{
+    const struct schema *schema = table->table.schema;
+    g_autoptr(PGresult) found = link_query(target->link, error, columns_sql, oid);
+    g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+    guint plain_columns = 0;
+
+    if (found == NULL)
+        return -1;
+    for (int row = 0; row < PQntuples(found); row++) {
+        g_hash_table_insert(rows, PQgetvalue(found, row, NAME), GINT_TO_POINTER(row + 1));
+        plain_columns += !result_is_true(found, row, IS_GENERATED);
+    }
+    for (guint i = 0; i < schema->columns->len; i++) {
+        const struct column *source = schema_column(schema, i);
+        if (bind_column(target, table, source, found, row_of(rows, source->name), error) != 0)
+            return -1;
+    }
+    for (guint i = 0; i < schema->computed->len; i++) {
+        const struct computed_column *computed =
+            &g_array_index(schema->computed, struct computed_column, i);
+        int row = row_of(rows, computed->name);
+        if (row >= 0 && !result_is_true(found, row, IS_GENERATED)) {
+            error_set(
+                error, EINVAL,
+                "%s.%s is generated on the source, which does not send it, and would go stale "
+                "as a plain column on the target",
+                schema->label, computed->name);
+            error_hint(error, "drop it there, or make it GENERATED ALWAYS AS (%s) STORED",
+                       computed->expression);
+            return refuse(error);
+        }
+    }
+    table->table.has_extra_columns = plain_columns > schema->columns->len;
+    return 0;
+}
+
+static int examine(struct target *target, struct postgres_table *table, struct error *error)
+{
+    const struct schema *schema = table->table.schema;
+    g_autofree char *namespace = link_literal(target->link, schema->namespace);
+    g_autofree char *name = link_literal(target->link, schema->name);
+    g_autoptr(PGresult) found = link_query(target->link, error, table_sql, namespace, name,
+                                           target->is_replica ? "true" : "false");
+
+    if (found == NULL || PQntuples(found) == 0)
+        return found != NULL ? 0 : -1;
+    table->table.exists = true;
+    table->table.runs_triggers = result_is_true(found, 0, FIRES_TRIGGERS);
+    table->only = *PQgetvalue(found, 0, KIND) == 'p' ? "" : "ONLY ";
+    table->may_truncate = result_is_true(found, 0, MAY_TRUNCATE);
+    if (check_table(target, table, found, error) != 0)
+        return -1;
+    return bind_columns(target, table, PQgetvalue(found, 0, OID), error);
+}
+
+struct target_table *table_open(struct target *target, const struct schema *schema,
+                                struct error *error)
+{
+    struct postgres_table *table = g_new0(struct postgres_table, 1);
+
+    table->table.schema = schema_ref(schema);
+    table->name = link_table_name(target->link, schema->namespace, schema->name);
+    table->columns = g_array_new(FALSE, FALSE, sizeof(struct target_column));
+    g_array_set_clear_func(table->columns, clear_column);
+    table->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    if (examine(target, table, error) == 0)
+        return &table->table;
+    table_close(&table->table);
+    return NULL;
+}
+
+int table_has_rows(struct target *target, struct target_table *base, struct error *error)
+{
+    const struct postgres_table *table = postgres_table(base);
+    g_autoptr(PGresult) row =
+        link_query(target->link, error, "SELECT FROM %s%s LIMIT 1", table->only, table->name);
+
+    return row != NULL ? PQntuples(row) : -1;
+}
+
+/* TRUNCATE refuses a table that a foreign key refers to, even where keys are not enforced. */
+int table_empty(struct target *target, struct target_table *base, struct error *error)
+{
+    const struct postgres_table *table = postgres_table(base);
+    int has_rows = table_has_rows(target, base, error);
+
+    if (has_rows < 0 ||
+        (has_rows > 0 && position_check_sole_writer(target, base->schema, error) != 0))
+        return -1;
+    return link_run(target->link, error, "%s %s%s",
+                    table->may_truncate ? "TRUNCATE" : "DELETE FROM", table->only, table->name);
+}

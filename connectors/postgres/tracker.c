@@ -1,0 +1,402 @@
+#include "connectors/postgres/tracker.h"
+
+enum {
+    KEY_SIZE = 12
+};
+
+static const char *key_of(uint32_t oid, char key[KEY_SIZE])
+{
+    g_snprintf(key, KEY_SIZE, "%u", oid);
+    return key;
+}
+
+static void free_sighting(void *data)
+{
+    struct sighting *sighting = data;
+
+    g_free((char *)sighting->shape);
+    g_free(sighting);
+}
+
+void tracker_init(struct tracker *tracker, struct link *sql, const struct source_setup *setup,
+                  struct source_output output)
+{
+    *tracker = (struct tracker){
+        .sql = sql,
+        .setup = setup,
+        .output = output,
+        .types = types_new(sql),
+        .pending = g_hash_table_new_full(NULL, NULL, NULL, free_sighting),
+        .truncated = g_hash_table_new(NULL, NULL),
+        .wants_scan = true,
+    };
+}
+
+void tracker_clear(struct tracker *tracker)
+{
+    g_clear_pointer(&tracker->types, types_free);
+    g_clear_pointer(&tracker->pending, g_hash_table_unref);
+    g_clear_pointer(&tracker->truncated, g_hash_table_unref);
+}
+
+const struct catalog_entry *tracker_entry(const struct tracker *tracker, uint32_t oid)
+{
+    char key[KEY_SIZE];
+
+    return catalog_get(tracker->output.catalog, key_of(oid, key));
+}
+
+static void put_entry(struct tracker *tracker, uint32_t oid, struct schema *schema,
+                      const char *memo, bool is_captured)
+{
+    char key[KEY_SIZE];
+
+    catalog_put(tracker->output.catalog, key_of(oid, key),
+                &(struct catalog_entry){schema, (char *)memo, is_captured});
+}
+
+int tracker_put_gap(struct tracker *tracker, const struct schema *schema, struct error *error)
+{
+    return log_append(tracker->output.log, &(struct change){.op = OP_GAP, .schema = schema}, error);
+}
+
+static int put_ddl(struct tracker *tracker, const struct schema *schema, const char *sql,
+                   struct error *error)
+{
+    struct change change = {.op = OP_DDL, .schema = schema};
+
+    if (sql != NULL && *sql != '\0')
+        change.sql = (struct slice){sql, strlen(sql)};
+    return log_append(tracker->output.log, &change, error);
+}
+
+static int put_ddl_without_columns(struct tracker *tracker, const char *namespace, const char *name,
+                                   const char *sql, struct error *error)
+{
+    g_autoptr(schema_ref_t) schema = schema_seal(schema_new(DIALECT, namespace, name));
+
+    return put_ddl(tracker, schema, sql, error);
+}
+
+static bool is_captured(const struct tracker *tracker, const struct shape *shape)
+{
+    return *shape->membership != '\0' &&
+           selection_has(tracker->setup->tables, shape->namespace, shape->name);
+}
+
+/* Whether a reader of events could tell them apart. */
+static bool look_alike(const struct schema *a, const struct schema *b)
+{
+    if (strcmp(a->identity, b->identity) != 0 || a->columns->len != b->columns->len)
+        return false;
+    for (guint i = 0; i < a->columns->len; i++) {
+        const struct column *one = schema_column(a, i);
+        const struct column *other = schema_column(b, i);
+        if (strcmp(one->name, other->name) != 0 || strcmp(one->type_name, other->type_name) != 0 ||
+            one->not_null != other->not_null || (one->key_rank > 0) != (other->key_rank > 0))
+            return false;
+    }
+    return true;
+}
+
+/* In doubt, it has. */
+static int has_rows(struct tracker *tracker, uint32_t oid, enum rows known, struct error *error)
+{
+    if (known != ROWS_UNKNOWN)
+        return known == ROWS_SOME;
+
+    g_autoptr(PGresult) result = link_query(
+        tracker->sql, error, "SELECT " HAS_ROWS_SQL("t.id") " FROM (SELECT %u::oid) t (id)", oid);
+    if (result == NULL)
+        return error->class == ERROR_CONFLICT ? 1 : -1;
+    return PQgetisnull(result, 0, 0) || result_is_true(result, 0, 0);
+}
+
+static int differs_unseen(struct tracker *tracker, const struct sighting *sighting,
+                          const struct shape *old, const struct shape *shape, struct error *error)
+{
+    struct shape_difference difference = shape_compare(old, shape);
+    g_autoptr(GArray) attached = difference.attached_leaves;
+    bool was_truncated = g_hash_table_remove(tracker->truncated, GUINT_TO_POINTER(sighting->oid));
+    int differs = difference.rows_changed || (difference.may_be_truncated && !was_truncated) ||
+                  strcmp(old->membership, shape->membership) != 0;
+
+    /* Only at the change itself does an empty table prove that no row was affected. */
+    if (!differs && difference.values_changed)
+        differs = sighting->rows != ROWS_NONE;
+    for (guint i = 0; differs == 0 && i < attached->len; i++)
+        differs = has_rows(tracker, g_array_index(attached, uint32_t, i), ROWS_UNKNOWN, error);
+    return differs;
+}
+
+/* Returns 1 if the captured table's rows are not what the log has made of them; 0; or -1. */
+static int has_gap(struct tracker *tracker, const struct sighting *sighting,
+                   const struct shape *shape, struct error *error)
+{
+    const struct catalog_entry *entry = tracker_entry(tracker, sighting->oid);
+    g_autoptr(shape_t) old = entry != NULL && entry->is_captured ? shape_parse(entry->memo) : NULL;
+    g_autofree char *identity = schema_identity(shape->namespace, shape->name);
+
+    if (old != NULL && strcmp(old->namespace, shape->namespace) == 0 &&
+        strcmp(old->name, shape->name) == 0)
+        return differs_unseen(tracker, sighting, old, shape, error);
+    if (g_hash_table_contains(tracker->output.catalog->once_captured, identity))
+        return 1;
+    return has_rows(tracker, sighting->oid, sighting->rows, error);
+}
+
+static int take_drop(struct tracker *tracker, const struct sighting *sighting, struct error *error)
+{
+    const struct catalog_entry *entry = tracker_entry(tracker, sighting->oid);
+    char key[KEY_SIZE];
+
+    if (sighting->oid == 0)
+        return put_ddl_without_columns(tracker, "", "", sighting->sql, error);
+    if (entry == NULL)
+        return 0;
+    if (put_ddl_without_columns(tracker, entry->schema->namespace, entry->schema->name,
+                                sighting->sql, error) != 0)
+        return -1;
+    g_hash_table_remove(tracker->truncated, GUINT_TO_POINTER(sighting->oid));
+    catalog_remove(tracker->output.catalog, key_of(sighting->oid, key));
+    return 0;
+}
+
+static struct schema *schema_of(struct tracker *tracker, const struct shape *shape,
+                                struct error *error)
+{
+    if (shape != NULL)
+        return types_make_schema(tracker->types, shape->namespace, shape->name, shape->columns,
+                                 error);
+    error_set(error, EPROTO, "the source's catalog gave a description that cannot be read");
+    return NULL;
+}
+
+/* `shown`, if not NULL, is what the stream's rows have now, where the sighting is from later. */
+static int take(struct tracker *tracker, const struct sighting *sighting, struct schema *shown,
+                struct error *error)
+{
+    if (*sighting->shape == '\0')
+        return take_drop(tracker, sighting, error);
+
+    const struct catalog_entry *entry = tracker_entry(tracker, sighting->oid);
+    g_autoptr(shape_t) shape = shape_parse(sighting->shape);
+    g_autoptr(schema_ref_t) sighted = schema_of(tracker, shape, error);
+    if (sighted == NULL)
+        return -1;
+
+    struct schema *schema = shown != NULL ? shown : sighted;
+    bool captured = is_captured(tracker, shape);
+    int gap = captured ? has_gap(tracker, sighting, shape, error) : 0;
+    bool is_renamed = entry == NULL || strcmp(entry->schema->identity, schema->identity) != 0;
+    /* A partition's columns change with its parent's, which has its own event. */
+    bool is_news = sighting->is_subject || is_renamed ||
+                   (!look_alike(entry->schema, schema) && (captured || !shape->is_partition));
+    if (gap < 0 || (is_news && put_ddl(tracker, schema, sighting->sql, error) != 0) ||
+        (gap > 0 && tracker_put_gap(tracker, sighted, error) != 0))
+        return -1;
+    put_entry(tracker, sighting->oid, schema, sighting->shape, captured);
+    return 0;
+}
+
+static void outdate_pending(struct tracker *tracker, uint32_t oid)
+{
+    g_hash_table_remove(tracker->pending, GUINT_TO_POINTER(oid));
+    tracker->wants_scan = true;
+}
+
+int tracker_take(struct tracker *tracker, const struct sighting *sighting, struct error *error)
+{
+    outdate_pending(tracker, sighting->oid);
+    types_forget(tracker->types);
+    return take(tracker, sighting, NULL, error);
+}
+
+void tracker_take_truncation(struct tracker *tracker, uint32_t oid)
+{
+    outdate_pending(tracker, oid);
+    g_hash_table_add(tracker->truncated, GUINT_TO_POINTER(oid));
+}
+
+void tracker_defer(struct tracker *tracker, const struct sighting *sighting)
+{
+    const struct catalog_entry *entry = tracker_entry(tracker, sighting->oid);
+    struct sighting kept = {sighting->oid, NULL, .rows = sighting->rows};
+
+    if (entry != NULL && strcmp(entry->memo, sighting->shape) == 0) {
+        bool is_chosen =
+            selection_has(tracker->setup->tables, entry->schema->namespace, entry->schema->name);
+        g_autoptr(shape_t) shape =
+            is_chosen != entry->is_captured ? shape_parse(entry->memo) : NULL;
+        if (*entry->memo != '\0' &&
+            (shape == NULL || is_captured(tracker, shape) == entry->is_captured))
+            return;
+    }
+    /* What was learnt when the table was added holds for as long as its shape does. */
+    const struct sighting *earlier =
+        g_hash_table_lookup(tracker->pending, GUINT_TO_POINTER(kept.oid));
+    if (earlier != NULL && kept.rows == ROWS_UNKNOWN &&
+        strcmp(earlier->shape, sighting->shape) == 0)
+        return;
+    kept.shape = g_strdup(sighting->shape);
+    g_hash_table_insert(tracker->pending, GUINT_TO_POINTER(kept.oid),
+                        g_memdup2(&kept, sizeof kept));
+}
+
+/* Drops come first, since a new table may have taken the name. */
+static int compare_sightings(const void *a, const void *b)
+{
+    const struct sighting *one = a;
+    const struct sighting *other = b;
+    int by_kind = (*one->shape != '\0') - (*other->shape != '\0');
+
+    return by_kind != 0 ? by_kind : (one->oid > other->oid) - (one->oid < other->oid);
+}
+
+/* All of them, or only the drop of a table that had this identity. */
+static int take_pending(struct tracker *tracker, const char *dropped, struct error *error)
+{
+    g_autoptr(GList) sightings =
+        g_list_sort(g_hash_table_get_values(tracker->pending), compare_sightings);
+
+    for (GList *each = sightings; each != NULL; each = each->next) {
+        const struct sighting *sighting = each->data;
+        const struct catalog_entry *entry = dropped ? tracker_entry(tracker, sighting->oid) : NULL;
+        if (dropped != NULL && *sighting->shape != '\0')
+            break;
+        if (dropped != NULL && (entry == NULL || strcmp(entry->schema->identity, dropped) != 0))
+            continue;
+        if (take(tracker, sighting, NULL, error) != 0)
+            return -1;
+        g_hash_table_remove(tracker->pending, GUINT_TO_POINTER(sighting->oid));
+    }
+    return 0;
+}
+
+int tracker_take_pending(struct tracker *tracker, struct error *error)
+{
+    return take_pending(tracker, NULL, error);
+}
+
+int tracker_start_over(struct tracker *tracker, const PGresult *shapes, bool after_gap,
+                       struct error *error)
+{
+    catalog_remove_all(tracker->output.catalog);
+    for (int row = 0; row < PQntuples(shapes); row++) {
+        g_autoptr(shape_t) shape = shape_parse(PQgetvalue(shapes, row, SHAPE_TEXT));
+        g_autoptr(schema_ref_t) schema = schema_of(tracker, shape, error);
+        if (schema == NULL || (after_gap && is_captured(tracker, shape) &&
+                               tracker_put_gap(tracker, schema, error) != 0))
+            return -1;
+        put_entry(tracker, (uint32_t)result_number(shapes, row, SHAPE_OID), schema, shape->text,
+                  is_captured(tracker, shape));
+    }
+    return 0;
+}
+
+static bool is_generated(const struct shape_column *column)
+{
+    return column != NULL && *column->expression != '\0';
+}
+
+/* The message has the names and types of its time, and the shape adds what it lacks. Where whole
+ * rows are logged, the message marks every column, and only the shape knows the key. */
+static void complete_columns(GArray *columns, const struct shape *shape, bool logs_whole_rows)
+{
+    unsigned keys_missing = 0;
+
+    for (guint i = 0; shape != NULL && i < shape->columns->len; i++)
+        keys_missing += shape_column(shape, i)->key_rank > 0;
+    for (guint i = 0; i < columns->len; i++) {
+        struct shape_column *column = &g_array_index(columns, struct shape_column, i);
+        const struct shape_column *known = shape_find_column(shape, column->name);
+        bool is_known_key = known != NULL && known->key_rank > 0 && column->key_rank > 0;
+        keys_missing -= is_known_key;
+        if (is_known_key || logs_whole_rows)
+            column->key_rank = is_known_key ? known->key_rank : 0;
+        if (known != NULL && known->type == column->type && known->modifier == column->modifier)
+            column->type_name = known->type_name;
+        column->not_null = known != NULL && known->not_null;
+    }
+    for (guint i = 0; logs_whole_rows && keys_missing > 0 && i < columns->len; i++)
+        g_array_index(columns, struct shape_column, i).key_rank = 0;
+}
+
+/* Generated columns are sent only from PostgreSQL 18 on. Either way they end up as computed. */
+static void put_generated_columns(GArray *columns, const struct shape *shape)
+{
+    for (guint i = columns->len; i-- > 0;) {
+        if (is_generated(
+                shape_find_column(shape, g_array_index(columns, struct shape_column, i).name)))
+            g_array_remove_index(columns, i);
+    }
+    for (guint i = 0; shape != NULL && i < shape->columns->len; i++) {
+        if (is_generated(shape_column(shape, i)))
+            g_array_insert_vals(columns, MIN(i, columns->len), shape_column(shape, i), 1);
+    }
+}
+
+static struct schema *schema_of_relation(struct tracker *tracker, const struct relation *relation,
+                                         const char *memo, struct error *error)
+{
+    g_autoptr(shape_t) shape = shape_parse(memo);
+    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(struct shape_column));
+
+    g_array_append_vals(columns, relation->columns->data, relation->columns->len);
+    complete_columns(columns, shape, relation->logs_whole_rows);
+    put_generated_columns(columns, shape);
+    return types_make_schema(tracker->types, relation->namespace, relation->name, columns, error);
+}
+
+/* The rows are those of a table that the catalog does not have so, and that has been dropped. */
+static int take_bygone(struct tracker *tracker, uint32_t oid, struct schema *schema,
+                       struct error *error)
+{
+    if (put_ddl(tracker, schema, NULL, error) != 0 || tracker_put_gap(tracker, schema, error) != 0)
+        return -1;
+    put_entry(tracker, oid, schema, "", true);
+    return 0;
+}
+
+/* No note has told of this change, so the source is asked. Its answer may be from later than the
+ * rows, and then brings forward a gap that is still to come. */
+static struct schema *take_surprise(struct tracker *tracker, const struct relation *relation,
+                                    struct error *error)
+{
+    const struct sighting *pending =
+        g_hash_table_lookup(tracker->pending, GUINT_TO_POINTER(relation->oid));
+    g_autofree char *condition = g_strdup_printf("c.oid = %u", relation->oid);
+    g_autofree char *query = shape_query(tracker->sql, tracker->setup, condition);
+    g_autoptr(PGresult) now = link_query(tracker->sql, error, "%s", query);
+
+    if (now == NULL)
+        return NULL;
+
+    const struct catalog_entry *entry = tracker_entry(tracker, relation->oid);
+    struct sighting sighting = {relation->oid,
+                                PQntuples(now) > 0 ? PQgetvalue(now, 0, SHAPE_TEXT) : "",
+                                .rows = pending != NULL ? pending->rows : ROWS_UNKNOWN};
+    bool is_gone = *sighting.shape == '\0';
+    g_autoptr(schema_ref_t) schema = schema_of_relation(
+        tracker, relation, is_gone && entry != NULL ? entry->memo : sighting.shape, error);
+    outdate_pending(tracker, relation->oid);
+    if (schema == NULL || take_pending(tracker, schema->identity, error) != 0 ||
+        (is_gone ? take_bygone(tracker, relation->oid, schema, error)
+                 : take(tracker, &sighting, schema, error)) != 0)
+        return NULL;
+    return g_steal_pointer(&schema);
+}
+
+struct schema *tracker_take_relation(struct tracker *tracker, const struct relation *relation,
+                                     struct error *error)
+{
+    const struct catalog_entry *entry = tracker_entry(tracker, relation->oid);
+
+    if (entry == NULL || !entry->is_captured)
+        return take_surprise(tracker, relation, error);
+
+    g_autoptr(schema_ref_t) schema = schema_of_relation(tracker, relation, entry->memo, error);
+    if (schema == NULL || look_alike(schema, entry->schema))
+        return g_steal_pointer(&schema);
+    return take_surprise(tracker, relation, error);
+}

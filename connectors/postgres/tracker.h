@@ -1,0 +1,66 @@
+/* Keeps the channel's catalog in step with the stream, and turns what changes in it into `ddl` and
+ * `gap` events. Everything here appends to the log's open transaction. */
+#pragma once
+
+#include "connectors/postgres/types.h"
+
+enum rows {
+    ROWS_UNKNOWN,
+    ROWS_NONE,
+    ROWS_SOME
+};
+
+/* A table as it was seen at some moment. */
+struct sighting {
+    uint32_t oid;
+    const char *shape; /* empty if the table is gone */
+    enum rows rows;
+    bool is_subject; /* of a statement, which gets its ddl event even if no column has changed */
+    const char *sql; /* may be NULL or empty */
+};
+
+struct tracker {
+    struct link *sql;
+    const struct source_setup *setup;
+    struct source_output output;
+    struct types *types;
+    GHashTable
+        *pending; /* oid -> struct sighting, from a survey that the stream has yet to reach */
+    GHashTable
+        *truncated;  /* the oids whose truncation the stream has shown since their last sighting */
+    bool wants_scan; /* the catalog may be out of step although the source's has not changed */
+};
+
+void tracker_init(struct tracker *tracker, struct link *sql, const struct source_setup *setup,
+                  struct source_output output);
+void tracker_clear(struct tracker *tracker);
+
+const struct catalog_entry *tracker_entry(const struct tracker *tracker, uint32_t oid);
+
+/* Starts the catalog afresh from the rows of a shape query. With `after_gap`, says so for each
+ * captured table. */
+int tracker_start_over(struct tracker *tracker, const PGresult *shapes, bool after_gap,
+                       struct error *error);
+
+/* Takes in what the stream says. It outdates a pending sighting of that table. */
+int tracker_take(struct tracker *tracker, const struct sighting *sighting, struct error *error);
+void tracker_take_truncation(struct tracker *tracker, uint32_t oid);
+
+/* Keeps a survey's sighting, if it is news, until tracker_take_pending. */
+void tracker_defer(struct tracker *tracker, const struct sighting *sighting);
+int tracker_take_pending(struct tracker *tracker, struct error *error);
+
+/* What a Relation message says. */
+struct relation {
+    uint32_t oid;
+    char *namespace;
+    char *name;
+    bool logs_whole_rows;
+    GArray *columns; /* struct shape_column: name and type, and a key_rank of 1 on the identity */
+};
+
+/* The schema of the changes that follow the message. */
+struct schema *tracker_take_relation(struct tracker *tracker, const struct relation *relation,
+                                     struct error *error);
+
+int tracker_put_gap(struct tracker *tracker, const struct schema *schema, struct error *error);

@@ -1,0 +1,42 @@
+/* The state that the parts of an applier's worker share. */
+#pragma once
+
+#include "core/apply/job.h"
+#include "core/log/cursor.h"
+#include "core/model/selection.h"
+
+struct applied_table {
+    bool is_selected;
+    struct copy_state state; /* its events up to here are skipped */
+    bool is_stored;          /* the state has a row on the target */
+    struct schema *to_copy;  /* set while it waits for a copy */
+
+    struct target_table *bound;      /* to the schema of its latest event */
+    bool keeps_order;                /* a set of its changes has failed before */
+    struct net_changes *net_changes; /* the batch's */
+
+    uint64_t judged_trx; /* the latest transaction that was compared with the state */
+    bool is_in_copy;     /* and the outcome */
+};
+
+struct worker {
+    struct apply_job *job;
+    struct task *task;
+    const struct connector *source;
+    const struct target_ops *ops;
+    struct target *target;
+    struct selection *selection;
+    struct apply_report report;
+
+    GHashTable *tables; /* identity -> struct applied_table */
+    GPtrArray *to_copy; /* struct applied_table */
+    bool has_triggers;
+
+    struct cursor *cursor;
+    bool is_positioned; /* the cursor stands after the target's position */
+    uint64_t row_by_row_until;
+    struct batch *batch;
+};
+
+/* Publishes `report`. */
+void worker_report(struct worker *worker);

@@ -1,0 +1,246 @@
+#include "core/base/config.h"
+
+#include "core/base/words.h"
+
+#include <ini.h>
+#include <string.h>
+
+struct config {
+    char *source;
+    const struct config_key *keys;
+    GHashTable *values;
+};
+
+struct parse {
+    struct config *config;
+    struct error *error;
+};
+
+/* inih's defaults cut long lines and values at " ;", and join indented keys, all silently. */
+__attribute__((constructor)) static void set_up_inih(void)
+{
+    ini_use_stack = false;
+    ini_allow_realloc = true;
+    ini_max_line = CONFIG_MAX_BYTES + 3;
+    ini_allow_inline_comments = false;
+    ini_allow_multiline = false;
+    ini_stop_on_first_error = true;
+}
+
+static const struct config_key *find_key(const struct config_key *keys, const char *name)
+{
+    for (; keys->name != NULL; keys++) {
+        if (g_ascii_strcasecmp(keys->name, name) == 0)
+            return keys;
+    }
+    return NULL;
+}
+
+static GStrv split_list(const char *text)
+{
+    g_auto(GStrv) parts = g_strsplit(text != NULL ? text : "", ",", -1);
+    g_autoptr(GStrvBuilder) items = g_strv_builder_new();
+
+    for (char **part = parts; *part != NULL; part++) {
+        if (*g_strstrip(*part) != '\0')
+            g_strv_builder_add(items, *part);
+    }
+    return g_strv_builder_end(items);
+}
+
+static int check_choice(const struct config_key *key, const char *value, struct error *error)
+{
+    g_auto(GStrv) choices = g_strsplit(key->choices, " ", -1);
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+    for (char **choice = choices; *choice != NULL; choice++) {
+        if (strcmp(*choice, value) == 0)
+            return 0;
+        g_ptr_array_add(known, *choice);
+    }
+    return words_unknown("value", value, known, error);
+}
+
+static int check_value(const struct config_key *key, const char *value, struct error *error)
+{
+    uint64_t number;
+
+    if (key->type == CONFIG_SIZE)
+        return words_to_size(value, &number, error);
+    if (key->type == CONFIG_DURATION)
+        return words_to_duration(value, &number, error);
+    if (key->type == CONFIG_CHOICE)
+        return check_choice(key, value, error);
+    if (key->type != CONFIG_LIST)
+        return 0;
+
+    g_auto(GStrv) items = split_list(value);
+    for (char **item = items; key->choices != NULL && *item != NULL; item++) {
+        if (check_choice(key, *item, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int refuse_key(const struct config_key *keys, const char *name, struct error *error)
+{
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+    for (; keys->name != NULL; keys++)
+        g_ptr_array_add(known, (char *)keys->name);
+    return words_unknown("key", name, known, error);
+}
+
+static int take_pair(struct config *config, const char *section, const char *name,
+                     const char *written, struct error *error)
+{
+    const struct config_key *key = find_key(config->keys, name);
+
+    if (*section != '\0') {
+        error_set(error, EINVAL, "this file has no sections, but a key follows [%s]", section);
+        return error_hint(error, "remove the line [%s]", section);
+    }
+    if (key == NULL)
+        return refuse_key(config->keys, name, error);
+    if (*written == '\0') {
+        error_set(error, EINVAL, "%s has no value", key->name);
+        return error_hint(error, "give it one, or remove the line");
+    }
+
+    g_autofree char *value = key->choices ? g_ascii_strdown(written, -1) : g_strdup(written);
+    if (check_value(key, value, error) != 0)
+        return error_wrap(error, "%s", key->name);
+
+    /* Of other keys the last counts, so that `>>` changes a setting. */
+    const char *earlier = g_hash_table_lookup(config->values, key->name);
+    g_hash_table_insert(config->values, (char *)key->name,
+                        key->type == CONFIG_LIST && earlier != NULL
+                            ? g_strconcat(earlier, ",", value, NULL)
+                            : g_steal_pointer(&value));
+    return 0;
+}
+
+static int on_pair(void *data, const char *section, const char *name, const char *value)
+{
+    struct parse *parse = data;
+
+    return take_pair(parse->config, section, name, value, parse->error) == 0;
+}
+
+static int parse_into(struct config *config, struct error *error)
+{
+    struct parse parse = {config, error};
+
+    if (!g_utf8_validate(config->source, -1, NULL)) {
+        error_set(error, EINVAL, "config is not UTF-8 text");
+        return error_hint(error, "save it as UTF-8");
+    }
+    error->code = 0;
+    int line = ini_parse_string(config->source, on_pair, &parse);
+    if (line != 0 && error->code == 0) {
+        error_set(error, EINVAL, "this is not `key = value`");
+        error_hint(error, "write one key and its value a line; a comment starts with # or ;");
+    }
+    if (line != 0)
+        return error_wrap(error, "config line %d", line);
+
+    for (const struct config_key *key = config->keys; key->name != NULL; key++) {
+        if (key->required != NULL && !g_hash_table_contains(config->values, key->name)) {
+            error_set(error, EINVAL, "config has no %s", key->name);
+            return error_hint(error, "echo '%s = %s' >> config", key->name, key->required);
+        }
+    }
+    return 0;
+}
+
+struct config *config_parse(const char *text, const struct config_key *keys, struct error *error)
+{
+    struct config *config = g_atomic_rc_box_new0(struct config);
+
+    config->source = g_strdup(text);
+    config->keys = keys;
+    config->values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    if (parse_into(config, error) == 0)
+        return config;
+    config_unref(config);
+    return NULL;
+}
+
+struct config *config_ref(struct config *config)
+{
+    return config != NULL ? g_atomic_rc_box_acquire(config) : NULL;
+}
+
+static void clear(void *data)
+{
+    struct config *config = data;
+
+    g_free(config->source);
+    g_hash_table_unref(config->values);
+}
+
+void config_unref(struct config *config)
+{
+    if (config != NULL)
+        g_atomic_rc_box_release_full(config, clear);
+}
+
+const char *config_source(const struct config *config)
+{
+    return config->source;
+}
+
+const char *config_text(const struct config *config, const char *key)
+{
+    const char *value = g_hash_table_lookup(config->values, key);
+
+    return value != NULL ? value : find_key(config->keys, key)->fallback;
+}
+
+gboolean config_is(const struct config *config, const char *key, const char *choice)
+{
+    return g_strcmp0(config_text(config, key), choice) == 0;
+}
+
+uint64_t config_number(const struct config *config, const char *key)
+{
+    const char *text = config_text(config, key);
+    struct error checked_when_parsed;
+    uint64_t number = 0;
+
+    if (text != NULL && find_key(config->keys, key)->type == CONFIG_SIZE)
+        words_to_size(text, &number, &checked_when_parsed);
+    else if (text != NULL)
+        words_to_duration(text, &number, &checked_when_parsed);
+    return number;
+}
+
+GStrv config_list(const struct config *config, const char *key)
+{
+    return split_list(config_text(config, key));
+}
+
+struct peek {
+    const char *key;
+    char *value;
+};
+
+static int on_peeked_pair(void *data, const char *section G_GNUC_UNUSED, const char *name,
+                          const char *value)
+{
+    struct peek *peek = data;
+
+    if (g_ascii_strcasecmp(name, peek->key) == 0) {
+        g_free(peek->value);
+        peek->value = g_strdup(value);
+    }
+    return 1;
+}
+
+char *config_peek(const char *text, const char *key)
+{
+    struct peek peek = {key, NULL};
+
+    ini_parse_string(text, on_peeked_pair, &peek);
+    return peek.value;
+}

@@ -1,0 +1,51 @@
+/* Parsed INI text, checked against a table of keys. Immutable, so threads may share it. */
+#pragma once
+
+#include "core/base/error.h"
+
+#include <stdint.h>
+
+enum {
+    CONFIG_MAX_BYTES = 1 << 20
+};
+
+enum config_type {
+    CONFIG_TEXT,
+    CONFIG_LIST, /* comma-separated; a repeated key adds to the list */
+    CONFIG_CHOICE,
+    CONFIG_SIZE,
+    CONFIG_DURATION,
+};
+
+/* A table of these ends with a NULL name. */
+struct config_key {
+    const char *name;
+    enum config_type type;
+    const char *fallback; /* the value when the key is not given */
+    const char *required; /* if set, the key must be given, and this is an example value */
+    const char *choices;  /* of a choice, or of a list's items, separated by blanks */
+};
+
+struct config;
+
+/* Fails with EINVAL and names the line. No message repeats a line, which may hold a secret. */
+struct config *config_parse(const char *text, const struct config_key *keys, struct error *error);
+struct config *config_ref(struct config *config);
+void config_unref(struct config *config);
+
+typedef struct config config_ref_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(config_ref_t, config_unref)
+
+/* The text that was parsed. */
+const char *config_source(const struct config *config);
+
+/* The key's value, else its fallback, else NULL. A choice comes in lower case. */
+const char *config_text(const struct config *config, const char *key);
+gboolean config_is(const struct config *config, const char *key, const char *choice);
+/* A size in bytes or a duration in microseconds; 0 if the key has no value. */
+uint64_t config_number(const struct config *config, const char *key);
+/* The items of a list, possibly none. The caller frees them. */
+GStrv config_list(const struct config *config, const char *key);
+
+/* One key's value in text that need not be valid as a whole, or NULL. The caller frees it. */
+char *config_peek(const char *text, const char *key);

@@ -1,0 +1,83 @@
+#include "core/base/json.h"
+
+typedef unsigned char byte_vector __attribute__((vector_size(16)));
+
+static inline bool needs_escape(unsigned char byte)
+{
+    return byte < 0x20 || byte == '"' || byte == '\\';
+}
+
+static inline size_t plain_length(const char *text, size_t length)
+{
+    size_t plain = 0;
+
+    for (; plain + sizeof(byte_vector) <= length; plain += sizeof(byte_vector)) {
+        byte_vector bytes;
+        uint64_t halves[2];
+        memcpy(&bytes, text + plain, sizeof bytes);
+        bytes = (byte_vector)((bytes < 0x20) | (bytes == '"') | (bytes == '\\'));
+        memcpy(halves, &bytes, sizeof halves);
+        if ((halves[0] | halves[1]) != 0)
+            break;
+    }
+    while (plain < length && !needs_escape((unsigned char)text[plain]))
+        plain++;
+    return plain;
+}
+
+static char *write_escape(char *at, unsigned char byte)
+{
+    static const char letters[] = {
+        ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n',  ['\f'] = 'f',
+        ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\',
+    };
+
+    *at++ = '\\';
+    if (letters[byte] != 0) {
+        *at++ = letters[byte];
+        return at;
+    }
+    at = mempcpy(at, "u00", 3);
+    *at++ = "01"[byte >> 4];
+    *at++ = "0123456789abcdef"[byte & 15];
+    return at;
+}
+
+void json_put_string(GString *out, struct slice text)
+{
+    enum {
+        LONGEST_ESCAPE = 6
+    };
+    char *at = bytes_room(out, text.length + 2);
+
+    *at++ = '"';
+    for (;;) {
+        size_t plain = plain_length(text.data, text.length);
+        at = mempcpy(at, text.data, plain);
+        if (plain == text.length)
+            break;
+        bytes_done(out, at);
+        at = bytes_room(out, text.length - plain + LONGEST_ESCAPE);
+        at = write_escape(at, (unsigned char)text.data[plain]);
+        text = (struct slice){text.data + plain + 1, text.length - plain - 1};
+    }
+    *at++ = '"';
+    bytes_done(out, at);
+}
+
+void json_put_text(GString *out, const char *text)
+{
+    json_put_string(out, (struct slice){text, strlen(text)});
+}
+
+void json_put_number(GString *out, uint64_t number)
+{
+    char digits[20];
+    char *first = digits + sizeof digits;
+
+    do {
+        *--first = (char)('0' + number % 10);
+        number /= 10;
+    } while (number != 0);
+    bytes_put(out, first, (size_t)(digits + sizeof digits - first));
+}

@@ -1,0 +1,9 @@
+/* Appending JSON. Text must already be valid UTF-8, which connectors see to. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+/* Appends the text in quotes, escaped. */
+void json_put_string(GString *out, struct slice text);
+void json_put_text(GString *out, const char *text);
+void json_put_number(GString *out, uint64_t number);

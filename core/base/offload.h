@@ -1,0 +1,8 @@
+/* Short jobs that would hold up the loop thread, such as rendering or a sync, on a small pool. */
+#pragma once
+
+/* Calls `run` on a pool thread, and then `done` on the loop. */
+void offload(void (*run)(void *data), void (*done)(void *data), void *data);
+
+/* Whether a job has yet to get its `done`. */
+int offload_is_busy(void);

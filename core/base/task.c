@@ -1,0 +1,155 @@
+#include "core/base/task.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+struct task {
+    const struct task_calls *calls;
+    void *data;
+    GThread *thread;
+    int wake_fd;
+    atomic_bool cancelled;
+    atomic_bool notified;
+    bool failed;
+    struct error error;
+
+    GMutex lock;
+    char *waiting_on;
+};
+
+static unsigned tasks_running;
+
+bool task_any_is_running(void)
+{
+    return tasks_running > 0;
+}
+
+/* Calls at one priority run in the order of their posting, so the end comes last. */
+static void post(GSourceFunc call, struct task *task)
+{
+    g_idle_add_full(G_PRIORITY_DEFAULT, call, task, NULL);
+}
+
+static gboolean on_ended(void *data)
+{
+    struct task *task = data;
+
+    if (task->thread != NULL)
+        g_thread_join(task->thread);
+    tasks_running--;
+    task->calls->ended(task->data, task->failed ? &task->error : NULL);
+    if (task->wake_fd >= 0)
+        close(task->wake_fd);
+    g_mutex_clear(&task->lock);
+    g_free(task->waiting_on);
+    g_free(task);
+    return G_SOURCE_REMOVE;
+}
+
+static void *work(void *data)
+{
+    struct task *task = data;
+
+    task->failed = task->calls->run(task, task->data, &task->error) != 0;
+    post(on_ended, task);
+    return NULL;
+}
+
+struct task *task_start(const struct task_calls *calls, void *data)
+{
+    struct task *task = g_new0(struct task, 1);
+
+    tasks_running++;
+    task->calls = calls;
+    task->data = data;
+    g_mutex_init(&task->lock);
+    task->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (task->wake_fd >= 0)
+        task->thread = g_thread_try_new("worker", work, task, NULL);
+    if (task->thread == NULL) {
+        task->failed = true;
+        error_set(&task->error, EAGAIN, "the daemon is out of threads or file descriptors");
+        error_hint(&task->error, "raise its limits (ulimit -u, ulimit -n)");
+        post(on_ended, task);
+    }
+    return task;
+}
+
+void task_cancel(struct task *task)
+{
+    atomic_store(&task->cancelled, true);
+    task_wake(task);
+}
+
+bool task_is_cancelled(const struct task *task)
+{
+    return atomic_load(&task->cancelled);
+}
+
+void task_wake(struct task *task)
+{
+    eventfd_write(task->wake_fd, 1);
+}
+
+char *task_waiting_on(struct task *task)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&task->lock);
+
+    return g_strdup(task->waiting_on);
+}
+
+int task_check(struct task *task, struct error *error)
+{
+    return task_is_cancelled(task) ? error_set(error, ECANCELED, "stopped") : 0;
+}
+
+int task_wait(struct task *task, int fd, short events, int milliseconds, struct error *error)
+{
+    struct pollfd watched[] = {{task->wake_fd, POLLIN, 0}, {fd, events, 0}};
+    eventfd_t wakes;
+
+    if (task_check(task, error) != 0)
+        return -1;
+    if (poll(watched, G_N_ELEMENTS(watched), milliseconds) > 0 && watched[0].revents != 0)
+        eventfd_read(task->wake_fd, &wakes);
+    return task_check(task, error) != 0 ? -1 : watched[1].revents;
+}
+
+static gboolean on_progressed(void *data)
+{
+    struct task *task = data;
+
+    atomic_store(&task->notified, false);
+    task->calls->progressed(task->data);
+    return G_SOURCE_REMOVE;
+}
+
+void task_notify(struct task *task)
+{
+    if (task->calls->progressed != NULL && !atomic_exchange(&task->notified, true))
+        post(on_progressed, task);
+}
+
+static void replace_waiting_on(struct task *task, char *text)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&task->lock);
+
+    g_free(task->waiting_on);
+    task->waiting_on = text;
+}
+
+void task_set_waiting_on(struct task *task, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    replace_waiting_on(task, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+void task_clear_waiting_on(struct task *task)
+{
+    replace_waiting_on(task, NULL);
+}

@@ -1,0 +1,19 @@
+/* Reading what people type: numbers, sizes, durations, and names that they nearly got right. */
+#pragma once
+
+#include "core/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Digits only. */
+bool words_to_number(const char *text, uint64_t *number);
+
+/* `64M`, `10G`, in bytes. */
+int words_to_size(const char *text, uint64_t *bytes, struct error *error);
+
+/* `500ms`, `30s`, `10m`, `24h`, `7d`, in microseconds. */
+int words_to_duration(const char *text, uint64_t *microseconds, struct error *error);
+
+/* Fails with EINVAL because `word` is no known `noun`; the hint has the nearest of `known`. */
+int words_unknown(const char *noun, const char *word, const GPtrArray *known, struct error *error);

@@ -1,0 +1,227 @@
+#include "core/channel/capture.h"
+
+#include "core/base/store.h"
+
+#define CLAIM_FILE "claim"
+
+enum {
+    LONGEST_UNSYNCED_US = 50 * 1000,  /* while changes keep coming */
+    IDLE_CHECKPOINT_US = 2000 * 1000, /* while only the position moves */
+    SURVEY_INTERVAL_US = 1000 * 1000,
+    SURVEY_SHARE = 50, /* surveys take at most one part in this many of the time */
+    SEGMENT_SIZE = 64 << 20,
+    SEGMENTS_PER_LIMIT = 8, /* so that trimming can keep close to retention and max_size */
+};
+
+struct run {
+    struct capture *capture;
+    struct task *task;
+    const struct source_ops *ops;
+    struct source *source;
+    struct source_output output;
+    uint64_t segment_size;
+    uint64_t segment_age;
+
+    int64_t synced_at;
+    int64_t next_survey;
+    uint64_t surveyed_ticket;
+    uint64_t synced_ticket;
+    bool is_healthy;
+};
+
+int capture_load_claim(const char *directory, const struct config_key *keys, struct config **claim,
+                       struct error *error)
+{
+    g_autoptr(GString) text = store_read(directory, CLAIM_FILE, error);
+
+    *claim = text != NULL && text->len > 0 ? config_parse(text->str, keys, error) : NULL;
+    return text == NULL || (text->len > 0 && *claim == NULL) ? -1 : 0;
+}
+
+int capture_drop_claim(const char *directory, struct error *error)
+{
+    return store_write_text(directory, CLAIM_FILE, "", error);
+}
+
+static int save_claim(const struct capture *capture, struct error *error)
+{
+    g_autoptr(GString) old = store_read(capture->directory, CLAIM_FILE, error);
+    const char *text = config_source(capture->setup.connection);
+
+    if (old != NULL && strcmp(old->str, text) == 0)
+        return 0;
+    return store_write_text(capture->directory, CLAIM_FILE, text, error);
+}
+
+static int precheck(struct run *run, struct error *error)
+{
+    struct capture *capture = run->capture;
+    g_autoptr(precheck_t) checks = precheck_new();
+
+    run->ops->precheck(run->task, &capture->setup, false, checks);
+    if (task_check(run->task, error) != 0)
+        return -1;
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+    capture->report.precheck = g_strdup(checks->text->str);
+    capture->report.is_prechecking = false;
+    task_notify(run->task);
+    return precheck_result(checks, error);
+}
+
+static void report(struct run *run, GPtrArray *new_tables)
+{
+    struct capture_report *report = &run->capture->report;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->capture->lock);
+
+    if (new_tables != NULL) {
+        g_clear_pointer(&report->tables, g_ptr_array_unref);
+        report->tables = new_tables;
+    }
+    report->is_ready = true;
+    report->is_healthy = run->is_healthy;
+    report->synced_ticket = run->synced_ticket;
+    report->delay = run->source->is_behind ? run->source->delay : 0;
+    report->retained_bytes = run->source->retained_bytes;
+    report->trouble.code = 0;
+    if (run->source->trouble.code != 0)
+        report->trouble = run->source->trouble;
+    task_notify(run->task);
+}
+
+/* The catalog is saved after the log: if it lags, the next survey repeats a gap, but misses none.
+ */
+static int make_durable(struct run *run, struct error *error)
+{
+    struct catalog *catalog = run->output.catalog;
+    bool has_new_tables = catalog->is_changed;
+    struct checkpoint checkpoint;
+
+    run->is_healthy |= log_has_unsynced_events(run->output.log);
+    if (run->source->has_moved || log_has_unsynced_events(run->output.log)) {
+        run->ops->checkpoint(run->source, &checkpoint);
+        if (log_sync(run->output.log, &checkpoint, error) != 0)
+            return -1;
+    }
+    if (has_new_tables && catalog_save(catalog, run->capture->directory, error) != 0)
+        return -1;
+    if (!run->source->is_surveying)
+        run->synced_ticket = run->surveyed_ticket;
+    run->synced_at = g_get_monotonic_time();
+    report(run, has_new_tables ? catalog_captured(catalog) : NULL);
+    return run->ops->acknowledge(run->source, error);
+}
+
+static int survey_if_due(struct run *run, int64_t now, struct error *error)
+{
+    uint64_t ticket = atomic_load(&run->capture->wanted_ticket);
+    bool is_asked = ticket > run->surveyed_ticket;
+
+    if (run->source->is_surveying || run->synced_ticket < run->surveyed_ticket ||
+        (!is_asked && now < run->next_survey))
+        return 0;
+    if (run->ops->survey(run->source, is_asked, error) != 0)
+        return -1;
+    run->surveyed_ticket = ticket;
+    run->next_survey = now + MAX(SURVEY_INTERVAL_US, (g_get_monotonic_time() - now) * SURVEY_SHARE);
+    run->next_survey = MIN(run->next_survey, now + 30 * (int64_t)SURVEY_INTERVAL_US);
+    report(run, NULL);
+    return 0;
+}
+
+static bool is_sync_due(const struct run *run, int64_t now, bool is_idle)
+{
+    const struct source *source = run->source;
+
+    if (source->wants_answer ||
+        (!source->is_surveying && run->synced_ticket < run->surveyed_ticket))
+        return true;
+    if (log_has_unsynced_events(run->output.log) || run->output.catalog->is_changed)
+        return is_idle || now - run->synced_at >= LONGEST_UNSYNCED_US;
+    return source->has_moved && now - run->synced_at >= IDLE_CHECKPOINT_US;
+}
+
+static int step(struct run *run, struct error *error)
+{
+    int got = run->ops->read(run->source, error);
+    int64_t now = g_get_monotonic_time();
+
+    if (got < 0 || task_check(run->task, error) != 0 || survey_if_due(run, now, error) != 0)
+        return -1;
+    if (!run->is_healthy && !run->source->is_surveying) {
+        run->is_healthy = true;
+        report(run, NULL);
+    }
+
+    bool syncs = is_sync_due(run, now, got == 0);
+    if (syncs && make_durable(run, error) != 0)
+        return -1;
+    if ((syncs || got == 0) &&
+        log_roll(run->output.log, run->segment_size, run->segment_age, error) != 0)
+        return -1;
+    if (got > 0 || syncs)
+        return 0;
+    if (!run->source->is_surveying &&
+        atomic_load(&run->capture->wanted_ticket) > run->surveyed_ticket)
+        return 0;
+    int64_t pause = run->source->is_surveying ? SURVEY_INTERVAL_US : run->next_survey - now;
+    return run->ops->wait(run->source, (int)(CLAMP(pause, 0, SURVEY_INTERVAL_US) / 1000) + 1,
+                          error);
+}
+
+static int open_source(struct run *run, struct error *error)
+{
+    struct capture *capture = run->capture;
+    struct log_state log;
+
+    log_get_state(capture->log, &log);
+    bool is_first = log.checkpoint.resume[0] == '\0';
+    if (is_first && save_claim(capture, error) != 0)
+        return -1;
+    run->source = run->ops->open(run->task, &capture->setup, &log.checkpoint, run->output, error);
+    if (run->source == NULL || save_claim(capture, error) != 0)
+        return -1;
+    if (is_first && catalog_save(run->output.catalog, capture->directory, error) != 0)
+        return -1;
+    run->output.catalog->is_changed |= is_first;
+    return make_durable(run, error);
+}
+
+static int capture_changes(struct run *run, struct error *error)
+{
+    struct capture *capture = run->capture;
+
+    run->output.catalog = catalog_load(capture->directory, error);
+    if (run->output.catalog == NULL || (capture->setup.is_attended && precheck(run, error) != 0))
+        return -1;
+    run->output.log = log_writer_open(capture->log, error);
+    if (run->output.log == NULL)
+        return -1;
+    log_set_min_free(run->output.log, capture->min_free);
+    if (log_check_space(run->output.log, error) != 0 || open_source(run, error) != 0)
+        return -1;
+    while (step(run, error) == 0)
+        continue;
+    return -1;
+}
+
+int capture_run(struct task *task, void *data, struct error *error)
+{
+    struct capture *capture = data;
+    uint64_t max_size = config_number(capture->setup.channel, "max_size");
+    struct run run = {
+        .capture = capture,
+        .task = task,
+        .ops = connector_of(capture->setup.connection)->source,
+        .segment_size =
+            max_size > 0 ? MIN(SEGMENT_SIZE, max_size / SEGMENTS_PER_LIMIT) : SEGMENT_SIZE,
+        .segment_age = config_number(capture->setup.channel, "retention") / SEGMENTS_PER_LIMIT,
+    };
+    int result = capture_changes(&run, error);
+
+    if (run.source != NULL)
+        run.ops->close(run.source);
+    log_writer_close(run.output.log);
+    catalog_free(run.output.catalog);
+    return result;
+}

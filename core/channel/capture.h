@@ -1,0 +1,39 @@
+/* A channel's worker: reads the source, appends, syncs, shows, and only then acknowledges. */
+#pragma once
+
+#include "core/engine/source.h"
+
+#include <stdatomic.h>
+
+struct capture_report {
+    bool is_prechecking;
+    bool is_ready;
+    bool is_healthy;
+    uint64_t synced_ticket;
+    int64_t delay;
+    uint64_t retained_bytes;
+    struct error trouble;
+
+    /* Set when there is a new one. The loop takes them. */
+    char *precheck;
+    GPtrArray *tables;
+};
+
+struct capture {
+    struct source_setup setup;
+    char *directory;
+    struct log *log;
+    uint64_t min_free;
+
+    atomic_uint_fast64_t wanted_ticket; /* of the latest `sync` */
+    GMutex lock;
+    struct capture_report report;
+};
+
+int capture_run(struct task *task, void *capture, struct error *error);
+
+/* The connection through which something may have been made on a source, or NULL without an error
+ * if nothing was. */
+int capture_load_claim(const char *directory, const struct config_key *keys, struct config **claim,
+                       struct error *error);
+int capture_drop_claim(const char *directory, struct error *error);

@@ -1,0 +1,350 @@
+#include "core/channel/channel.h"
+
+#include "core/apply/applier.h"
+#include "core/base/store.h"
+#include "core/channel/capture.h"
+#include "core/channel/group.h"
+#include "core/channel/log_file.h"
+#include "core/channel/retention.h"
+#include "core/channel/table.h"
+#include "core/channel/upkeep.h"
+#include "core/tree/draft.h"
+#include "core/tree/files.h"
+#include "core/tree/kinds.h"
+#include "core/tree/root.h"
+#include "core/tree/stream.h"
+#include "core/tree/supervisor.h"
+
+#define LOG_DIRECTORY "log"
+
+enum {
+    OPTION_SKIP_GAP = 1
+};
+
+static int create(struct object *root G_GNUC_UNUSED, const char *directory, uint64_t id,
+                  struct error *error)
+{
+    g_autofree char *log = g_build_filename(directory, LOG_DIRECTORY, NULL);
+
+    if (store_make_directory(directory, LOG_DIRECTORY, error) != 0)
+        return -1;
+    return log_create(log, id, error);
+}
+
+static void set_tables(struct object *object, GPtrArray *tables)
+{
+    struct channel *channel = channel_of(object);
+
+    g_clear_pointer(&channel->tables, g_ptr_array_unref);
+    channel->tables = tables;
+    tables_update(object);
+    appliers_take_tables(object);
+}
+
+static int open_channel(struct object *object, struct error *error)
+{
+    g_autofree char *directory = g_build_filename(object->directory, LOG_DIRECTORY, NULL);
+    struct channel *channel = object->own = g_new0(struct channel, 1);
+    struct log_state log;
+
+    channel->log = log_open(directory, object->id, error);
+    if (channel->log == NULL)
+        return -1;
+    log_get_state(channel->log, &log);
+    channel->next_offset = log.end.offset;
+    channel->current_as_of = g_get_real_time();
+    channel->modified = log.end.latest_time != 0 ? log.end.latest_time : object->modified;
+
+    g_autoptr(catalog_t) catalog = catalog_load(object->directory, error);
+    if (catalog == NULL)
+        return -1;
+    set_tables(object, catalog_captured(catalog));
+    return 0;
+}
+
+static void free_channel(struct object *object)
+{
+    struct channel *channel = channel_of(object);
+
+    log_unref(channel->log);
+    g_clear_pointer(&channel->tables, g_ptr_array_unref);
+    g_free(channel->precheck);
+    g_free(channel);
+}
+
+struct config *channel_source(struct object *channel, struct error *error)
+{
+    struct plan plan;
+
+    if (plan_make(&plan, channel, false, error) == 0) {
+        config_unref(plan.config);
+        return plan.connection;
+    }
+    if (channel->active == NULL)
+        error_hint(error, "echo start > %s/control", channel->path);
+    return NULL;
+}
+
+static void *new_job(struct object *object, const struct plan *plan,
+                     struct error *error G_GNUC_UNUSED)
+{
+    struct channel *channel = channel_of(object);
+    struct capture *capture = g_new0(struct capture, 1);
+
+    upkeep_fill_setup(&capture->setup, object, plan);
+    capture->directory = g_strdup(object->directory);
+    capture->log = log_ref(channel->log);
+    capture->min_free = config_number(root_settings(object), "min_free");
+    capture->setup.is_attended = plan->is_attended;
+    capture->setup.skips_gap = plan->options & OPTION_SKIP_GAP;
+    capture->wanted_ticket = ++channel->sync_ticket;
+    g_mutex_init(&capture->lock);
+    channel->is_prechecking = capture->report.is_prechecking = plan->is_attended;
+    return capture;
+}
+
+static void free_job(void *job)
+{
+    struct capture *capture = job;
+
+    upkeep_clear_setup(&capture->setup);
+    g_free(capture->directory);
+    log_unref(capture->log);
+    g_mutex_clear(&capture->lock);
+    g_free(capture);
+}
+
+static void spread_news(struct object *object)
+{
+    struct channel *channel = channel_of(object);
+    uint64_t first;
+    g_autoptr(GHashTable) schemas = log_take_news(channel->log, &first, &channel->next_offset);
+
+    if (first == channel->next_offset)
+        return;
+    channel->modified = g_get_real_time();
+    streams_wake(object);
+    tables_take_news(object, schemas);
+    groups_take_news(object, first, schemas);
+    retention_enforce_size(object);
+}
+
+static void progressed(struct object *object, void *job)
+{
+    struct channel *channel = channel_of(object);
+    struct capture *capture = job;
+
+    g_mutex_lock(&capture->lock);
+    struct capture_report report = capture->report;
+    capture->report.precheck = NULL;
+    capture->report.tables = NULL;
+    g_mutex_unlock(&capture->lock);
+
+    channel->is_prechecking = report.is_prechecking;
+    if (report.precheck != NULL) {
+        g_free(channel->precheck);
+        channel->precheck = report.precheck;
+    }
+    if (object->is_gone) {
+        g_clear_pointer(&report.tables, g_ptr_array_unref);
+        return;
+    }
+    if (report.tables != NULL)
+        set_tables(object, report.tables);
+    spread_news(object);
+    if (!report.is_ready)
+        return;
+    channel->delay = report.delay;
+    channel->retained_bytes = report.retained_bytes;
+    supervisor_set_ready(object);
+    if (report.is_healthy) {
+        channel->current_as_of = g_get_real_time() - report.delay;
+        supervisor_set_healthy(object, &report.trouble);
+    }
+    supervisor_satisfy(object, report.synced_ticket,
+                       report.trouble.code != 0 ? &report.trouble : NULL);
+}
+
+void channel_sync(struct object *object, struct request *request)
+{
+    struct capture *capture = supervisor_job(object);
+
+    request->ticket = ++channel_of(object)->sync_ticket;
+    if (capture != NULL)
+        atomic_store(&capture->wanted_ticket, request->ticket);
+    if (supervisor_await(object, request))
+        supervisor_wake(object);
+}
+
+static void on_refreshed(void *data, const struct error *error)
+{
+    struct object *object = data;
+    struct channel *channel = channel_of(object);
+
+    if (error == NULL) {
+        channel->synced_as_of = channel->refresh_time;
+        groups_wake(object);
+    }
+    channel->refresh_time = 0;
+    object_unref(object);
+}
+
+void channel_refresh(struct object *object)
+{
+    struct channel *channel = channel_of(object);
+
+    if (channel->refresh_time != 0 || !supervisor_is_ready(object))
+        return;
+    channel->refresh_time = g_get_real_time();
+    channel_sync(object, request_new(on_refreshed, object_ref(object)));
+}
+
+/* So that `tables/` and the gap events are there when the verb returns. */
+static void sync_after_reload(struct object *object, struct request *request,
+                              const struct error *error)
+{
+    if (error != NULL)
+        request_finish(request, error);
+    else
+        channel_sync(object, request);
+}
+
+/* An abnormal channel cannot sync, and the new config may be its cure. */
+static void reload_after_sync(struct object *object, struct request *request,
+                              const struct error *error)
+{
+    struct error unusable;
+
+    if (error != NULL && (error->code == EINTR || !supervisor_should_run(object) ||
+                          object_check_usable(object, &unusable) != 0))
+        request_finish(request, error);
+    else
+        supervisor_start(object, object_then(object, request, sync_after_reload));
+}
+
+/* A new table list applies to what is committed after it, so the old one gets its due first. */
+static void reload(struct object *object, struct request *request)
+{
+    channel_sync(object, object_then(object, request, reload_after_sync));
+}
+
+static void skip_gap_if_any(struct object *object, struct request *request,
+                            const struct error *error)
+{
+    if (error != NULL && error->code == ESOURCEGAP)
+        supervisor_restart_with(object, OPTION_SKIP_GAP, request);
+    else
+        request_finish(request, error);
+}
+
+static void look_for_gap(struct object *object, struct request *request, const struct error *error)
+{
+    if (error == NULL)
+        channel_sync(object, object_then(object, request, skip_gap_if_any));
+    else
+        skip_gap_if_any(object, request, error);
+}
+
+/* Throws changes away only if starting, and reading up to the present, really meets a gap. */
+static void skip_gap(struct object *object, struct request *request)
+{
+    supervisor_start(object, object_then(object, request, look_for_gap));
+}
+
+int64_t channel_delay(const struct object *object)
+{
+    const struct channel *channel = channel_of(object);
+
+    if (object->active == NULL)
+        return 0;
+    return supervisor_is_ready(object) ? channel->delay
+                                       : g_get_real_time() - channel->current_as_of;
+}
+
+static const char *state(struct object *object)
+{
+    const char *general = supervisor_state(object);
+
+    if (general != NULL)
+        return !supervisor_should_run(object) && upkeep_is_checking(object) ? "prechecking"
+                                                                            : general;
+    if (supervisor_is_ready(object))
+        return "normal";
+    return channel_of(object)->is_prechecking ? "prechecking" : "initializing";
+}
+
+static void status(struct object *object, GString *out)
+{
+    const struct channel *channel = channel_of(object);
+    struct log_state log;
+
+    log_get_state(channel->log, &log);
+    status_put_number(out, "first_offset", log.first.offset);
+    status_put_number(out, "next_offset", channel->next_offset);
+    status_put_number(out, "next_trx", log.end.trx);
+    g_string_append_printf(out, "position %s\n",
+                           log.checkpoint.position[0] != '\0' ? log.checkpoint.position : "none");
+    status_put_seconds(out, "delay_seconds", channel_delay(object));
+    status_put_number(out, "log_bytes", log.disk_bytes);
+    status_put_number(out, "source_retained_bytes", channel->retained_bytes);
+    status_put_number(out, "tables", channel->tables->len);
+}
+
+static void show_precheck(struct object *object, GString *out)
+{
+    if (!object->is_broken && channel_of(object)->precheck != NULL)
+        g_string_append(out, channel_of(object)->precheck);
+}
+
+static int check_unused(struct object *object, struct error *error)
+{
+    return object_check_unnamed(object, &applier_kind, "channel", error);
+}
+
+static const struct file_kind files[] = {
+    CONFIG_FILE, CONTROL_FILE, STATUS_FILE, ERROR_FILE, {"precheck", .show = show_precheck},
+    LOG_FILES,   {NULL},
+};
+
+static const struct config_key keys[] = {
+    {"source", CONFIG_TEXT, .required = "CONNECTION"},
+    SELECTION_KEYS,
+    {"before", CONFIG_CHOICE, .fallback = "source", .choices = "source full"},
+    {"retention", CONFIG_DURATION, .fallback = "24h"},
+    {"max_size", CONFIG_SIZE, .fallback = NULL},
+    {.name = "slot"},
+    {.name = "publication"},
+    {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
+    {NULL},
+};
+
+static const struct verb verbs[] = {
+    {"check", upkeep_check, "not-started normal abnormal stopped"},
+    {"prepare", upkeep_prepare, "not-started normal abnormal stopped"},
+    {"start", supervisor_start, "not-started abnormal stopped"},
+    {"stop", supervisor_stop, "prechecking initializing normal abnormal"},
+    {"restart", supervisor_restart, "normal abnormal stopped"},
+    {"reload", reload, "normal abnormal"},
+    {"sync", channel_sync, "initializing normal"},
+    {"skip-gap", skip_gap, "abnormal"},
+    {"abandon", upkeep_abandon, "abnormal stopped"},
+    {NULL},
+};
+
+const struct kind channel_kind = {
+    .noun = "channel",
+    .directory = "channels",
+    .files = files,
+    .children = {&table_kind, &group_kind},
+    .keys = keys,
+    .verbs = verbs,
+    .runner = &(const struct runner){"source", new_job, capture_run, progressed, free_job},
+    .state = state,
+    .status = status,
+    .create = create,
+    .open = open_channel,
+    .free = free_channel,
+    .tick = retention_enforce,
+    .check_unused = check_unused,
+    .release = upkeep_release,
+};

@@ -1,0 +1,26 @@
+/* Turns a stretch of the log into the lines that one file shows. */
+#pragma once
+
+#include "core/channel/filter.h"
+#include "core/log/cursor.h"
+#include "core/tree/stream.h"
+
+struct line_place {
+    uint64_t start; /* in the stream */
+    uint64_t end;
+    uint64_t offset;
+};
+
+struct lines {
+    struct cursor *cursor;
+    struct filter *filter;
+    struct renderer renderer;
+    GArray *places; /* if not NULL, gets a struct line_place for each line */
+};
+
+/* Appends whole lines to the stream's window until that reaches `to`, the cursor reaches
+ * `end_offset`, or a fair share of work is done. */
+int lines_fill(struct lines *lines, struct stream *stream, uint64_t to, uint64_t end_offset,
+               struct error *error);
+
+void lines_clear(struct lines *lines);

@@ -1,0 +1,59 @@
+#include "core/channel/retention.h"
+
+#include "core/apply/applier.h"
+#include "core/base/store.h"
+#include "core/channel/channel.h"
+#include "core/channel/group.h"
+#include "core/tree/root.h"
+
+struct rule {
+    int64_t expired_before;
+    uint64_t needed_offset;
+    uint64_t needed_trx;
+};
+
+static bool is_expired_and_unneeded(const struct mark *end, void *data)
+{
+    const struct rule *rule = data;
+
+    return end->latest_time < rule->expired_before && end->offset <= rule->needed_offset &&
+           end->trx <= rule->needed_trx;
+}
+
+static bool always(const struct mark *end G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    return true;
+}
+
+void retention_enforce_size(struct object *object)
+{
+    uint64_t max_size = object->active != NULL ? config_number(object->active, "max_size") : 0;
+    struct log *log = channel_of(object)->log;
+    struct log_state state;
+
+    while (max_size > 0) {
+        log_get_state(log, &state);
+        if (state.disk_bytes <= max_size || !log_trim(log, always, NULL))
+            break;
+    }
+}
+
+void retention_enforce(struct object *object)
+{
+    struct log *log = channel_of(object)->log;
+
+    if (object->active == NULL)
+        return;
+
+    struct rule rule = {g_get_real_time() - (int64_t)config_number(object->active, "retention"),
+                        groups_needed_offset(object), appliers_needed_trx(object)};
+    while (log_trim(log, is_expired_and_unneeded, &rule))
+        continue;
+
+    uint64_t min_free = config_number(root_settings(object), "min_free");
+    rule.needed_offset = rule.needed_trx = UINT64_MAX;
+    while (store_free_bytes(object->directory) < min_free &&
+           log_trim(log, is_expired_and_unneeded, &rule))
+        continue;
+    retention_enforce_size(object);
+}

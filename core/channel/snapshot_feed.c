@@ -1,0 +1,301 @@
+#include "core/channel/snapshot_feed.h"
+
+#include "core/channel/channel.h"
+#include "core/channel/filter.h"
+#include "core/engine/snapshot.h"
+#include "core/log/cursor.h"
+#include "core/model/bulk.h"
+#include "core/tree/supervisor.h"
+
+/* A reader that takes nothing for this long loses the snapshot, which holds back the source. */
+enum {
+    DEFAULT_STALL_SECONDS = 60,
+    CHUNK_SIZE = 256 << 10
+};
+
+struct snapshot_feed {
+    struct stream *stream; /* NULL once stopped */
+    struct object *channel;
+    struct task *task; /* NULL once ended */
+    struct error failure;
+
+    struct config *source;
+    struct log *log;
+    GPtrArray *tables;
+    int64_t patience;
+
+    GMutex lock;
+    GString *ready;
+    bool wants_sync;
+
+    /* The loop's once the task has ended. */
+    GString *last_lines;
+    uint64_t point;
+};
+
+/* The task's own. The latest line is held back, since the very last carries the point's offset. */
+struct reading {
+    struct snapshot_feed *feed;
+    struct task *task;
+    const struct connector *connector;
+    struct snapshot *snapshot;
+    struct renderer renderer;
+    struct event held;
+    struct schema *held_schema;
+    GString *held_row;
+    GString *lines;
+};
+
+static bool try_to_offer(struct reading *reading)
+{
+    struct snapshot_feed *feed = reading->feed;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->lock);
+
+    if (feed->ready->len > 0)
+        return false;
+    GString *empty = feed->ready;
+    feed->ready = reading->lines;
+    reading->lines = empty;
+    task_notify(reading->task);
+    return true;
+}
+
+static int offer(struct reading *reading, struct error *error)
+{
+    int64_t deadline = g_get_monotonic_time() + reading->feed->patience;
+
+    while (!try_to_offer(reading)) {
+        if (g_get_monotonic_time() >= deadline) {
+            error_set(error, ETIMEDOUT, "the snapshot was given up, because its reader stalled");
+            return error_hint(error, "read it again without pausing, or raise the group's timeout");
+        }
+        if (task_wait(reading->task, -1, 0, 100, error) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Renders the held line, and holds this one, whose row the caller puts in `held_row`. */
+static void hold(struct reading *reading, enum op op, const struct schema *schema)
+{
+    if (reading->held_schema != NULL) {
+        if (reading->held.change.op == OP_SNAPSHOT)
+            reading->held.change.after = slice_of(reading->held_row);
+        render_event(&reading->renderer, &reading->held, reading->lines);
+    }
+    if (reading->held_schema != schema) {
+        schema_unref(reading->held_schema);
+        reading->held_schema = schema != NULL ? schema_ref(schema) : NULL;
+    }
+    reading->held.change = (struct change){.op = op, .schema = schema};
+    g_string_truncate(reading->held_row, 0);
+}
+
+static int read_table(struct reading *reading, const struct schema *name, struct error *error)
+{
+    const struct snapshot_ops *ops = reading->connector->snapshot;
+    g_autoptr(GString) chunk = g_string_new(NULL);
+    g_autoptr(schema_ref_t) schema = NULL;
+    int count = 0;
+
+    if (ops->open_table(reading->snapshot, name, &schema, error) != 0)
+        return error->class == ERROR_RETRY ? error_hint(error, "read the snapshot again") : -1;
+    hold(reading, OP_RESET, schema != NULL ? schema : name);
+    while (schema != NULL && (count = ops->read(reading->snapshot, chunk, CHUNK_SIZE, error)) > 0) {
+        for (struct reader rows = reader_of(slice_of(chunk)); reader_has_more(&rows);) {
+            hold(reading, OP_SNAPSHOT, schema);
+            bulk_take_row(&rows, schema->columns->len, reading->held_row);
+        }
+        bytes_reset(&chunk, CHUNK_SIZE);
+        if (offer(reading, error) != 0)
+            return -1;
+    }
+    return count;
+}
+
+static int find_point(struct reading *reading, struct error *error)
+{
+    enum {
+        LONGEST_WAIT_US = 600 * G_USEC_PER_SEC
+    };
+    struct snapshot_feed *feed = reading->feed;
+    const char *point = reading->held.position;
+    g_autoptr(cursor_t) cursor = cursor_new(feed->log);
+    int64_t deadline = g_get_monotonic_time() + LONGEST_WAIT_US;
+    struct log_state log;
+
+    for (log_get_state(feed->log, &log);
+         reading->connector->compare_positions(log.checkpoint.position, point) < 0;
+         log_get_state(feed->log, &log)) {
+        g_mutex_lock(&feed->lock);
+        feed->wants_sync = true;
+        g_mutex_unlock(&feed->lock);
+        task_notify(reading->task);
+        if (g_get_monotonic_time() >= deadline) {
+            error_set(error, ETIMEDOUT, "the channel has not caught up with the snapshot");
+            return error_hint(error, "see the channel's status, then read the snapshot again");
+        }
+        if (task_wait(reading->task, -1, 0, 20, error) < 0)
+            return -1;
+    }
+    if (cursor_seek_position(cursor, point, reading->connector->compare_positions, error) != 0)
+        return -1;
+    feed->point = cursor_offset(cursor) - 1;
+    return 0;
+}
+
+static int read_all(struct reading *reading, char *point, struct error *error)
+{
+    struct snapshot_feed *feed = reading->feed;
+    struct log_state log;
+
+    log_get_state(feed->log, &log);
+    reading->snapshot =
+        reading->connector->snapshot->open(reading->task, feed->source, &log.checkpoint, error);
+    if (reading->snapshot == NULL)
+        return -1;
+    g_strlcpy(point, reading->snapshot->point, POSITION_SIZE);
+    reading->held = (struct event){
+        .offset = NO_NUMBER, .trx = NO_NUMBER, .time = g_get_real_time(), .position = point};
+    for (guint i = 0; i < feed->tables->len; i++) {
+        if (read_table(reading, feed->tables->pdata[i], error) != 0)
+            return -1;
+    }
+    g_clear_pointer(&reading->snapshot, reading->connector->snapshot->close);
+    if (find_point(reading, error) != 0)
+        return -1;
+    reading->held.offset = feed->point;
+    reading->held.last = true;
+    hold(reading, OP_RESET, NULL);
+    bytes_put(feed->last_lines, reading->lines->str, reading->lines->len);
+    return 0;
+}
+
+static int run(struct task *task, void *data, struct error *error)
+{
+    struct snapshot_feed *feed = data;
+    struct reading reading = {.feed = feed,
+                              .task = task,
+                              .connector = connector_of(feed->source),
+                              .held_row = g_string_new(NULL),
+                              .lines = g_string_new(NULL)};
+    char point[POSITION_SIZE];
+    int result = read_all(&reading, point, error);
+
+    g_clear_pointer(&reading.snapshot, reading.connector->snapshot->close);
+    schema_unref(reading.held_schema);
+    g_string_free(reading.held_row, TRUE);
+    g_string_free(reading.lines, TRUE);
+    return result;
+}
+
+static void free_feed(struct snapshot_feed *feed)
+{
+    object_unref(feed->channel);
+    config_unref(feed->source);
+    g_ptr_array_unref(feed->tables);
+    g_string_free(feed->ready, TRUE);
+    g_string_free(feed->last_lines, TRUE);
+    g_mutex_clear(&feed->lock);
+    g_free(feed);
+}
+
+static int check_running(const struct object *channel, struct error *error)
+{
+    if (supervisor_should_run(channel))
+        return 0;
+    error_set(error, ENOTCONN, "a snapshot needs its channel to be running");
+    return error_hint(error, "echo start > %s/control", channel->path);
+}
+
+static void on_progressed(void *data)
+{
+    struct snapshot_feed *feed = data;
+
+    g_mutex_lock(&feed->lock);
+    bool wants_sync = feed->wants_sync;
+    g_mutex_unlock(&feed->lock);
+    if (feed->stream == NULL)
+        return;
+    if (wants_sync && check_running(feed->channel, &feed->failure) == 0)
+        channel_refresh(feed->channel);
+    stream_wake(feed->stream);
+}
+
+static void on_ended(void *data, const struct error *error)
+{
+    struct snapshot_feed *feed = data;
+
+    feed->task = NULL;
+    if (error != NULL)
+        feed->failure = *error;
+    if (feed->stream != NULL)
+        stream_wake(feed->stream);
+    else
+        free_feed(feed);
+}
+
+struct snapshot_feed *snapshot_feed_start(struct stream *stream, const struct config *group_config,
+                                          struct error *error)
+{
+    static const struct task_calls calls = {run, on_progressed, on_ended};
+    struct object *object = stream->object->parent;
+    const struct channel *channel = channel_of(object);
+    struct config *source =
+        check_running(object, error) == 0 ? channel_source(object, error) : NULL;
+
+    if (source == NULL)
+        return NULL;
+
+    uint64_t timeout = config_number(group_config, "timeout");
+    struct snapshot_feed *feed = g_new(struct snapshot_feed, 1);
+    *feed = (struct snapshot_feed){
+        .stream = stream,
+        .channel = object_ref(object),
+        .source = source,
+        .log = channel->log,
+        .tables = g_ptr_array_new_with_free_func(schema_unref),
+        .patience = timeout > 0 ? (int64_t)timeout : DEFAULT_STALL_SECONDS * G_TIME_SPAN_SECOND,
+        .ready = g_string_new(NULL),
+        .last_lines = g_string_new(NULL),
+    };
+    g_mutex_init(&feed->lock);
+
+    struct filter *filter = filter_from_config(group_config);
+    for (guint i = 0; i < channel->tables->len; i++) {
+        if (filter_shows_table(filter, channel->tables->pdata[i]))
+            g_ptr_array_add(feed->tables, schema_ref(channel->tables->pdata[i]));
+    }
+    filter_free(filter);
+    feed->task = task_start(&calls, feed);
+    return feed;
+}
+
+void snapshot_feed_stop(struct snapshot_feed *feed)
+{
+    feed->stream = NULL;
+    if (feed->task != NULL)
+        task_cancel(feed->task);
+    else
+        free_feed(feed);
+}
+
+int snapshot_feed_take(struct snapshot_feed *feed, GString *out, uint64_t *point,
+                       struct error *error)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->lock);
+
+    if (feed->failure.code != 0) {
+        *error = feed->failure;
+        return -1;
+    }
+    bytes_put(out, feed->ready->str, feed->ready->len);
+    bytes_reset(&feed->ready, CHUNK_SIZE);
+    if (feed->task != NULL) {
+        task_wake(feed->task);
+        return SNAPSHOT_GOES_ON;
+    }
+    bytes_put(out, feed->last_lines->str, feed->last_lines->len);
+    *point = feed->point;
+    return SNAPSHOT_IS_DONE;
+}

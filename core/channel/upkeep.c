@@ -1,0 +1,162 @@
+#include "core/channel/upkeep.h"
+
+#include "core/channel/capture.h"
+#include "core/channel/channel.h"
+#include "core/tree/errand.h"
+#include "core/tree/kinds.h"
+
+#include <inttypes.h>
+
+void upkeep_fill_setup(struct source_setup *setup, const struct object *channel,
+                       const struct plan *plan)
+{
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(channel->name, -1), "-", '_');
+
+    *setup = (struct source_setup){
+        .connection = config_ref(plan->connection),
+        .channel = config_ref(plan->config),
+        .tables = plan->config != NULL ? selection_new(plan->config) : NULL,
+        .name = g_strdup_printf("cdcfs_%s_%016" PRIx64, name, channel->id),
+    };
+}
+
+void upkeep_clear_setup(struct source_setup *setup)
+{
+    config_unref(setup->connection);
+    config_unref(setup->channel);
+    selection_free(setup->tables);
+    g_free(setup->name);
+}
+
+struct check {
+    struct source_setup setup;
+    bool mends;
+    struct precheck *precheck;
+};
+
+static int run_check(struct task *task, void *data, struct error *error)
+{
+    struct check *check = data;
+
+    connector_of(check->setup.connection)
+        ->source->precheck(task, &check->setup, check->mends, check->precheck);
+    return task_check(task, error) == 0 ? precheck_result(check->precheck, error) : -1;
+}
+
+static void finish_check(struct object *object, void *data, const struct error *error)
+{
+    g_autofree struct check *check = data;
+    struct channel *channel = channel_of(object);
+
+    if (error == NULL || error->code != ECANCELED) {
+        g_free(channel->precheck);
+        channel->precheck = g_strdup(check->precheck->text->str);
+    }
+    precheck_free(check->precheck);
+    upkeep_clear_setup(&check->setup);
+}
+
+static const struct errand_calls check_calls = {run_check, finish_check};
+
+static void start_check(struct object *channel, bool mends, struct request *request)
+{
+    struct error error;
+    struct plan plan;
+
+    if (plan_make(&plan, channel, true, &error) != 0) {
+        request_finish(request, &error);
+        return;
+    }
+
+    struct check *check = g_new(struct check, 1);
+    *check = (struct check){.mends = mends, .precheck = precheck_new()};
+    upkeep_fill_setup(&check->setup, channel, &plan);
+    plan_clear(&plan);
+    errand_start(channel, request, &check_calls, check);
+}
+
+void upkeep_check(struct object *channel, struct request *request)
+{
+    start_check(channel, false, request);
+}
+
+void upkeep_prepare(struct object *channel, struct request *request)
+{
+    start_check(channel, true, request);
+}
+
+bool upkeep_is_checking(const struct object *channel)
+{
+    return errands_include(channel, &check_calls);
+}
+
+struct release {
+    struct source_setup claimed;
+    struct config *drafted; /* the connection as it is now written, in case the old one fails */
+};
+
+static int run_release(struct task *task, void *data, struct error *error)
+{
+    struct release *release = data;
+    struct source_setup redirected = release->claimed;
+    struct error second_error;
+
+    if (connector_of(release->claimed.connection)
+            ->source->release(task, &release->claimed, error) == 0)
+        return 0;
+    redirected.connection = release->drafted;
+    if (release->drafted != NULL &&
+        connector_of(release->drafted)->source->release(task, &redirected, &second_error) == 0)
+        return 0;
+    error_wrap(error, "cannot remove %s from the source", release->claimed.name);
+    return error_hint(error,
+                      "rmdir again once the source can be reached; if it is gone for good, first "
+                      "echo abandon > control");
+}
+
+static void finish_release(struct object *channel G_GNUC_UNUSED, void *data,
+                           const struct error *error G_GNUC_UNUSED)
+{
+    g_autofree struct release *release = data;
+
+    upkeep_clear_setup(&release->claimed);
+    config_unref(release->drafted);
+}
+
+void upkeep_release(struct object *channel, struct request *request)
+{
+    static const struct errand_calls calls = {run_release, finish_release};
+    struct plan claimed = {0};
+    struct plan drafted;
+    struct error error;
+
+    int result =
+        capture_load_claim(channel->directory, connection_kind.keys, &claimed.connection, &error);
+    if (claimed.connection == NULL) {
+        request_finish(request, result != 0 ? &error : NULL);
+        return;
+    }
+
+    struct release *release = g_new0(struct release, 1);
+    upkeep_fill_setup(&release->claimed, channel, &claimed);
+    if (plan_make(&drafted, channel, true, &error) == 0 &&
+        strcmp(config_source(drafted.connection), config_source(claimed.connection)) != 0)
+        release->drafted = config_ref(drafted.connection);
+    plan_clear(&drafted);
+    plan_clear(&claimed);
+    errand_start(channel, request, &calls, release);
+}
+
+static void forget_claim(struct object *channel, struct request *request, const struct error *error)
+{
+    struct error failure;
+
+    if (error == NULL && capture_drop_claim(channel->directory, &failure) != 0)
+        error = &failure;
+    request_finish(request, error);
+}
+
+void upkeep_abandon(struct object *channel, struct request *request)
+{
+    supervisor_stop(channel, object_then(channel, request, forget_claim));
+}

@@ -1,0 +1,33 @@
+/* What a channel remembers of its source's tables, as of the end of its log. */
+#pragma once
+
+#include "core/base/error.h"
+#include "core/model/schema.h"
+
+struct catalog_entry {
+    struct schema *schema; /* as the log's readers last saw it */
+    char *memo;            /* the connector's own: what it compares to notice a change */
+    bool is_captured;
+};
+
+struct catalog {
+    GHashTable *entries;       /* the connector's key for a table -> struct catalog_entry */
+    GHashTable *once_captured; /* the identities of all tables that were ever captured */
+    bool is_changed;           /* since it was loaded or saved */
+};
+
+/* An empty catalog, if none has been saved in `directory`. */
+struct catalog *catalog_load(const char *directory, struct error *error);
+int catalog_save(struct catalog *catalog, const char *directory, struct error *error);
+void catalog_free(struct catalog *catalog);
+
+typedef struct catalog catalog_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(catalog_t, catalog_free)
+
+const struct catalog_entry *catalog_get(const struct catalog *catalog, const char *key);
+void catalog_put(struct catalog *catalog, const char *key, const struct catalog_entry *entry);
+void catalog_remove(struct catalog *catalog, const char *key);
+void catalog_remove_all(struct catalog *catalog);
+
+/* The schemas of the captured tables, by name. The caller owns the array. */
+GPtrArray *catalog_captured(const struct catalog *catalog);

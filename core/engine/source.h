@@ -1,0 +1,68 @@
+/* Capturing an engine's changes. */
+#pragma once
+
+#include "core/engine/catalog.h"
+#include "core/engine/connector.h"
+#include "core/engine/precheck.h"
+#include "core/log/writer.h"
+#include "core/model/selection.h"
+
+/* The errno of a source that no longer has the changes that follow the log's end. */
+#define ESOURCEGAP ENOTRECOVERABLE
+
+struct source_setup {
+    struct config *connection;
+    struct config *channel;
+    struct selection *tables;
+    char *name;       /* for what is made on the source: unique to the channel, of a-z 0-9 _ */
+    bool is_attended; /* a verb waits, so opening fails unless every chosen table is captured */
+    bool skips_gap;
+};
+
+/* Where a source puts what it reads. It syncs and saves neither. */
+struct source_output {
+    struct log_writer *log;
+    struct catalog *catalog;
+};
+
+/* A connector's own struct starts with this one, and keeps it current. */
+struct source {
+    bool is_behind;    /* it is reading a backlog, so throughput matters more than delay */
+    bool has_moved;    /* its checkpoint is newer than the one last acknowledged */
+    bool wants_answer; /* the server waits for an acknowledgement */
+    bool is_surveying;
+    int64_t delay;           /* from the latest commit read to its being sent, in microseconds */
+    uint64_t retained_bytes; /* that the server keeps for this channel */
+    struct error trouble;    /* about a chosen table that cannot be captured */
+};
+
+struct source_ops {
+    /* Adds its findings to `precheck`. With `mend`, first makes the changes that it can. */
+    void (*precheck)(struct task *task, const struct source_setup *setup, bool mend,
+                     struct precheck *precheck);
+
+    /* Removes what the channel has made on the source. Safe to repeat. */
+    int (*release)(struct task *task, const struct source_setup *setup, struct error *error);
+
+    /* Resumes at `from`, or starts at the present if that is empty. With `skips_gap` it starts at
+     * the present too, after a gap event for every table. */
+    struct source *(*open)(struct task *task, const struct source_setup *setup,
+                           const struct checkpoint *from, struct source_output output,
+                           struct error *error);
+    void (*close)(struct source *source);
+
+    /* The rest is called, and returns, only between transactions. */
+
+    /* Reads at most one transaction. Returns 0 if nothing has arrived, else 1, or -1. */
+    int (*read)(struct source *source, struct error *error);
+    /* Waits for data, a wake, or the time. Fails if the server has stopped answering. */
+    int (*wait)(struct source *source, int milliseconds, struct error *error);
+
+    /* Looks for tables that have appeared or changed. `is_surveying` stays set until the findings
+     * are in the output and, with `fence`, so is everything committed before this call. */
+    int (*survey)(struct source *source, bool fence, struct error *error);
+
+    void (*checkpoint)(struct source *source, struct checkpoint *checkpoint);
+    /* Lets the server forget what precedes the latest checkpoint, which is now durable. */
+    int (*acknowledge)(struct source *source, struct error *error);
+};

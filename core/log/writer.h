@@ -1,0 +1,29 @@
+/* Appends to a log. Nothing is seen by readers, or survives the writer, until log_sync.
+ * After any failure the writer is only good for closing: a failed sync is never repeated, the
+ * changes are fetched from the source again. */
+#pragma once
+
+#include "core/log/log.h"
+
+struct log_writer;
+
+struct log_writer *log_writer_open(struct log *log, struct error *error);
+void log_writer_close(struct log_writer *writer);
+
+/* A transaction without changes leaves no trace and takes no number. */
+void log_begin(struct log_writer *writer, int64_t time, const char *position);
+int log_append(struct log_writer *writer, const struct change *change, struct error *error);
+void log_commit(struct log_writer *writer);
+
+/* The rest is only for use between transactions. */
+
+bool log_has_unsynced_events(const struct log_writer *writer);
+int log_sync(struct log_writer *writer, const struct checkpoint *checkpoint, struct error *error);
+
+/* Starts a new segment if all is synced and the present one is this large, or has an event
+ * that is this many microseconds old. Only finished segments can be trimmed. */
+int log_roll(struct log_writer *writer, uint64_t size, uint64_t age, struct error *error);
+
+/* Makes appending fail with ENOSPC while the disk has less than this left. */
+void log_set_min_free(struct log_writer *writer, uint64_t bytes);
+int log_check_space(const struct log_writer *writer, struct error *error);

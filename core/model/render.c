@@ -1,0 +1,156 @@
+#include "core/model/render.h"
+
+#include "core/base/json.h"
+
+#include <time.h>
+
+static void put_slice(GString *out, struct slice bytes)
+{
+    bytes_put(out, bytes.data, bytes.length);
+}
+
+static void put_number(GString *out, uint64_t number)
+{
+    if (number == NO_NUMBER)
+        bytes_put_literal(out, "null");
+    else
+        json_put_number(out, number);
+}
+
+/* Returns whether a value was absent, and so left out. */
+static bool put_row(const struct schema *schema, struct slice row, bool key_only, GString *out)
+{
+    struct reader values = reader_of(row);
+    size_t start = out->len;
+    bool some_absent = false;
+
+    for (guint i = 0; i < schema->columns->len; i++) {
+        const struct column *column = schema_column(schema, i);
+        struct value value = row_next(&values);
+        some_absent |= value.kind == VALUE_ABSENT;
+        if (value.kind == VALUE_ABSENT || (key_only && column->key_rank == 0))
+            continue;
+        bytes_put_byte(out, out->len == start ? '{' : ',');
+        put_slice(out, column->json_name);
+        if (value.kind == VALUE_NULL)
+            bytes_put_literal(out, "null");
+        else
+            render_value(column, value.text, out);
+    }
+    if (out->len == start)
+        bytes_put_byte(out, '{');
+    bytes_put_byte(out, '}');
+    return some_absent;
+}
+
+void render_row_identity(const struct schema *schema, struct slice row, GString *out)
+{
+    put_row(schema, row, schema->has_key, out);
+}
+
+static void put_unchanged(const struct schema *schema, struct slice row, GString *out)
+{
+    struct reader values = reader_of(row);
+    char separator = '[';
+
+    bytes_put_literal(out, ",\"unchanged\":");
+    for (guint i = 0; i < schema->columns->len; i++) {
+        if (row_next(&values).kind != VALUE_ABSENT)
+            continue;
+        struct slice name = schema_column(schema, i)->json_name;
+        bytes_put_byte(out, separator);
+        bytes_put(out, name.data, name.length - 1);
+        separator = ',';
+    }
+    bytes_put_byte(out, ']');
+}
+
+void render_column(const struct column *column, GString *out)
+{
+    bytes_put_literal(out, "{\"name\":");
+    json_put_text(out, column->name);
+    bytes_put_literal(out, ",\"type\":");
+    json_put_text(out, column->type_name);
+    g_string_append_printf(out, ",\"nullable\":%s,\"key\":%s}", column->not_null ? "false" : "true",
+                           column->key_rank > 0 ? "true" : "false");
+}
+
+static void put_definition(const struct change *change, GString *out)
+{
+    if (change->sql.data != NULL) {
+        bytes_put_literal(out, ",\"sql\":");
+        json_put_string(out, change->sql);
+    }
+    bytes_put_literal(out, ",\"columns\":[");
+    for (guint i = 0; i < change->schema->columns->len; i++) {
+        if (i > 0)
+            bytes_put_byte(out, ',');
+        render_column(schema_column(change->schema, i), out);
+    }
+    bytes_put_byte(out, ']');
+}
+
+static void start_transaction(struct renderer *renderer, const struct event *event)
+{
+    int64_t since_1970 = MAX(event->time, 0);
+    time_t second = since_1970 / G_USEC_PER_SEC;
+    int64_t fraction = since_1970 % G_USEC_PER_SEC;
+
+    if (second != renderer->second || renderer->second_text[0] == '\0') {
+        struct tm parts;
+        renderer->second = second;
+        (void)strftime(renderer->second_text, sizeof renderer->second_text, "%FT%T.",
+                       gmtime_r(&second, &parts));
+    }
+
+    char *at = stpcpy(stpcpy(renderer->shared, ",\"time\":\""), renderer->second_text);
+    for (int digit = 5; digit >= 0; digit--, fraction /= 10)
+        at[digit] = (char)('0' + fraction % 10);
+    at = stpcpy(at + 6, "Z\",\"position\":\"");
+    at = stpcpy(stpcpy(at, event->position), "\",\"op\":\"");
+    renderer->shared_length = (size_t)(at - renderer->shared);
+    renderer->trx = event->trx;
+}
+
+void render_event(struct renderer *renderer, const struct event *event, GString *out)
+{
+    const struct change *change = &event->change;
+    const struct schema *schema = change->schema;
+    const char *op = op_name(change->op);
+
+    if (renderer->trx != event->trx)
+        start_transaction(renderer, event);
+    bytes_put_literal(out, "{\"offset\":");
+    put_number(out, event->offset);
+    bytes_put_literal(out, ",\"trx\":");
+    put_number(out, event->trx);
+    if (event->last)
+        bytes_put_literal(out, ",\"last\":true");
+    else
+        bytes_put_literal(out, ",\"last\":false");
+    bytes_put(out, renderer->shared, renderer->shared_length);
+    bytes_put(out, op, strlen(op));
+    bytes_put_literal(out, "\",");
+    put_slice(out, schema->json_table);
+
+    bytes_put_literal(out, ",\"key\":");
+    if (schema->has_key && change_identity(change).data != NULL)
+        put_row(schema, change_identity(change), true, out);
+    else
+        bytes_put_literal(out, "null");
+
+    bytes_put_literal(out, ",\"before\":");
+    if (change->before_is_whole)
+        put_row(schema, change->before, false, out);
+    else
+        bytes_put_literal(out, "null");
+
+    bytes_put_literal(out, ",\"after\":");
+    if (change->after.data == NULL)
+        bytes_put_literal(out, "null");
+    else if (put_row(schema, change->after, false, out))
+        put_unchanged(schema, change->after, out);
+    if (change->op == OP_DDL)
+        put_definition(change, out);
+    bytes_put_literal(out, "}\n");
+}

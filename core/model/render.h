@@ -1,0 +1,29 @@
+/* Events as JSON lines. */
+#pragma once
+
+#include "core/model/event.h"
+
+/* Raise this whenever an event's line changes its length: indexes are then rebuilt. */
+enum {
+    RENDER_VERSION = 1
+};
+
+/* Remembers what a transaction's lines share. Start with one that is all zeros. */
+struct renderer {
+    uint64_t trx;
+    int64_t second;
+    char second_text[32];
+    char shared[POSITION_SIZE + 80];
+    size_t shared_length;
+};
+
+void render_event(struct renderer *renderer, const struct event *event, GString *out);
+
+/* Appends a column's description as a JSON object. */
+void render_column(const struct column *column, GString *out);
+
+/* Appends the key of a row as a JSON object, or all of the row if the table has no key. */
+void render_row_identity(const struct schema *schema, struct slice row, GString *out);
+
+/* Appends the canonical text of a value as JSON. */
+void render_value(const struct column *column, struct slice text, GString *out);

@@ -1,0 +1,179 @@
+/* From a value's canonical text to JSON that is exact in jq and JavaScript. */
+#include "core/model/render.h"
+
+#include "core/base/json.h"
+
+static void put_integer(struct slice text, GString *out)
+{
+    static const char largest_exact[] = "9007199254740991"; /* 2^53 - 1 */
+    const size_t most_digits = sizeof largest_exact - 1;
+    size_t sign = text.length > 0 && text.data[0] == '-';
+    size_t digits = text.length - sign;
+
+    if (digits < most_digits ||
+        (digits == most_digits && memcmp(text.data + sign, largest_exact, digits) <= 0))
+        bytes_put(out, text.data, text.length);
+    else
+        json_put_string(out, text);
+}
+
+static void put_float(struct slice text, GString *out)
+{
+    if (text.length > 0 && g_ascii_isdigit(text.data[text.length - 1]))
+        bytes_put(out, text.data, text.length);
+    else
+        json_put_string(out, text);
+}
+
+static void put_money(struct slice text, GString *out)
+{
+    bytes_put_byte(out, '"');
+    for (size_t i = 0; i < text.length; i++) {
+        if (g_ascii_isdigit(text.data[i]) || text.data[i] == '-' || text.data[i] == '.')
+            bytes_put_byte(out, text.data[i]);
+    }
+    bytes_put_byte(out, '"');
+}
+
+static inline unsigned hex_value(char digit)
+{
+    return ((unsigned)digit & 15) + 9 * ((unsigned)digit >> 6 & 1);
+}
+
+static void put_binary(struct slice text, GString *out)
+{
+    unsigned char piece[3 * 1024];
+    char *at = bytes_room(out, text.length / 6 * 4 + 16);
+    int state = 0;
+    int saved = 0;
+
+    *at++ = '"';
+    for (size_t next = 2; next + 1 < text.length;) {
+        size_t count = MIN(sizeof piece, (text.length - next) / 2);
+        for (size_t i = 0; i < count; i++, next += 2)
+            piece[i] =
+                (unsigned char)(hex_value(text.data[next]) << 4 | hex_value(text.data[next + 1]));
+        at += g_base64_encode_step(piece, count, FALSE, at, &state, &saved);
+    }
+    at += g_base64_encode_close(FALSE, at, &state, &saved);
+    *at++ = '"';
+    bytes_done(out, at);
+}
+
+/* RFC 3339, but for what it cannot say: " BC", long years and the infinities stay. */
+static void put_timestamp(struct slice text, GString *out)
+{
+    size_t start = out->len;
+
+    json_put_string(out, text);
+    char *blank = memchr(out->str + start, ' ', out->len - start);
+    if (blank == NULL)
+        return;
+    *blank = 'T';
+    char *zone = strstr(blank, "+00");
+    if (zone != NULL) {
+        *zone = 'Z';
+        bytes_done(out, zone + 1 + strlen(memmove(zone + 1, zone + 3, strlen(zone + 3) + 1)));
+    }
+}
+
+static void put_time_with_zone(struct slice text, GString *out)
+{
+    const size_t hours = strlen("+02");
+    const char *zone = text.length > hours ? text.data + text.length - hours : "";
+
+    json_put_string(out, text);
+    if (*zone != '+' && *zone != '-')
+        return;
+    bool utc = memcmp(zone, "+00", hours) == 0;
+    g_string_truncate(out, out->len - 1 - (utc ? hours : 0));
+    g_string_append(out, utc ? "Z\"" : ":00\"");
+}
+
+static inline void put_scalar(enum value_type type, struct slice text, GString *out)
+{
+    switch (type) {
+    case TYPE_BOOLEAN:
+        g_string_append(out, text.length > 0 && text.data[0] == 't' ? "true" : "false");
+        break;
+    case TYPE_INTEGER:
+        put_integer(text, out);
+        break;
+    case TYPE_FLOAT:
+        put_float(text, out);
+        break;
+    case TYPE_MONEY:
+        put_money(text, out);
+        break;
+    case TYPE_BINARY:
+        put_binary(text, out);
+        break;
+    case TYPE_DATETIME:
+    case TYPE_INSTANT:
+        put_timestamp(text, out);
+        break;
+    case TYPE_TIME_TZ:
+        put_time_with_zone(text, out);
+        break;
+    default:
+        json_put_string(out, text);
+    }
+}
+
+/* `at` is behind the opening quote. Returns what follows the closing one. */
+static const char *put_quoted_element(enum value_type type, const char *at, const char *end,
+                                      GString *out)
+{
+    g_autoptr(GString) element = g_string_new(NULL);
+
+    for (; at < end && *at != '"'; at++) {
+        if (*at == '\\' && at + 1 < end)
+            at++;
+        bytes_put_byte(element, *at);
+    }
+    put_scalar(type, slice_of(element), out);
+    return at < end ? at + 1 : end;
+}
+
+static const char *put_bare_element(const struct column *column, const char *at, const char *end,
+                                    GString *out)
+{
+    struct slice element = {at, 0};
+
+    while (at < end && *at != column->array_delimiter && *at != '}')
+        at++;
+    element.length = (size_t)(at - element.data);
+    if (slice_equal(element, (struct slice){"NULL", 4}))
+        bytes_put_literal(out, "null");
+    else
+        put_scalar(column->type, element, out);
+    return at;
+}
+
+static void put_array(const struct column *column, struct slice text, GString *out)
+{
+    const char *end = text.data + text.length;
+    /* Bounds such as [0:2]= may come first; JSON has no place for them. */
+    const char *at = memchr(text.data, '{', text.length);
+
+    while (at != NULL && at < end) {
+        if (*at == '{' || *at == '}') {
+            bytes_put_byte(out, *at++ == '{' ? '[' : ']');
+        } else if (*at == column->array_delimiter) {
+            bytes_put_byte(out, ',');
+            at++;
+        } else if (*at == '"') {
+            at = put_quoted_element(column->type, at + 1, end, out);
+        } else {
+            at = put_bare_element(column, at, end, out);
+        }
+    }
+}
+
+void render_value(const struct column *column, struct slice text, GString *out)
+{
+    if (column->array_delimiter != 0)
+        put_array(column, text, out);
+    else
+        put_scalar(column->type, text, out);
+}

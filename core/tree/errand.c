@@ -1,0 +1,68 @@
+#include "core/tree/errand.h"
+
+struct errand {
+    struct object *object;
+    const struct errand_calls *calls;
+    void *data;
+    struct task *task;
+    GQueue request;
+};
+
+static int run(struct task *task, void *data, struct error *error)
+{
+    struct errand *errand = data;
+
+    return errand->calls->run(task, errand->data, error);
+}
+
+static void on_ended(void *data, const struct error *error)
+{
+    g_autofree struct errand *errand = data;
+    struct object *object = errand->object;
+
+    object->errands = g_list_remove(object->errands, errand);
+    errand->calls->done(object, errand->data, error);
+    request_finish_all(&errand->request, error);
+    object_unref(object);
+}
+
+static void cancel(void *errand)
+{
+    task_cancel(((struct errand *)errand)->task);
+}
+
+void errand_start(struct object *object, struct request *request, const struct errand_calls *calls,
+                  void *data)
+{
+    static const struct task_calls task_calls = {run, NULL, on_ended};
+    struct errand *errand = g_new0(struct errand, 1);
+
+    *errand = (struct errand){.object = object_ref(object), .calls = calls, .data = data};
+    request->abandoned = cancel;
+    request->holder = errand;
+    request_park(request, &errand->request);
+    object->errands = g_list_prepend(object->errands, errand);
+    errand->task = task_start(&task_calls, errand);
+}
+
+void errands_cancel(struct object *object)
+{
+    for (GList *each = object->errands; each != NULL; each = each->next)
+        cancel(each->data);
+}
+
+bool errands_include(const struct object *object, const struct errand_calls *calls)
+{
+    for (GList *each = object->errands; each != NULL; each = each->next) {
+        if (((struct errand *)each->data)->calls == calls)
+            return true;
+    }
+    return false;
+}
+
+char *errands_waiting_on(struct object *object)
+{
+    const struct errand *latest = object->errands != NULL ? object->errands->data : NULL;
+
+    return latest != NULL ? task_waiting_on(latest->task) : NULL;
+}

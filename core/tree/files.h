@@ -1,0 +1,32 @@
+/* The files that all kinds of object have alike: control, status and error. */
+#pragma once
+
+#include "core/tree/object.h"
+
+#define CONTROL_FILE                                                                               \
+    {                                                                                              \
+        "control", .show = control_show, .take = control_take                                      \
+    }
+#define STATUS_FILE                                                                                \
+    {                                                                                              \
+        "status", .show = status_show                                                              \
+    }
+#define ERROR_FILE                                                                                 \
+    {                                                                                              \
+        "error", .show = problem_show                                                              \
+    }
+
+void control_show(struct object *object, GString *out);
+void control_take(struct object *object, char **lines, struct request *request);
+
+/* Runs one verb, and records its outcome in the object's `error`. */
+void control_run(struct object *object, const char *verb, struct request *request);
+
+const char *status_state(struct object *object);
+void status_show(struct object *object, GString *out);
+void status_put_number(GString *out, const char *key, uint64_t number);
+void status_put_seconds(GString *out, const char *key, int64_t microseconds);
+
+/* What is wrong with the object, if anything: the last write, its condition, or its draft. */
+void problem_get(struct object *object, struct error *problem);
+void problem_show(struct object *object, GString *out);

@@ -1,0 +1,182 @@
+#include "core/tree/root.h"
+
+#include "core/base/offload.h"
+#include "core/base/store.h"
+#include "core/base/words.h"
+#include "core/tree/errand.h"
+#include "core/tree/files.h"
+#include "core/tree/kinds.h"
+#include "core/tree/life.h"
+#include "core/tree/supervisor.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FORMAT_FILE "format"
+#define SETTINGS_FILE "cdcfs.conf"
+
+enum {
+    STATE_FORMAT_VERSION = 1
+};
+
+struct root {
+    int lock_fd;
+    guint ticker;
+    struct config *settings;
+};
+
+static const struct config_key settings_keys[] = {
+    {"min_free", CONFIG_SIZE, .fallback = "1G"},
+    {NULL},
+};
+
+const struct config *root_settings(struct object *any)
+{
+    return ((struct root *)object_root(any)->own)->settings;
+}
+
+static struct config *read_settings(const char *directory, struct error *error)
+{
+    if (directory == NULL)
+        return config_parse("", settings_keys, error);
+    if (!g_file_test(directory, G_FILE_TEST_IS_DIR)) {
+        error_set(error, ENOENT, "config=%s is not a directory", directory);
+        error_hint(error, "name the directory that holds " SETTINGS_FILE);
+        return NULL;
+    }
+
+    g_autoptr(GString) text = store_read(directory, SETTINGS_FILE, error);
+    struct config *settings = text != NULL ? config_parse(text->str, settings_keys, error) : NULL;
+    if (settings == NULL)
+        error_wrap(error, "%s/" SETTINGS_FILE, directory);
+    return settings;
+}
+
+/* A daemon that was just unmounted or killed may need a moment to let go. */
+static int lock(struct root *root, const char *directory, struct error *error)
+{
+    enum {
+        TRIES = 300,
+        PAUSE_US = 10000
+    };
+
+    if (g_mkdir_with_parents(directory, 0700) != 0 ||
+        (root->lock_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return error_system(error, "cannot open the state directory %s", directory);
+    for (int try = 0; try < TRIES; try++) {
+        if (flock(root->lock_fd, LOCK_EX | LOCK_NB) == 0)
+            return 0;
+        g_usleep(PAUSE_US);
+    }
+    error_set(error, EBUSY, "the state directory %s is in use by another cdcfs", directory);
+    return error_hint(error, "unmount that one, or choose another directory");
+}
+
+static int check_format(const char *directory, struct error *error)
+{
+    g_autoptr(GString) text = store_read(directory, FORMAT_FILE, error);
+    uint64_t version;
+
+    if (text == NULL)
+        return -1;
+    if (text->len == 0) {
+        g_string_printf(text, "%d\n", STATE_FORMAT_VERSION);
+        return store_write(directory, FORMAT_FILE, slice_of(text), error);
+    }
+    if (words_to_number(g_strchomp(text->str), &version) && version == STATE_FORMAT_VERSION)
+        return 0;
+    error_set(error, EPROTO, "the state directory %s has format %.20s, and this cdcfs reads %d",
+              directory, text->str, STATE_FORMAT_VERSION);
+    return error_hint(error, "use the newer cdcfs that wrote it");
+}
+
+struct object *root_open(const char *state_directory, const char *config_directory,
+                         struct error *error)
+{
+    struct object *object = object_new(&root_kind, NULL, "");
+    struct root *root = g_new(struct root, 1);
+
+    *root = (struct root){.lock_fd = -1, .settings = read_settings(config_directory, error)};
+    object->own = root;
+    object->directory = g_strdup(state_directory);
+    if (root->settings == NULL || lock(root, state_directory, error) != 0 ||
+        check_format(state_directory, error) != 0) {
+        object_unref(object);
+        return NULL;
+    }
+    store_set_up_reserve(state_directory);
+    life_load_children(object);
+    return object;
+}
+
+static gboolean tick(void *root)
+{
+    g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
+
+    for (guint i = 0; i < objects->len; i++) {
+        struct object *object = objects->pdata[i];
+        if (object->kind->tick != NULL && !object->is_broken)
+            object->kind->tick(object);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+void root_start(struct object *root)
+{
+    g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
+
+    ((struct root *)root->own)->ticker = g_timeout_add(1000, tick, root);
+    for (guint i = 0; i < objects->len; i++)
+        supervisor_resume(objects->pdata[i]);
+}
+
+static void ignore(void *data G_GNUC_UNUSED, const struct error *error G_GNUC_UNUSED)
+{
+}
+
+void root_close(struct object *root)
+{
+    g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
+
+    g_clear_handle_id(&((struct root *)root->own)->ticker, g_source_remove);
+    object_detach(root, ESHUTDOWN);
+    for (guint i = 0; i < objects->len; i++) {
+        errands_cancel(objects->pdata[i]);
+        supervisor_halt(objects->pdata[i], request_new(ignore, NULL));
+    }
+    while (task_any_is_running() || offload_is_busy())
+        g_main_context_iteration(NULL, TRUE);
+}
+
+static void free_root(struct object *object)
+{
+    struct root *root = object->own;
+
+    if (root->lock_fd >= 0)
+        close(root->lock_fd);
+    config_unref(root->settings);
+    g_free(root);
+}
+
+static void show_overview(struct object *root, GString *out)
+{
+    g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
+    int width = (int)strlen("OBJECT");
+
+    for (guint i = 0; i < objects->len; i++)
+        width = MAX(width, (int)strlen(((struct object *)objects->pdata[i])->path));
+    g_string_append_printf(out, "%-*s  STATE\n", width, "OBJECT");
+    for (guint i = 0; i < objects->len; i++) {
+        struct object *object = objects->pdata[i];
+        g_string_append_printf(out, "%-*s  %s\n", width, object->path, status_state(object));
+    }
+}
+
+const struct kind root_kind = {
+    .noun = "mount",
+    .files = (const struct file_kind[]){{"status", .show = show_overview}, {NULL}},
+    .children = {&connection_kind, &channel_kind, &graph_kind},
+    .free = free_root,
+};

@@ -1,0 +1,19 @@
+/* The tree as a whole: its state directory and the daemon's own settings. */
+#pragma once
+
+#include "core/tree/object.h"
+
+/* Locks the state directory, creating it if need be, and loads what is in it.
+ * `config_directory`, which holds cdcfs.conf, may be NULL. */
+struct object *root_open(const char *state_directory, const char *config_directory,
+                         struct error *error);
+
+/* Starts what should be running. */
+void root_start(struct object *root);
+
+/* Fails all who wait, with ESHUTDOWN for readers, and runs the loop until the workers have ended.
+ */
+void root_close(struct object *root);
+
+/* The keys of cdcfs.conf. */
+const struct config *root_settings(struct object *any);

@@ -1,0 +1,471 @@
+#include "core/tree/supervisor.h"
+
+#include "core/base/store.h"
+#include "core/tree/draft.h"
+#include "core/tree/kinds.h"
+
+#define WANTED_FILE "wanted"
+
+enum {
+    FIRST_BACKOFF_MS = 100,
+    LONGEST_BACKOFF_MS = 5000
+};
+
+enum wanted {
+    NEVER_STARTED,
+    RUNNING,
+    STOPPED
+};
+
+static const char *const wanted_texts[] = {"", "running\n", "stopped\n"};
+
+struct attempt {
+    struct plan plan;
+    void *job;
+    struct task *task;
+    bool is_ready;
+    bool is_healthy;
+};
+
+struct supervisor {
+    struct object *object;
+    enum wanted wanted;
+    bool is_halted;
+    struct attempt attempt; /* its task is NULL if there is none */
+    struct plan next;       /* to be launched once that has ended */
+    guint retry_timer;
+    unsigned backoff_ms;
+
+    GQueue starting;
+    GQueue stopping;
+    GQueue awaiting;
+};
+
+static struct object *connection_of(struct object *object, const struct config *config,
+                                    struct error *error)
+{
+    return object_find(object, &connection_kind,
+                       config_text(config, object->kind->runner->connection_key), error);
+}
+
+int plan_make(struct plan *plan, struct object *object, bool from_drafts, struct error *error)
+{
+    *plan = (struct plan){.is_attended = from_drafts};
+    plan->config = from_drafts ? draft_parse(object, error) : config_ref(object->active);
+    if (plan->config == NULL)
+        return from_drafts ? -1 : error_set(error, EINVAL, "%s has never started", object->path);
+
+    struct object *connection = connection_of(object, plan->config, error);
+    if (connection != NULL) {
+        plan->connection = from_drafts || connection->active == NULL
+                               ? draft_parse(connection, error)
+                               : config_ref(connection->active);
+        if (plan->connection != NULL)
+            return 0;
+        error_wrap(error, "%s", connection->path);
+    }
+    plan_clear(plan);
+    return -1;
+}
+
+void plan_clear(struct plan *plan)
+{
+    g_clear_pointer(&plan->config, config_unref);
+    g_clear_pointer(&plan->connection, config_unref);
+}
+
+static bool plans_equal(const struct plan *a, const struct plan *b)
+{
+    return strcmp(config_source(a->config), config_source(b->config)) == 0 &&
+           strcmp(config_source(a->connection), config_source(b->connection)) == 0;
+}
+
+struct supervisor *supervisor_new(struct object *object)
+{
+    struct supervisor *supervisor = g_new0(struct supervisor, 1);
+
+    supervisor->object = object;
+    return supervisor;
+}
+
+void supervisor_free(struct supervisor *supervisor)
+{
+    g_free(supervisor);
+}
+
+int supervisor_load(struct object *object, struct error *error)
+{
+    g_autoptr(GString) text = store_read(object->directory, WANTED_FILE, error);
+
+    if (text == NULL)
+        return -1;
+    for (enum wanted wanted = NEVER_STARTED; wanted <= STOPPED; wanted++) {
+        if (strcmp(text->str, wanted_texts[wanted]) == 0) {
+            object->supervisor->wanted = wanted;
+            return 0;
+        }
+    }
+    error_set(error, EIO, "%s/" WANTED_FILE " is damaged", object->directory);
+    return error_hint(error, "delete it, mount again, and start the %s", object->kind->noun);
+}
+
+static int remember(struct supervisor *supervisor, enum wanted wanted, struct error *error)
+{
+    if (supervisor->wanted != wanted && store_write_text(supervisor->object->directory, WANTED_FILE,
+                                                         wanted_texts[wanted], error) != 0)
+        return -1;
+    supervisor->wanted = wanted;
+    return 0;
+}
+
+static void launch(struct supervisor *supervisor, struct plan *plan);
+static void handle_failure(struct supervisor *supervisor, const struct attempt *attempt,
+                           const struct error *error);
+
+static void retry(struct supervisor *supervisor)
+{
+    struct error error;
+    struct plan plan;
+
+    g_clear_handle_id(&supervisor->retry_timer, g_source_remove);
+    if (supervisor->wanted != RUNNING || supervisor->is_halted || supervisor->attempt.task != NULL)
+        return;
+    if (plan_make(&plan, supervisor->object, false, &error) == 0)
+        launch(supervisor, &plan);
+    else
+        handle_failure(supervisor, &(struct attempt){0}, &error);
+}
+
+static gboolean on_retry_due(void *data)
+{
+    struct supervisor *supervisor = data;
+
+    supervisor->retry_timer = 0;
+    retry(supervisor);
+    return G_SOURCE_REMOVE;
+}
+
+/* Those who await the worker get one fresh attempt, since a connection may merely have died while
+ * it was idle. A failed verb says nothing about the active config, which is then tried again. */
+static void handle_failure(struct supervisor *supervisor, const struct attempt *attempt,
+                           const struct error *error)
+{
+    bool should_run = supervisor->wanted == RUNNING;
+    bool only_the_verb_failed = attempt->plan.is_attended && !attempt->is_ready;
+
+    if (should_run && !only_the_verb_failed)
+        object_set_condition(supervisor->object, error);
+    if (should_run && !supervisor->is_halted) {
+        supervisor->backoff_ms =
+            CLAMP(supervisor->backoff_ms * 2, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
+        supervisor->retry_timer = g_timeout_add(only_the_verb_failed ? 0 : supervisor->backoff_ms,
+                                                on_retry_due, supervisor);
+    }
+    request_finish_all(&supervisor->starting, error);
+    if (!should_run || !(attempt->is_healthy || only_the_verb_failed))
+        request_finish_all(&supervisor->awaiting, error);
+}
+
+static int run(struct task *task, void *data, struct error *error)
+{
+    struct supervisor *supervisor = data;
+
+    return supervisor->object->kind->runner->run(task, supervisor->attempt.job, error);
+}
+
+static void on_progressed(void *data)
+{
+    struct supervisor *supervisor = data;
+
+    supervisor->object->kind->runner->progressed(supervisor->object, supervisor->attempt.job);
+}
+
+static void on_ended(void *data, const struct error *error)
+{
+    struct supervisor *supervisor = data;
+    struct object *object = supervisor->object;
+
+    on_progressed(supervisor);
+
+    struct attempt ended = supervisor->attempt;
+    supervisor->attempt = (struct attempt){0};
+    object->kind->runner->free_job(ended.job);
+    if (supervisor->next.config != NULL)
+        launch(supervisor, &supervisor->next);
+    else if (task_is_cancelled(ended.task) || error == NULL)
+        retry(supervisor);
+    else
+        handle_failure(supervisor, &ended, error);
+    request_finish_all(&supervisor->stopping, NULL);
+    plan_clear(&ended.plan);
+    object_unref(object);
+}
+
+/* Takes over the plan. */
+static void launch(struct supervisor *supervisor, struct plan *plan)
+{
+    static const struct task_calls calls = {run, on_progressed, on_ended};
+    struct object *object = supervisor->object;
+    struct attempt attempt = {.plan = *plan};
+    struct error error;
+
+    *plan = (struct plan){0};
+    g_clear_handle_id(&supervisor->retry_timer, g_source_remove);
+    attempt.job = object->kind->runner->new_job(object, &attempt.plan, &error);
+    if (attempt.job == NULL) {
+        handle_failure(supervisor, &attempt, &error);
+        plan_clear(&attempt.plan);
+        return;
+    }
+    supervisor->attempt = attempt;
+    object_ref(object);
+    supervisor->attempt.task = task_start(&calls, supervisor);
+}
+
+static bool is_running(const struct supervisor *supervisor)
+{
+    return supervisor->attempt.task != NULL && !task_is_cancelled(supervisor->attempt.task);
+}
+
+static void cancel(struct supervisor *supervisor)
+{
+    g_clear_handle_id(&supervisor->retry_timer, g_source_remove);
+    plan_clear(&supervisor->next);
+    if (supervisor->attempt.task != NULL)
+        task_cancel(supervisor->attempt.task);
+}
+
+static void fail_all(GQueue *queue, const char *message)
+{
+    struct error error;
+
+    error_set(&error, ECANCELED, "%s", message);
+    request_finish_all(queue, &error);
+}
+
+static void on_start_abandoned(void *data)
+{
+    struct supervisor *supervisor = data;
+
+    if (supervisor->starting.length > 0 ||
+        (supervisor->next.config == NULL && !supervisor->attempt.plan.is_attended))
+        return;
+    cancel(supervisor);
+    if (supervisor->wanted != RUNNING)
+        fail_all(&supervisor->awaiting, "the start was interrupted");
+}
+
+static void start(struct object *object, bool afresh, unsigned options, struct request *request)
+{
+    struct supervisor *supervisor = object->supervisor;
+    const struct plan *present = supervisor->next.config != NULL ? &supervisor->next
+                                 : is_running(supervisor)        ? &supervisor->attempt.plan
+                                                                 : NULL;
+    struct error error;
+    struct plan plan;
+
+    if (plan_make(&plan, object, true, &error) != 0) {
+        request_finish(request, &error);
+        return;
+    }
+    bool is_same = present != NULL && plans_equal(present, &plan);
+    if (!is_same)
+        fail_all(&supervisor->starting, "a later start took up another config");
+    request->abandoned = on_start_abandoned;
+    request->holder = supervisor;
+    request_park(request, &supervisor->starting);
+
+    if (is_same && !afresh && (object->condition.code == 0 || !supervisor_is_ready(object))) {
+        plan_clear(&plan);
+        if (supervisor_is_ready(object))
+            request_finish(request, NULL);
+        return;
+    }
+    cancel(supervisor);
+    plan.options = options;
+    if (supervisor->attempt.task != NULL)
+        supervisor->next = plan;
+    else
+        launch(supervisor, &plan);
+}
+
+void supervisor_start(struct object *object, struct request *request)
+{
+    start(object, false, 0, request);
+}
+
+void supervisor_restart(struct object *object, struct request *request)
+{
+    start(object, true, 0, request);
+}
+
+void supervisor_restart_with(struct object *object, unsigned options, struct request *request)
+{
+    start(object, true, options, request);
+}
+
+static void end_worker(struct supervisor *supervisor, struct request *request)
+{
+    cancel(supervisor);
+    fail_all(&supervisor->starting, "it was stopped before it had started");
+    fail_all(&supervisor->awaiting, "it was stopped before it had got there");
+    if (supervisor->attempt.task != NULL)
+        request_park(request, &supervisor->stopping);
+    else
+        request_finish(request, NULL);
+}
+
+void supervisor_stop(struct object *object, struct request *request)
+{
+    struct supervisor *supervisor = object->supervisor;
+    struct error error;
+
+    if (supervisor->wanted == RUNNING && remember(supervisor, STOPPED, &error) != 0) {
+        request_finish(request, &error);
+        return;
+    }
+    object_set_condition(object, NULL);
+    end_worker(supervisor, request);
+}
+
+void supervisor_halt(struct object *object, struct request *request)
+{
+    if (object->supervisor == NULL) {
+        request_finish(request, NULL);
+        return;
+    }
+    object->supervisor->is_halted = true;
+    end_worker(object->supervisor, request);
+}
+
+void supervisor_resume(struct object *object)
+{
+    if (object->supervisor == NULL || object->is_broken || object->is_gone)
+        return;
+    object->supervisor->is_halted = false;
+    retry(object->supervisor);
+}
+
+static int activate(struct supervisor *supervisor, struct error *error)
+{
+    const struct plan *plan = &supervisor->attempt.plan;
+    struct object *connection = connection_of(supervisor->object, plan->config, error);
+
+    if (connection == NULL || draft_activate(connection, plan->connection, error) != 0 ||
+        draft_activate(supervisor->object, plan->config, error) != 0 ||
+        remember(supervisor, RUNNING, error) != 0)
+        return -1;
+    object_set_condition(supervisor->object, NULL);
+    return 0;
+}
+
+void supervisor_set_ready(struct object *object)
+{
+    struct supervisor *supervisor = object->supervisor;
+    struct error error;
+
+    if (supervisor->attempt.is_ready || !is_running(supervisor))
+        return;
+    if (supervisor->attempt.plan.is_attended && activate(supervisor, &error) != 0) {
+        cancel(supervisor);
+        request_finish_all(&supervisor->starting, &error);
+        request_finish_all(&supervisor->awaiting, &error);
+        return;
+    }
+    supervisor->attempt.is_ready = true;
+    request_finish_all(&supervisor->starting, NULL);
+}
+
+void supervisor_set_healthy(struct object *object, const struct error *trouble)
+{
+    if (!supervisor_is_ready(object))
+        return;
+    object->supervisor->attempt.is_healthy = true;
+    object->supervisor->backoff_ms = 0;
+    object_set_condition(object, trouble != NULL && trouble->code != 0 ? trouble : NULL);
+}
+
+void supervisor_refuse_as_stopped(const struct object *object, struct request *request)
+{
+    struct error error;
+
+    error_set(&error, ENOTCONN, "%s is not running", object->path);
+    error_hint(&error, "echo start > %s/control", object->path);
+    request_finish(request, &error);
+}
+
+bool supervisor_await(struct object *object, struct request *request)
+{
+    struct supervisor *supervisor = object->supervisor;
+
+    if (supervisor->wanted != RUNNING && supervisor->starting.length == 0) {
+        supervisor_refuse_as_stopped(object, request);
+        return false;
+    }
+    request_park(request, &supervisor->awaiting);
+    if (supervisor->retry_timer != 0) {
+        g_source_remove(supervisor->retry_timer);
+        supervisor->retry_timer = g_timeout_add(0, on_retry_due, supervisor);
+    }
+    return true;
+}
+
+void supervisor_satisfy(struct object *object, uint64_t ticket, const struct error *error)
+{
+    GQueue satisfied = G_QUEUE_INIT;
+
+    for (GList *link = object->supervisor->awaiting.head, *next; link != NULL; link = next) {
+        struct request *request = link->data;
+        next = link->next;
+        if (request->ticket <= ticket)
+            request_park(request, &satisfied);
+    }
+    request_finish_all(&satisfied, error);
+}
+
+const char *supervisor_state(const struct object *object)
+{
+    const struct supervisor *supervisor = object->supervisor;
+
+    if (supervisor->wanted == RUNNING)
+        return object->condition.code != 0 ? "abnormal" : NULL;
+    if (supervisor->starting.length > 0)
+        return NULL;
+    if (supervisor->wanted == STOPPED)
+        return "stopped";
+
+    struct error error;
+    g_autoptr(config_ref_t) draft = draft_parse(object, &error);
+    return draft != NULL ? "not-started" : "unconfigured";
+}
+
+bool supervisor_should_run(const struct object *object)
+{
+    return object->supervisor->wanted == RUNNING;
+}
+
+bool supervisor_is_ready(const struct object *object)
+{
+    return is_running(object->supervisor) && object->supervisor->attempt.is_ready;
+}
+
+char *supervisor_waiting_on(struct object *object)
+{
+    const struct supervisor *supervisor = object->supervisor;
+    char *reason = supervisor->attempt.task ? task_waiting_on(supervisor->attempt.task) : NULL;
+
+    if (reason == NULL && supervisor->awaiting.length > 0)
+        return g_strdup("the changes that were committed before sync");
+    return reason;
+}
+
+void *supervisor_job(const struct object *object)
+{
+    return object->supervisor->attempt.job;
+}
+
+void supervisor_wake(const struct object *object)
+{
+    if (object->supervisor->attempt.task != NULL)
+        task_wake(object->supervisor->attempt.task);
+}

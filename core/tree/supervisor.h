@@ -1,0 +1,66 @@
+/* Runs an object's worker: start, stop and restart, retries with back-off, and remembering across
+ * mounts whether it should run. */
+#pragma once
+
+#include "core/base/task.h"
+#include "core/tree/object.h"
+
+/* What one attempt to run is based on. */
+struct plan {
+    struct config *config;
+    struct config *connection;
+    bool is_attended; /* a verb waits for it: it has the drafts, which are activated if it starts */
+    unsigned options; /* the kind's own, for this attempt only */
+};
+
+struct runner {
+    const char *connection_key; /* the key that names its connection */
+
+    /* Makes the worker's job. */
+    void *(*new_job)(struct object *object, const struct plan *plan, struct error *error);
+    int (*run)(struct task *task, void *job, struct error *error);
+    /* After task_notify, and once more when the worker has ended. */
+    void (*progressed)(struct object *object, void *job);
+    void (*free_job)(void *job);
+};
+
+/* Fills a plan with the drafts or the active configs, of the object and its connection. */
+int plan_make(struct plan *plan, struct object *object, bool from_drafts, struct error *error);
+void plan_clear(struct plan *plan);
+
+struct supervisor *supervisor_new(struct object *object);
+void supervisor_free(struct supervisor *supervisor);
+int supervisor_load(struct object *object, struct error *error);
+
+/* The verbs. */
+void supervisor_start(struct object *object, struct request *request);
+void supervisor_restart(struct object *object, struct request *request);
+void supervisor_restart_with(struct object *object, unsigned options, struct request *request);
+void supervisor_stop(struct object *object, struct request *request);
+
+/* End the worker without remembering that, and start it again if it should run.
+ * Both do nothing for an object that has no worker. */
+void supervisor_halt(struct object *object, struct request *request);
+void supervisor_resume(struct object *object);
+
+/* For `progressed`: the worker has passed its checks. */
+void supervisor_set_ready(struct object *object);
+/* For `progressed`: the worker is getting on, perhaps in spite of some `trouble`. */
+void supervisor_set_healthy(struct object *object, const struct error *trouble);
+
+/* Parks a request that needs the worker to get somewhere. It fails if the object is stopped, or
+ * if a fresh attempt fails. Returns whether it is parked. */
+bool supervisor_await(struct object *object, struct request *request);
+void supervisor_refuse_as_stopped(const struct object *object, struct request *request);
+/* Finishes the parked requests whose ticket is at most `ticket`. */
+void supervisor_satisfy(struct object *object, uint64_t ticket, const struct error *error);
+
+/* "unconfigured", "not-started", "stopped" or "abnormal"; or NULL if the kind knows better. */
+const char *supervisor_state(const struct object *object);
+bool supervisor_should_run(const struct object *object);
+bool supervisor_is_ready(const struct object *object);
+char *supervisor_waiting_on(struct object *object);
+
+/* The present job and its task, or NULL. */
+void *supervisor_job(const struct object *object);
+void supervisor_wake(const struct object *object);

@@ -1,0 +1,122 @@
+#include "fs/session.h"
+
+#include "core/tree/root.h"
+#include "fs/directory.h"
+#include "fs/file.h"
+#include "fs/reply.h"
+
+#include <fcntl.h>
+#include <glib-unix.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+struct serving {
+    struct filesystem filesystem;
+    struct fuse_buf buffer;
+    bool is_over;
+};
+
+static void detach_from_terminal(int started_fd)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    if (null > STDERR_FILENO)
+        close(null);
+    if (write(started_fd, "", 1) != 1)
+        g_debug("nobody waits for the mount");
+    close(started_fd);
+}
+
+static void initialize(void *data, struct fuse_conn_info *connection)
+{
+    struct filesystem *filesystem = data;
+
+    /* The last would have the kernel ask for attributes with a handle, which means SEEK_END here.
+     */
+    connection->want &=
+        ~(unsigned)(FUSE_CAP_ASYNC_DIO | FUSE_CAP_SPLICE_READ | FUSE_CAP_AUTO_INVAL_DATA);
+    if (filesystem->started_fd >= 0)
+        detach_from_terminal(filesystem->started_fd);
+}
+
+static void describe_disk(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED)
+{
+    struct statvfs disk;
+
+    if (statvfs(filesystem_of(request)->root->directory, &disk) == 0)
+        fuse_reply_statfs(request, &disk);
+    else
+        fuse_reply_err(request, errno);
+}
+
+static gboolean on_request(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
+{
+    struct serving *serving = data;
+    struct fuse_session *session = serving->filesystem.session;
+    int size = fuse_session_receive_buf(session, &serving->buffer);
+
+    if (size > 0)
+        fuse_session_process_buf(session, &serving->buffer);
+    serving->is_over |=
+        fuse_session_exited(session) || (size <= 0 && size != -EINTR && size != -EAGAIN);
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean on_signal(void *data)
+{
+    ((struct serving *)data)->is_over = true;
+    return G_SOURCE_CONTINUE;
+}
+
+static void serve(struct serving *serving)
+{
+    int fd = fuse_session_fd(serving->filesystem.session);
+    guint requests = g_unix_fd_add(fd, G_IO_IN | G_IO_ERR | G_IO_HUP, on_request, serving);
+
+    /* A request can be withdrawn between the poll and the read. */
+    g_unix_set_fd_nonblocking(fd, TRUE, NULL);
+    root_start(serving->filesystem.root);
+    while (!serving->is_over)
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(requests);
+}
+
+int session_run(struct object *root, const char *mountpoint, struct fuse_args *arguments,
+                int started_fd, struct error *error)
+{
+    struct fuse_lowlevel_ops operations = {.init = initialize, .statfs = describe_disk};
+    struct serving serving = {.filesystem = {.root = root, .started_fd = started_fd}};
+    struct filesystem *filesystem = &serving.filesystem;
+    guint terminate = g_unix_signal_add(SIGTERM, on_signal, &serving);
+    guint interrupt = g_unix_signal_add(SIGINT, on_signal, &serving);
+    int result = 0;
+
+    directory_add_operations(&operations);
+    file_add_operations(&operations);
+    filesystem->handles = g_hash_table_new(NULL, NULL);
+    nodes_set_up(filesystem);
+    filesystem->session = fuse_session_new(arguments, &operations, sizeof operations, filesystem);
+    if (filesystem->session == NULL) {
+        error_set(error, EINVAL, "a mount option is not valid");
+        result = error_hint(error, "see cdcfs --help");
+    } else if (fuse_session_mount(filesystem->session, mountpoint) != 0) {
+        error_set(error, EIO, "cannot mount on %s", mountpoint);
+        result = error_hint(error, "this user needs access to /dev/fuse, and to the mount point");
+    } else {
+        serve(&serving);
+    }
+
+    root_close(root);
+    handles_release_all(filesystem);
+    if (result == 0)
+        fuse_session_unmount(filesystem->session);
+    g_clear_pointer(&filesystem->session, fuse_session_destroy);
+    free(serving.buffer.mem);
+    g_hash_table_unref(filesystem->handles);
+    nodes_free(filesystem);
+    g_source_remove(terminate);
+    g_source_remove(interrupt);
+    return result;
+}

@@ -14,7 +14,7 @@ static const char server_checks_sql[] =
     " (3, (SELECT count(*) < current_setting('max_replication_slots')::int"
     "    OR bool_or(slot_name = %1$s) FROM pg_replication_slots), 'there is a slot to use',"
     "  'all replication slots are in use', format('ALTER SYSTEM SET max_replication_slots = %%s;'"
-    "   '  then restart the server', current_setting('max_replication_slots')::int + 10), false, "
+    "   || '  then restart the server', current_setting('max_replication_slots')::int + 10), false, "
     "%2$s),"
     " (4, has_database_privilege(current_database(), 'CREATE')"
     "   OR EXISTS (SELECT FROM pg_publication WHERE pubname = %3$s),"

@@ -204,7 +204,7 @@ static int check_running(const struct object *channel, struct error *error)
 {
     if (supervisor_should_run(channel))
         return 0;
-    error_set(error, ENOTCONN, "a snapshot needs its channel to be running");
+    error_set(error, ESRCH, "a snapshot needs its channel to be running");
     return error_hint(error, "echo start > %s/control", channel->path);
 }
 

@@ -389,7 +389,7 @@ void supervisor_refuse_as_stopped(const struct object *object, struct request *r
 {
     struct error error;
 
-    error_set(&error, ENOTCONN, "%s is not running", object->path);
+    error_set(&error, ESRCH, "%s is not running", object->path);
     error_hint(&error, "echo start > %s/control", object->path);
     request_finish(request, &error);
 }

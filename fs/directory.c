@@ -33,6 +33,13 @@ static void forget(fuse_req_t request, fuse_ino_t id, uint64_t lookups)
     fuse_reply_none(request);
 }
 
+static void note(fuse_req_t request, struct object *object, const char *event)
+{
+    struct caller caller = caller_of(request);
+
+    journal_note(object, object->path, event, "", &caller);
+}
+
 static void make_directory(fuse_req_t request, fuse_ino_t parent, const char *name,
                            mode_t mode G_GNUC_UNUSED)
 {
@@ -42,10 +49,12 @@ static void make_directory(fuse_req_t request, fuse_ino_t parent, const char *na
 
     if (directory->collection != NULL)
         made.object = life_create(directory->object, directory->collection, name, &error);
-    if (made.object != NULL)
-        reply_entry(request, &made);
-    else
+    if (made.object == NULL) {
         fuse_reply_err(request, error.code);
+        return;
+    }
+    note(request, made.object, "mkdir");
+    reply_entry(request, &made);
 }
 
 static void remove_directory(fuse_req_t request, fuse_ino_t parent, const char *name)
@@ -53,12 +62,14 @@ static void remove_directory(fuse_req_t request, fuse_ino_t parent, const char *
     const struct node *directory = node_of(request, parent);
     struct node found;
 
-    if (directory->collection == NULL)
+    if (directory->collection == NULL) {
         fuse_reply_err(request, EPERM);
-    else if (!node_find(filesystem_of(request), directory, name, &found))
+    } else if (!node_find(filesystem_of(request), directory, name, &found)) {
         fuse_reply_err(request, ENOENT);
-    else
+    } else {
+        note(request, found.object, "rmdir");
         life_remove(found.object, reply_with_outcome(request));
+    }
 }
 
 static void remove_file(fuse_req_t request, fuse_ino_t parent, const char *name)

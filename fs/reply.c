@@ -1,5 +1,10 @@
 #include "fs/reply.h"
 
+struct caller caller_of(fuse_req_t request)
+{
+    return (struct caller){fuse_req_ctx(request)->uid, fuse_req_ctx(request)->pid};
+}
+
 static void on_interrupt(fuse_req_t fuse_request G_GNUC_UNUSED, void *request)
 {
     request_interrupt(request, EINTR);

@@ -1,7 +1,10 @@
 /* Tying FUSE's requests and handles to ours. */
 #pragma once
 
+#include "core/watch/journal.h"
 #include "fs/node.h"
+
+struct caller caller_of(fuse_req_t request);
 
 /* Lets a signal to the caller interrupt `request`, which must answer `fuse_request`. */
 struct request *reply_interruptibly(fuse_req_t fuse_request, struct request *request);

@@ -1,11 +1,13 @@
 /* Reading and writing the short files: config and its scratch files, control, status and so on. */
 #include "core/tree/draft.h"
+#include "core/watch/journal.h"
 #include "fs/handle.h"
 #include "fs/reply.h"
 #include "fs/scratch.h"
 
 enum {
-    LONGEST_LINE = 4096
+    LONGEST_LINE = 4096,
+    MOST_NOTED = 100
 };
 
 static bool is_config(const struct node *node)
@@ -118,7 +120,9 @@ static void on_written(void *data, const struct error *error)
         fuse_reply_write(write->request, write->size);
 }
 
-static void take_lines(struct node *node, struct slice bytes, struct request *request)
+/* `writer` is only for the journal, and may be NULL. */
+static void take_lines(struct node *node, struct slice bytes, const struct caller *writer,
+                       struct request *request)
 {
     g_autofree char *text = g_utf8_make_valid(bytes.data, (gssize)bytes.length);
     g_auto(GStrv) lines = g_strsplit(text + (g_str_has_prefix(text, "\uFEFF") ? 3 : 0), "\n", -1);
@@ -128,6 +132,8 @@ static void take_lines(struct node *node, struct slice bytes, struct request *re
         if (*g_strstrip(*line) != '\0')
             g_ptr_array_add(kept, *line);
     }
+    for (guint i = 0; writer != NULL && i < MIN(kept->len, MOST_NOTED); i++)
+        journal_note(node->object, node->object->path, node->file->name, kept->pdata[i], writer);
     g_ptr_array_add(kept, NULL);
     if (kept->len > 1)
         node->file->take(node->object, (char **)kept->pdata, request);
@@ -137,7 +143,8 @@ static void take_lines(struct node *node, struct slice bytes, struct request *re
 
 /* Shells ignore errors from close, so a last line without its newline is taken at the write too.
  * Only a file that is piped to must wait for the rest of it. */
-static void write_lines(struct handle *handle, struct slice bytes, struct request *request)
+static void write_lines(struct handle *handle, struct slice bytes, struct caller writer,
+                        struct request *request)
 {
     GString *pending = g_string_append_len(handle->partial_line, bytes.data, (gssize)bytes.length);
     const char *newline = memrchr(pending->str, '\n', pending->len);
@@ -150,7 +157,8 @@ static void write_lines(struct handle *handle, struct slice bytes, struct reques
 
     g_autoptr(GString) lines = g_string_new_len(pending->str, (gssize)whole);
     g_string_erase(pending, 0, (gssize)whole);
-    take_lines(handle->node, slice_of(lines), request);
+    take_lines(handle->node, slice_of(lines), handle->node->file->is_piped_to ? NULL : &writer,
+               request);
 }
 
 void text_write(fuse_req_t request, struct handle *handle, struct slice bytes, off_t offset,
@@ -161,7 +169,7 @@ void text_write(fuse_req_t request, struct handle *handle, struct slice bytes, o
 
     if (node->file != NULL && node->file->take != NULL) {
         struct request *ours = request_new(on_written, g_memdup2(&write, sizeof write));
-        write_lines(handle, bytes, reply_interruptibly(request, ours));
+        write_lines(handle, bytes, caller_of(request), reply_interruptibly(request, ours));
         return;
     }
 
@@ -176,7 +184,7 @@ void text_write(fuse_req_t request, struct handle *handle, struct slice bytes, o
 void text_flush(fuse_req_t request, struct handle *handle)
 {
     if (handle->partial_line->len > 0)
-        take_lines(handle->node, slice_of(handle->partial_line), reply_with_outcome(request));
+        take_lines(handle->node, slice_of(handle->partial_line), NULL, reply_with_outcome(request));
     else
         fuse_reply_err(request, 0);
 }

@@ -14,15 +14,20 @@ int slot_examine(struct link *sql, const char *name, struct slot_state *state, s
     g_autoptr(PGresult) slot =
         link_query(sql, error,
                    "SELECT plugin = 'pgoutput' AND database = current_database(),"
-                   " wal_status = 'lost', active_pid, confirmed_flush_lsn"
+                   " wal_status = 'lost', active_pid, confirmed_flush_lsn,"
+                   " greatest(pg_current_wal_lsn() - restart_lsn, 0),"
+                   " greatest(pg_size_bytes(current_setting('max_slot_wal_keep_size')), 0)"
                    " FROM pg_replication_slots WHERE slot_name = %s",
                    literal);
 
     *state = (struct slot_state){0};
     if (slot != NULL && PQntuples(slot) > 0)
-        *state =
-            (struct slot_state){true, result_is_true(slot, 0, 0), result_is_true(slot, 0, 1),
-                                (int)result_number(slot, 0, 2), lsn_parse(PQgetvalue(slot, 0, 3))};
+        *state = (struct slot_state){true,
+                                     result_is_true(slot, 0, 0),
+                                     result_is_true(slot, 0, 1),
+                                     (int)result_number(slot, 0, 2),
+                                     lsn_parse(PQgetvalue(slot, 0, 3)),
+                                     {result_number(slot, 0, 4), result_number(slot, 0, 5)}};
     return slot != NULL ? 0 : -1;
 }
 

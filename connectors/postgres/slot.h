@@ -2,6 +2,7 @@
 #pragma once
 
 #include "connectors/postgres/link.h"
+#include "core/engine/source.h"
 
 struct slot_state {
     bool exists;
@@ -9,6 +10,7 @@ struct slot_state {
     bool is_lost;
     int active_pid;
     uint64_t confirmed;
+    struct retained retained;
 };
 
 int slot_examine(struct link *sql, const char *name, struct slot_state *state, struct error *error);

@@ -3,6 +3,7 @@
 #include "connectors/postgres/pgoutput.h"
 #include "connectors/postgres/precheck.h"
 #include "connectors/postgres/provision.h"
+#include "connectors/postgres/slot.h"
 #include "connectors/postgres/survey.h"
 
 #include <poll.h>
@@ -13,6 +14,7 @@ enum {
     LONG_TRANSACTION = 256, /* messages */
     PING_AFTER_US = 3 * G_USEC_PER_SEC,
     PROBE_AFTER_US = 8 * G_USEC_PER_SEC,
+    MEASURE_INTERVAL_US = 5 * G_USEC_PER_SEC,
     BLOCKED_RETRY_US = G_USEC_PER_SEC / 2,
     BLOCKED_PATIENCE_US = 20 * G_USEC_PER_SEC,
 };
@@ -32,6 +34,7 @@ struct postgres_source {
     bool has_heard;    /* since the last wait */
     int64_t heard_at;
     int64_t pinged_at;
+    int64_t measured_at;
 
     uint64_t surveyed_watermark;
     bool is_fenced; /* the survey under way is for a sync */
@@ -234,15 +237,44 @@ static int look_around(struct postgres_source *self, struct error *error)
         task_set_waiting_on(self->task, "%s", survey->blocked.message);
     else
         task_clear_waiting_on(self->task);
-    self->source.retained_bytes = survey->retained_bytes;
     self->source.trouble = is_blocked_for_long(self) ? survey->blocked : survey->flaw;
     return 0;
+}
+
+static int measure(struct link *sql, const struct source_setup *setup, struct retained *retained,
+                   struct error *error)
+{
+    struct slot_state slot;
+    int result = slot_examine(sql, setup_slot(setup), &slot, error);
+
+    *retained = slot.retained;
+    return result;
+}
+
+static int measure_apart(struct task *task, const struct source_setup *setup,
+                         struct retained *retained, struct error *error)
+{
+    g_autoptr(link_t) sql = link_open(task, setup->connection, LINK_SQL, error);
+
+    return sql != NULL ? measure(sql, setup, retained, error) : -1;
+}
+
+static int measure_now_and_then(struct postgres_source *self, struct error *error)
+{
+    int64_t now = g_get_monotonic_time();
+
+    if (now - self->measured_at < MEASURE_INTERVAL_US)
+        return 0;
+    self->measured_at = now;
+    return measure(self->sql, self->tracker.setup, &self->source.retained, error);
 }
 
 static int survey(struct source *source, bool fence, struct error *error)
 {
     struct postgres_source *self = own(source);
 
+    if (measure_now_and_then(self, error) != 0)
+        return -1;
     if (!fence && !self->tracker.wants_scan &&
         self->surveyed_watermark == self->decoder.resume.watermark)
         return 0;
@@ -391,6 +423,7 @@ static struct source *open_source(struct task *task, const struct source_setup *
 const struct source_ops postgres_source_ops = {
     .precheck = postgres_precheck,
     .release = provision_release,
+    .measure = measure_apart,
     .open = open_source,
     .close = close_source,
     .read = read_changes,

@@ -8,24 +8,14 @@ enum {
 };
 
 /* Any DDL gives some catalog row a new xmin, or removes one. */
-#define VERSIONS_OF(catalog, condition)                                                            \
-    "(SELECT count(*) || ':' || coalesce(sum(xmin::text::bigint), 0) FROM " catalog                \
-    " WHERE " condition ")"
-
-static const char
-    stamp_sql
-        [] = "SELECT concat_ws(' ', " VERSIONS_OF("pg_class", "oid >= 16384 AND relpersistence <> "
-                                                              "'t'") "," VERSIONS_OF("pg_attribute", "attrelid >= 16384 AND attnum > 0") "," VERSIONS_OF("pg_index", "indexrelid >= 16384") "," VERSIONS_OF(
-            "pg_inherits",
-            "true") "," VERSIONS_OF("pg_namespace",
-                                    "true") "," VERSIONS_OF("pg_publication",
-                                                            "true") "," VERSIONS_OF("pg_"
-                                                                                    "publication_"
-                                                                                    "rel",
-                                                                                    "true") "," VERSIONS_OF("pg_auth_members",
-                                                                                                            "true") "),"
-                                                                                                                    " (SELECT greatest(pg_current_wal_lsn() - restart_lsn, 0) FROM pg_replication_slots"
-                                                                                                                    "  WHERE slot_name = %s)";
+static const char stamp_sql[] =
+    "SELECT count(*) || ':' || sum(xmin::text::bigint) FROM ("
+    " SELECT xmin FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't'"
+    " UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0"
+    " UNION ALL SELECT xmin FROM pg_index WHERE indexrelid >= 16384"
+    " UNION ALL SELECT xmin FROM pg_inherits UNION ALL SELECT xmin FROM pg_namespace"
+    " UNION ALL SELECT xmin FROM pg_publication UNION ALL SELECT xmin FROM pg_publication_rel"
+    " UNION ALL SELECT xmin FROM pg_auth_members) versions";
 
 PGresult *survey_scan(struct link *sql, const struct source_setup *setup, struct error *error)
 {
@@ -182,12 +172,10 @@ static int scan(struct survey *survey, struct tracker *tracker, struct error *er
 
 int survey_run(struct survey *survey, struct tracker *tracker, struct error *error)
 {
-    g_autofree char *slot = link_literal(tracker->sql, setup_slot(tracker->setup));
-    g_autoptr(PGresult) stamp = link_query(tracker->sql, error, stamp_sql, slot);
+    g_autoptr(PGresult) stamp = link_query(tracker->sql, error, "%s", stamp_sql);
 
     if (stamp == NULL)
         return -1;
-    survey->retained_bytes = result_number(stamp, 0, 1);
     if (!tracker->wants_scan && g_strcmp0(survey->stamp, PQgetvalue(stamp, 0, 0)) == 0)
         return 0;
     g_free(survey->stamp);

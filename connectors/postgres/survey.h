@@ -5,8 +5,7 @@
 #include "connectors/postgres/tracker.h"
 
 struct survey {
-    char *stamp; /* of the source's catalog at the last scan */
-    uint64_t retained_bytes;
+    char *stamp;          /* of the source's catalog at the last scan */
     struct error flaw;    /* of a chosen table that cannot be captured */
     struct error blocked; /* about one that could not be locked, to be added or removed */
 };

@@ -10,6 +10,7 @@
 #include "core/tree/files.h"
 #include "core/tree/kinds.h"
 #include "core/tree/supervisor.h"
+#include "core/watch/alarms.h"
 
 #include <inttypes.h>
 
@@ -324,6 +325,11 @@ static void show_position(struct object *object, GString *out)
     g_string_append_printf(out, "internal_id %s\n", *internal_id != '\0' ? internal_id : "null");
 }
 
+static void raise_alarms(struct object *object)
+{
+    alarm_on_delay(object, applier_delay(object));
+}
+
 static void tick(struct object *object)
 {
     struct applier *applier = applier_of(object);
@@ -355,16 +361,26 @@ static const struct verb verbs[] = {
     {NULL},
 };
 
+static const struct gauge gauges[] = {
+    {"trx", "The last transaction that is durable on the target."},
+    {"backlog_events", "Events in the log after that transaction."},
+    {"delay_seconds", "Age of the oldest transaction that is not applied."},
+    {"rows_per_second", "Rows written to the target in the last second."},
+    {NULL},
+};
+
 const struct kind applier_kind = {
     .noun = "applier",
     .directory = "appliers",
     .files = files,
     .keys = keys,
     .verbs = verbs,
+    .gauges = gauges,
     .runner = &(const struct runner){"target", new_job, apply_job_run, progressed, free_job},
     .state = state,
     .status = status,
     .open = open_applier,
     .free = free_applier,
+    .raise_alarms = raise_alarms,
     .tick = tick,
 };

@@ -82,7 +82,7 @@ static void report(struct run *run, GPtrArray *new_tables)
     report->is_healthy = run->is_healthy;
     report->synced_ticket = run->synced_ticket;
     report->delay = run->source->is_behind ? run->source->delay : 0;
-    report->retained_bytes = run->source->retained_bytes;
+    report->retained = run->source->retained;
     report->trouble.code = 0;
     if (run->source->trouble.code != 0)
         report->trouble = run->source->trouble;

@@ -11,7 +11,7 @@ struct capture_report {
     bool is_healthy;
     uint64_t synced_ticket;
     int64_t delay;
-    uint64_t retained_bytes;
+    struct retained retained;
     struct error trouble;
 
     /* Set when there is a new one. The loop takes them. */

@@ -14,6 +14,9 @@
 #include "core/tree/root.h"
 #include "core/tree/stream.h"
 #include "core/tree/supervisor.h"
+#include "core/watch/alarms.h"
+
+#include <inttypes.h>
 
 #define LOG_DIRECTORY "log"
 
@@ -94,7 +97,7 @@ static void *new_job(struct object *object, const struct plan *plan,
     upkeep_fill_setup(&capture->setup, object, plan);
     capture->directory = g_strdup(object->directory);
     capture->log = log_ref(channel->log);
-    capture->min_free = config_number(root_settings(object), "min_free");
+    capture->min_free = config_number(root_of(object)->settings, "min_free");
     capture->setup.is_attended = plan->is_attended;
     capture->setup.skips_gap = plan->options & OPTION_SKIP_GAP;
     capture->wanted_ticket = ++channel->sync_ticket;
@@ -155,7 +158,7 @@ static void progressed(struct object *object, void *job)
     if (!report.is_ready)
         return;
     channel->delay = report.delay;
-    channel->retained_bytes = report.retained_bytes;
+    channel->retained = report.retained;
     supervisor_set_ready(object);
     if (report.is_healthy) {
         channel->current_as_of = g_get_real_time() - report.delay;
@@ -286,8 +289,27 @@ static void status(struct object *object, GString *out)
                            log.checkpoint.position[0] != '\0' ? log.checkpoint.position : "none");
     status_put_seconds(out, "delay_seconds", channel_delay(object));
     status_put_number(out, "log_bytes", log.disk_bytes);
-    status_put_number(out, "source_retained_bytes", channel->retained_bytes);
+    status_put_number(out, "source_retained_bytes", channel->retained.bytes);
     status_put_number(out, "tables", channel->tables->len);
+}
+
+static void raise_alarms(struct object *object)
+{
+    struct retained retained = channel_of(object)->retained;
+    uint64_t most = config_number(root_of(object)->settings, "alarm_source_retained");
+
+    alarm_on_delay(object, channel_delay(object));
+    if (retained.limit > 0)
+        most = MIN(most, retained.limit / 2);
+    if (retained.bytes > most)
+        alarm_raise(object, "source_retained", "the source retains %" PRIu64 "M for this channel",
+                    retained.bytes >> 20);
+}
+
+static void tick(struct object *object)
+{
+    retention_enforce(object);
+    upkeep_measure(object);
 }
 
 static void show_precheck(struct object *object, GString *out)
@@ -331,6 +353,16 @@ static const struct verb verbs[] = {
     {NULL},
 };
 
+static const struct gauge gauges[] = {
+    {"first_offset", "The oldest retained offset."},
+    {"next_offset", "The offset that the next event will have."},
+    {"delay_seconds", "How far the log lags behind the source."},
+    {"log_bytes", "Size of the log on the disk."},
+    {"source_retained_bytes", "What the source keeps for this channel."},
+    {"tables", "Tables being captured."},
+    {NULL},
+};
+
 const struct kind channel_kind = {
     .noun = "channel",
     .directory = "channels",
@@ -338,13 +370,15 @@ const struct kind channel_kind = {
     .children = {&table_kind, &group_kind},
     .keys = keys,
     .verbs = verbs,
+    .gauges = gauges,
     .runner = &(const struct runner){"source", new_job, capture_run, progressed, free_job},
     .state = state,
     .status = status,
     .create = create,
     .open = open_channel,
     .free = free_channel,
-    .tick = retention_enforce,
+    .raise_alarms = raise_alarms,
+    .tick = tick,
     .check_unused = check_unused,
     .release = upkeep_release,
 };

@@ -1,7 +1,7 @@
 /* A channel: one source captured into one log. This is what its groups and appliers see of it. */
 #pragma once
 
-#include "core/engine/connector.h"
+#include "core/engine/source.h"
 #include "core/log/log.h"
 #include "core/tree/object.h"
 
@@ -17,7 +17,8 @@ struct channel {
     int64_t delay;
     int64_t current_as_of; /* when the log was last known to lack nothing */
     int64_t synced_as_of;  /* the same, but proven by a sync */
-    uint64_t retained_bytes;
+    struct retained retained;
+    int64_t measured_at; /* that, while capture was not running; monotonic */
     int64_t modified;
 };
 

@@ -9,6 +9,7 @@
 #include "core/tree/files.h"
 #include "core/tree/kinds.h"
 #include "core/tree/stream.h"
+#include "core/watch/alarms.h"
 
 #include <inttypes.h>
 
@@ -264,7 +265,8 @@ static void show_offset(struct object *object, GString *out)
         g_string_append_printf(out, "%" PRIu64 "\n", group_of(object)->bookmark.offset);
 }
 
-int64_t group_delay(struct object *object)
+/* How long its oldest unhandled event has waited. */
+static int64_t group_delay(struct object *object)
 {
     struct group *group = group_of(object);
     const struct channel *channel = channel_of(object->parent);
@@ -329,6 +331,11 @@ static void show_status(struct object *object, GString *out)
                                problem.hint[0] != '\0' ? "; hint: " : "", problem.hint);
 }
 
+static void raise_alarms(struct object *object)
+{
+    alarm_on_delay(object, group_delay(object));
+}
+
 static void tick(struct object *object)
 {
     saver_tick(object);
@@ -355,16 +362,26 @@ static const struct config_key keys[] = {
     {NULL},
 };
 
+static const struct gauge gauges[] = {
+    {"offset", "The next offset to be handled."},
+    {"backlog_events", "Events in the log after the committed offset."},
+    {"delay_seconds", "Age of the oldest event that is not committed."},
+    {"standbys", "Readers that wait for the active one."},
+    {NULL},
+};
+
 const struct kind group_kind = {
     .noun = "group",
     .directory = "groups",
     .files = files,
     .keys = keys,
+    .gauges = gauges,
     .state = state,
     .status = status,
     .check_config = check_config,
     .create = create,
     .open = open_group,
     .free = free_group,
+    .raise_alarms = raise_alarms,
     .tick = tick,
 };

@@ -44,9 +44,6 @@ bool group_may_pass_hidden(const struct object *group);
 /* The first offset from `offset` on that is not known to be hidden. */
 uint64_t group_skip_hidden(const struct group *group, uint64_t offset);
 
-/* How long its oldest unhandled event has waited, in microseconds. */
-int64_t group_delay(struct object *group);
-
 /* The channel's log has grown from `first`, with events of the tables in this set of schemas. */
 void groups_take_news(struct object *channel, uint64_t first, GHashTable *schemas);
 

@@ -50,7 +50,7 @@ void retention_enforce(struct object *object)
     while (log_trim(log, is_expired_and_unneeded, &rule))
         continue;
 
-    uint64_t min_free = config_number(root_settings(object), "min_free");
+    uint64_t min_free = config_number(root_of(object)->settings, "min_free");
     rule.needed_offset = rule.needed_trx = UINT64_MAX;
     while (store_free_bytes(object->directory) < min_free &&
            log_trim(log, is_expired_and_unneeded, &rule))

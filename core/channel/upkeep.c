@@ -90,6 +90,51 @@ bool upkeep_is_checking(const struct object *channel)
     return errands_include(channel, &check_calls);
 }
 
+struct measurement {
+    struct source_setup setup;
+    struct retained retained;
+};
+
+static int run_measurement(struct task *task, void *data, struct error *error)
+{
+    struct measurement *measurement = data;
+
+    return connector_of(measurement->setup.connection)
+        ->source->measure(task, &measurement->setup, &measurement->retained, error);
+}
+
+static void finish_measurement(struct object *channel, void *data, const struct error *error)
+{
+    g_autofree struct measurement *measurement = data;
+
+    if (error == NULL)
+        channel_of(channel)->retained = measurement->retained;
+    upkeep_clear_setup(&measurement->setup);
+}
+
+void upkeep_measure(struct object *object)
+{
+    enum {
+        INTERVAL_US = 5 * G_USEC_PER_SEC
+    };
+    static const struct errand_calls calls = {run_measurement, finish_measurement};
+    struct channel *channel = channel_of(object);
+    int64_t now = g_get_monotonic_time();
+    struct error ignored;
+    struct plan plan;
+
+    if (supervisor_is_ready(object) || object->is_being_removed ||
+        now - channel->measured_at < INTERVAL_US || errands_include(object, &calls) ||
+        plan_make(&plan, object, false, &ignored) != 0)
+        return;
+
+    struct measurement *measurement = g_new0(struct measurement, 1);
+    upkeep_fill_setup(&measurement->setup, object, &plan);
+    plan_clear(&plan);
+    channel->measured_at = now;
+    errand_start(object, NULL, &calls, measurement);
+}
+
 struct release {
     struct source_setup claimed;
     struct config *drafted; /* the connection as it is now written, in case the old one fails */

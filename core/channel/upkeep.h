@@ -12,6 +12,9 @@ void upkeep_check(struct object *channel, struct request *request);
 void upkeep_prepare(struct object *channel, struct request *request);
 bool upkeep_is_checking(const struct object *channel);
 
+/* Now and then asks what the source retains, while capture is not there to say. */
+void upkeep_measure(struct object *channel);
+
 /* Removes what the channel made on the source. */
 void upkeep_release(struct object *channel, struct request *request);
 /* Stops, and forgets what it made there, so that rmdir works although the source is gone. */

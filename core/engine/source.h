@@ -25,15 +25,21 @@ struct source_output {
     struct catalog *catalog;
 };
 
+/* What a server keeps for a channel. */
+struct retained {
+    uint64_t bytes;
+    uint64_t limit; /* beyond which it drops the changes; 0 for none */
+};
+
 /* A connector's own struct starts with this one, and keeps it current. */
 struct source {
     bool is_behind;    /* it is reading a backlog, so throughput matters more than delay */
     bool has_moved;    /* its checkpoint is newer than the one last acknowledged */
     bool wants_answer; /* the server waits for an acknowledgement */
     bool is_surveying;
-    int64_t delay;           /* from the latest commit read to its being sent, in microseconds */
-    uint64_t retained_bytes; /* that the server keeps for this channel */
-    struct error trouble;    /* about a chosen table that cannot be captured */
+    int64_t delay; /* from the latest commit read to its being sent, in microseconds */
+    struct retained retained;
+    struct error trouble; /* about a chosen table that cannot be captured */
 };
 
 struct source_ops {
@@ -43,6 +49,10 @@ struct source_ops {
 
     /* Removes what the channel has made on the source. Safe to repeat. */
     int (*release)(struct task *task, const struct source_setup *setup, struct error *error);
+
+    /* For a channel that is not running. */
+    int (*measure)(struct task *task, const struct source_setup *setup, struct retained *retained,
+                   struct error *error);
 
     /* Resumes at `from`, or starts at the present if that is empty. With `skips_gap` it starts at
      * the present too, after a gap event for every table. */

@@ -38,9 +38,11 @@ void errand_start(struct object *object, struct request *request, const struct e
     struct errand *errand = g_new0(struct errand, 1);
 
     *errand = (struct errand){.object = object_ref(object), .calls = calls, .data = data};
-    request->abandoned = cancel;
-    request->holder = errand;
-    request_park(request, &errand->request);
+    if (request != NULL) {
+        request->abandoned = cancel;
+        request->holder = errand;
+        request_park(request, &errand->request);
+    }
     object->errands = g_list_prepend(object->errands, errand);
     errand->task = task_start(&task_calls, errand);
 }
@@ -62,7 +64,10 @@ bool errands_include(const struct object *object, const struct errand_calls *cal
 
 char *errands_waiting_on(struct object *object)
 {
-    const struct errand *latest = object->errands != NULL ? object->errands->data : NULL;
-
-    return latest != NULL ? task_waiting_on(latest->task) : NULL;
+    for (GList *each = object->errands; each != NULL; each = each->next) {
+        const struct errand *errand = each->data;
+        if (errand->request.length > 0)
+            return task_waiting_on(errand->task);
+    }
+    return NULL;
 }

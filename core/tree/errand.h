@@ -10,6 +10,7 @@ struct errand_calls {
     void (*done)(struct object *object, void *data, const struct error *error);
 };
 
+/* `request` may be NULL. */
 void errand_start(struct object *object, struct request *request, const struct errand_calls *calls,
                   void *data);
 

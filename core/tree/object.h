@@ -36,7 +36,7 @@ struct file_kind {
 
     /* Takes the lines of one write, trimmed and none empty. */
     void (*take)(struct object *object, char **lines, struct request *request);
-    bool is_piped_to; /* so a write may end in the middle of a line */
+    bool is_piped_to; /* so a write may end inside a line, and is not for the journal */
 
     /* A long file, read through a stream. Without an extent it cannot be sought in. */
     struct stream *(*open)(struct object *object, const struct file_kind *file,
@@ -56,6 +56,12 @@ struct verb {
     const char *states;
 };
 
+/* A `status` key that `metrics` has too. A table of these ends with a NULL key. */
+struct gauge {
+    const char *key;
+    const char *help;
+};
+
 struct kind {
     const char *noun;
     const char *directory; /* in the parent */
@@ -63,6 +69,7 @@ struct kind {
     const struct kind *children[MAX_CHILD_KINDS + 1];
     const struct config_key *keys;
     const struct verb *verbs;
+    const struct gauge *gauges;
     const struct runner *runner; /* if it has a worker */
     bool is_derived;             /* its parent makes and removes these, and they are not stored */
 
@@ -75,6 +82,8 @@ struct kind {
     /* Sets `own`. Runs before the children are opened. A failure leaves the object broken. */
     int (*open)(struct object *object, struct error *error);
     void (*free)(struct object *object);
+    /* Besides "abnormal", which a kind that has this gets by itself. */
+    void (*raise_alarms)(struct object *object);
     /* Once a second. */
     void (*tick)(struct object *object);
     /* Fails with EBUSY if another object needs this one. */
@@ -98,9 +107,10 @@ struct object {
     char *secrets;         /* the latest draft that had any, for a mask to stand for */
     struct config *active; /* what the last verb took up, or NULL */
 
-    struct error error;     /* what `error` shows */
-    struct error condition; /* why the object is abnormal; `error` falls back to this */
-    bool is_broken;         /* it could not be opened */
+    struct error error;      /* what `error` shows */
+    struct error condition;  /* why the object is abnormal; `error` falls back to this */
+    bool is_broken;          /* it could not be opened */
+    const char *noted_state; /* in the journal */
     bool is_being_removed;
     bool is_gone;
 

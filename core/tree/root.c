@@ -4,10 +4,13 @@
 #include "core/base/store.h"
 #include "core/base/words.h"
 #include "core/tree/errand.h"
-#include "core/tree/files.h"
 #include "core/tree/kinds.h"
 #include "core/tree/life.h"
 #include "core/tree/supervisor.h"
+#include "core/watch/alarms.h"
+#include "core/watch/hook.h"
+#include "core/watch/journal.h"
+#include "core/watch/overview.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -21,21 +24,12 @@ enum {
     STATE_FORMAT_VERSION = 1
 };
 
-struct root {
-    int lock_fd;
-    guint ticker;
-    struct config *settings;
-};
-
 static const struct config_key settings_keys[] = {
     {"min_free", CONFIG_SIZE, .fallback = "1G"},
+    {"alarm_source_retained", CONFIG_SIZE, .fallback = "1G"},
+    {.name = "on_alarm"},
     {NULL},
 };
-
-const struct config *root_settings(struct object *any)
-{
-    return ((struct root *)object_root(any)->own)->settings;
-}
 
 static struct config *read_settings(const char *directory, struct error *error)
 {
@@ -101,12 +95,16 @@ struct object *root_open(const char *state_directory, const char *config_directo
     *root = (struct root){.lock_fd = -1, .settings = read_settings(config_directory, error)};
     object->own = root;
     object->directory = g_strdup(state_directory);
-    if (root->settings == NULL || lock(root, state_directory, error) != 0 ||
+    root->alarms = alarms_new();
+    if (root->settings != NULL)
+        root->hook = hook_new(config_text(root->settings, "on_alarm"), error);
+    if (root->hook == NULL || lock(root, state_directory, error) != 0 ||
         check_format(state_directory, error) != 0) {
         object_unref(object);
         return NULL;
     }
     store_set_up_reserve(state_directory);
+    root->journal = journal_load(state_directory);
     life_load_children(object);
     return object;
 }
@@ -120,6 +118,7 @@ static gboolean tick(void *root)
         if (object->kind->tick != NULL && !object->is_broken)
             object->kind->tick(object);
     }
+    alarms_update(root);
     return G_SOURCE_CONTINUE;
 }
 
@@ -127,7 +126,8 @@ void root_start(struct object *root)
 {
     g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
 
-    ((struct root *)root->own)->ticker = g_timeout_add(1000, tick, root);
+    root_of(root)->ticker = g_timeout_add(1000, tick, root);
+    journal_note(root, "", "state", "mounted", NULL);
     for (guint i = 0; i < objects->len; i++)
         supervisor_resume(objects->pdata[i]);
 }
@@ -140,7 +140,9 @@ void root_close(struct object *root)
 {
     g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
 
-    g_clear_handle_id(&((struct root *)root->own)->ticker, g_source_remove);
+    if (root_of(root)->ticker != 0)
+        journal_note(root, "", "state", "unmounted", NULL);
+    g_clear_handle_id(&root_of(root)->ticker, g_source_remove);
     object_detach(root, ESHUTDOWN);
     for (guint i = 0; i < objects->len; i++) {
         errands_cancel(objects->pdata[i]);
@@ -156,27 +158,24 @@ static void free_root(struct object *object)
 
     if (root->lock_fd >= 0)
         close(root->lock_fd);
+    hook_free(root->hook);
+    alarms_free(root->alarms);
+    journal_free(root->journal);
     config_unref(root->settings);
     g_free(root);
 }
 
-static void show_overview(struct object *root, GString *out)
-{
-    g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
-    int width = (int)strlen("OBJECT");
-
-    for (guint i = 0; i < objects->len; i++)
-        width = MAX(width, (int)strlen(((struct object *)objects->pdata[i])->path));
-    g_string_append_printf(out, "%-*s  STATE\n", width, "OBJECT");
-    for (guint i = 0; i < objects->len; i++) {
-        struct object *object = objects->pdata[i];
-        g_string_append_printf(out, "%-*s  %s\n", width, object->path, status_state(object));
-    }
-}
+static const struct file_kind files[] = {
+    {"status", .show = overview_show_table},
+    {"alarms", .show = alarms_show},
+    JOURNAL_FILE,
+    {"metrics", .show = overview_show_metrics},
+    {NULL},
+};
 
 const struct kind root_kind = {
     .noun = "mount",
-    .files = (const struct file_kind[]){{"status", .show = show_overview}, {NULL}},
+    .files = files,
     .children = {&connection_kind, &channel_kind, &graph_kind},
     .free = free_root,
 };

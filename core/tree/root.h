@@ -3,6 +3,15 @@
 
 #include "core/tree/object.h"
 
+struct root {
+    struct config *settings; /* cdcfs.conf */
+    struct journal *journal;
+    struct alarms *alarms;
+    struct hook *hook;
+    int lock_fd;
+    guint ticker;
+};
+
 /* Locks the state directory, creating it if need be, and loads what is in it.
  * `config_directory`, which holds cdcfs.conf, may be NULL. */
 struct object *root_open(const char *state_directory, const char *config_directory,
@@ -15,5 +24,7 @@ void root_start(struct object *root);
  */
 void root_close(struct object *root);
 
-/* The keys of cdcfs.conf. */
-const struct config *root_settings(struct object *any);
+static inline struct root *root_of(struct object *any)
+{
+    return object_root(any)->own;
+}

@@ -135,6 +135,11 @@ static bool answer_with_nothing(struct request *request, enum stream_patience pa
     return patience != STREAM_WAIT;
 }
 
+static bool has_more(struct stream *stream, uint64_t offset)
+{
+    return stream->ops->has_more != NULL && stream->ops->has_more(stream, offset);
+}
+
 static int prepare(struct stream *stream, uint64_t offset, struct error *error)
 {
     return stream->ops->prepare != NULL ? stream->ops->prepare(stream, offset, error) : 1;
@@ -156,9 +161,9 @@ static bool serve(struct stream *stream, struct request *request)
     }
 
     size_t available = bytes_at(stream, read->offset);
-    bool has_more = available <= read->size && stream->failure.code == 0 &&
-                    stream->ops->has_more(stream, read->offset + available);
-    if (has_more && (available < read->size || read->size >= LARGE_READ)) {
+    bool can_fill = available <= read->size && stream->failure.code == 0 &&
+                    has_more(stream, read->offset + available);
+    if (can_fill && (available < read->size || read->size >= LARGE_READ)) {
         start_fill(stream, read->offset, read->size + 1);
         return false;
     }
@@ -197,7 +202,7 @@ static bool is_readable(struct stream *stream)
         return turn < 0;
     if (!stream->follows || stream->failure.code != 0 || bytes_at(stream, stream->next_read) > 0)
         return true;
-    if (stream->ops->has_more(stream, stream->next_read))
+    if (has_more(stream, stream->next_read))
         start_fill(stream, stream->next_read, 0);
     return false;
 }

@@ -24,7 +24,7 @@ struct stream_ops {
     /* May cut or drop the window. Returns 1 to go on, 0 if it is not this reader's turn, or -1.
      * May be NULL. */
     int (*prepare)(struct stream *stream, uint64_t offset, struct error *error);
-    /* Whether a fill could bring the window nearer to holding `offset`. */
+    /* Whether a fill could bring the window nearer to holding `offset`. NULL if it never fills. */
     bool (*has_more)(struct stream *stream, uint64_t offset);
     /* On the pool. Extends the window towards holding `from` up to `to`, and may stop short. */
     int (*fill)(struct stream *stream, uint64_t from, uint64_t to, struct error *error);

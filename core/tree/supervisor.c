@@ -3,6 +3,7 @@
 #include "core/base/store.h"
 #include "core/tree/draft.h"
 #include "core/tree/kinds.h"
+#include "core/watch/journal.h"
 
 #define WANTED_FILE "wanted"
 
@@ -161,6 +162,7 @@ static void handle_failure(struct supervisor *supervisor, const struct attempt *
         supervisor->retry_timer = g_timeout_add(only_the_verb_failed ? 0 : supervisor->backoff_ms,
                                                 on_retry_due, supervisor);
     }
+    journal_note_state(supervisor->object);
     request_finish_all(&supervisor->starting, error);
     if (!should_run || !(attempt->is_healthy || only_the_verb_failed))
         request_finish_all(&supervisor->awaiting, error);
@@ -178,6 +180,8 @@ static void on_progressed(void *data)
     struct supervisor *supervisor = data;
 
     supervisor->object->kind->runner->progressed(supervisor->object, supervisor->attempt.job);
+    if (supervisor_is_ready(supervisor->object) || supervisor->starting.length > 0)
+        journal_note_state(supervisor->object);
 }
 
 static void on_ended(void *data, const struct error *error)
@@ -220,6 +224,7 @@ static void launch(struct supervisor *supervisor, struct plan *plan)
     supervisor->attempt = attempt;
     object_ref(object);
     supervisor->attempt.task = task_start(&calls, supervisor);
+    journal_note_state(object);
 }
 
 static bool is_running(const struct supervisor *supervisor)
@@ -326,6 +331,7 @@ void supervisor_stop(struct object *object, struct request *request)
     }
     object_set_condition(object, NULL);
     end_worker(supervisor, request);
+    journal_note_state(object);
 }
 
 void supervisor_halt(struct object *object, struct request *request)
@@ -373,6 +379,7 @@ void supervisor_set_ready(struct object *object)
         return;
     }
     supervisor->attempt.is_ready = true;
+    journal_note_state(object);
     request_finish_all(&supervisor->starting, NULL);
 }
 

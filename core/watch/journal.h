@@ -1,0 +1,30 @@
+/* The mount's `journal`: a JSON line for each state change, alarm, verb and seek. */
+#pragma once
+
+#include "core/tree/object.h"
+
+#include <sys/types.h>
+
+#define JOURNAL_FILE                                                                               \
+    {                                                                                              \
+        "journal", .open = journal_open, .measure = journal_measure, .follows = true               \
+    }
+
+struct caller {
+    uid_t uid;
+    pid_t pid;
+};
+
+struct journal *journal_load(const char *state_directory);
+void journal_free(struct journal *journal);
+
+/* `caller` may be NULL. `any` is some object of the tree. */
+void journal_note(struct object *any, const char *path, const char *event, const char *text,
+                  const struct caller *caller);
+
+/* Notes the object's state if that is not the one last noted. */
+void journal_note_state(struct object *object);
+
+struct stream *journal_open(struct object *root, const struct file_kind *file,
+                            const struct opener *opener, struct error *error);
+void journal_measure(struct object *root, struct extent *extent);

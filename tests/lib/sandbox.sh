@@ -25,15 +25,27 @@ on_close() {
     echo "${*@Q}" >>"${SANDBOX:?}/undo"
 }
 
-# sandbox_close: stops and deletes everything in the sandbox; fails if a daemon did not exit cleanly.
-sandbox_close() {
-    [[ -f ${SANDBOX:-}/undo ]] || return 0
-    local steps step inner result=0
+# sandbox_mark: prints a mark for sandbox_unwind.
+sandbox_mark() {
+    wc -l <"$SANDBOX/undo"
+}
+
+# sandbox_unwind MARK: runs and forgets the on_close commands since MARK; fails if any does.
+sandbox_unwind() {
+    local steps step result=0
     cd / || return 1
-    mapfile -t steps < <(tac "$SANDBOX/undo")
+    mapfile -t steps < <(tail -n "+$(($1 + 1))" "$SANDBOX/undo" | tac)
     for step in "${steps[@]}"; do
         eval "$step" || result=1
     done
+    sed -i "$(($1 + 1)),\$d" "$SANDBOX/undo" && return "$result"
+}
+
+# sandbox_close: stops and deletes everything in the sandbox; fails if a daemon did not exit cleanly.
+sandbox_close() {
+    [[ -f ${SANDBOX:-}/undo ]] || return 0
+    local inner result=0
+    sandbox_unwind 0 || result=1
     # Those that a killed child, run with TMPDIR=$SANDBOX, could not close.
     for inner in "$SANDBOX"/cdcfs.??????; do
         SANDBOX=$inner sandbox_close || result=1

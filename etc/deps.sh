@@ -8,7 +8,7 @@ source "$(dirname "$0")/../tests/lib/all.sh"
 packages=(
     gcc libc6-dev make pkg-config
     fuse3 libfuse3-dev libpq-dev libinih-dev libglib2.0-dev libzstd-dev libxxhash-dev
-    libcmocka-dev bats procps jq python3 postgresql-common
+    libcmocka-dev bats procps jq python3 vim postgresql-common
 )
 linters=(clang-format clang-tidy shellcheck)
 lists_updated=
@@ -29,15 +29,19 @@ apt_get() {
         </dev/null >/dev/null
 }
 
+update_lists() {
+    # One unreachable source fails an update, yet the others may hold all that is needed.
+    [[ $lists_updated ]] || apt_get update || true
+    lists_updated=yes
+}
+
 install_missing() {
     local installed missing
     installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
     mapfile -t missing < <(printf '%s\n' "$@" | grep -vxF "$installed")
     ((${#missing[@]})) || return 0
     echo "Installing ${missing[*]}"
-    # One unreachable source fails an update, yet the others may hold all that is needed.
-    [[ $lists_updated ]] || apt_get update || true
-    lists_updated=yes
+    update_lists
     apt_get install --no-install-recommends "${missing[@]}"
 }
 
@@ -55,6 +59,27 @@ install_postgres() {
     pg_bindir &>/dev/null || install_server
     bindir=$(pg_bindir)
     install_missing "postgresql-$(basename "${bindir%/bin}")-wal2json"
+}
+
+# Installing the package prometheus would enable and start a server.
+extract_promtool() (
+    echo "Installing /usr/local/bin/promtool from the package prometheus"
+    sandbox_until_exit
+    cd "$SANDBOX"
+    apt-get -qq -o APT::Sandbox::User="$(id -un)" download prometheus
+    dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x ./usr/bin/promtool
+    as_root install -D usr/bin/promtool /usr/local/bin/promtool
+)
+
+# Only newer releases have a package for it alone.
+install_promtool() {
+    ! command -v promtool >/dev/null || return 0
+    update_lists
+    if [[ $(apt-cache show promtool 2>/dev/null) ]]; then
+        install_missing promtool
+    else
+        extract_promtool
+    fi
 }
 
 check_fuse() {
@@ -76,8 +101,10 @@ esac
 if command -v apt-get >/dev/null; then
     install_missing "${packages[@]}"
     install_postgres
+    install_promtool
 else
     echo "This system has no apt, so nothing was installed. cdcfs needs its equivalents of:" \
-        "${packages[*]}, and a PostgreSQL server (set PG_BINDIR) with pgbench and wal2json." >&2
+        "${packages[*]}, promtool, and a PostgreSQL server (set PG_BINDIR) with pgbench and" \
+        "wal2json." >&2
 fi
 [[ $* == lint ]] || check_fuse

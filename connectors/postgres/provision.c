@@ -91,39 +91,50 @@ static int start_afresh(struct link *replication, struct tracker *tracker, bool 
 }
 
 /* Asked for an earlier position than its own, a slot starts at its own without a word. */
-static int check_continuity(struct link *sql, const struct source_setup *setup,
-                            const struct resume *resume, uint64_t wal_end, uint64_t *slot_position,
-                            struct error *error)
+int provision_check_slot(struct link *sql, const struct source_setup *setup,
+                         const struct resume *resume, struct slot_state *slot, struct error *error)
 {
     const char *name = setup_slot(setup);
     char log_end[LSN_SIZE];
     char theirs[LSN_SIZE];
-    struct slot_state slot;
-    int is_published = survey_check_publication(sql, setup, error);
 
-    if (is_published < 0 || slot_await_idle(sql, name, &slot, error) != 0)
+    if (slot_await_idle(sql, name, slot, error) != 0)
         return -1;
     lsn_format(resume->watermark, log_end);
-    *slot_position = slot.confirmed;
-    if (wal_end < resume->watermark)
-        error_set(error, 0,
-                  "gap: the log ends at %s, but the source is only at %s, so it has been restored",
-                  log_end, lsn_format(wal_end, theirs));
-    else if (!slot.is_usable || slot.is_lost)
-        error_set(error, 0, "gap: the slot %s %s, with the changes from %s to %s", name,
-                  slot.is_lost ? "has lost its WAL (max_slot_wal_keep_size)" : "is gone", log_end,
-                  lsn_format(wal_end, theirs));
-    else if (slot.confirmed > resume->watermark)
+    if (!slot->is_usable || slot->is_lost)
+        error_set(error, 0, "gap: the slot %s %s, with the changes after %s", name,
+                  slot->is_lost ? "has lost its WAL (max_slot_wal_keep_size)" : "is gone", log_end);
+    else if (slot->confirmed > resume->watermark)
         error_set(error, 0,
                   "gap: the log ends at %s, but the slot %s is already at %s; it was made anew or "
                   "read by another, or the state directory was restored",
-                  log_end, name, lsn_format(slot.confirmed, theirs));
-    else if (is_published == 0)
-        error_set(error, 0, "gap: the publication %s has been dropped, after %s",
-                  setup_publication(setup), log_end);
+                  log_end, name, lsn_format(slot->confirmed, theirs));
     else
         return 0;
     return fail_as_gap(error);
+}
+
+static int check_continuity(struct link *sql, const struct source_setup *setup,
+                            const struct resume *resume, uint64_t wal_end, uint64_t *slot_position,
+                            struct error *error)
+{
+    char log_end[LSN_SIZE];
+    char theirs[LSN_SIZE];
+    struct slot_state slot;
+
+    lsn_format(resume->watermark, log_end);
+    lsn_format(wal_end, theirs);
+    if (wal_end < resume->watermark) {
+        error_set(error, 0,
+                  "gap: the log ends at %s, but the source is only at %s, so it has been restored",
+                  log_end, theirs);
+        return fail_as_gap(error);
+    }
+    if (provision_check_slot(sql, setup, resume, &slot, error) != 0 ||
+        survey_need_publication(sql, setup, error) != 0)
+        return error->code == ESOURCEGAP ? error_wrap(error, "the source is at %s", theirs) : -1;
+    *slot_position = slot.confirmed;
+    return 0;
 }
 
 int provision(struct link *replication, struct tracker *tracker, const struct checkpoint *from,

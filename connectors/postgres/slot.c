@@ -15,7 +15,7 @@ int slot_examine(struct link *sql, const char *name, struct slot_state *state, s
         link_query(sql, error,
                    "SELECT plugin = 'pgoutput' AND database = current_database(),"
                    " wal_status = 'lost', active_pid, confirmed_flush_lsn,"
-                   " greatest(pg_current_wal_lsn() - restart_lsn, 0),"
+                   " pg_current_wal_flush_lsn(), greatest(pg_current_wal_lsn() - restart_lsn, 0),"
                    " greatest(pg_size_bytes(current_setting('max_slot_wal_keep_size')), 0)"
                    " FROM pg_replication_slots WHERE slot_name = %s",
                    literal);
@@ -27,7 +27,8 @@ int slot_examine(struct link *sql, const char *name, struct slot_state *state, s
                                      result_is_true(slot, 0, 1),
                                      (int)result_number(slot, 0, 2),
                                      lsn_parse(PQgetvalue(slot, 0, 3)),
-                                     {result_number(slot, 0, 4), result_number(slot, 0, 5)}};
+                                     lsn_parse(PQgetvalue(slot, 0, 4)),
+                                     {result_number(slot, 0, 5), result_number(slot, 0, 6)}};
     return slot != NULL ? 0 : -1;
 }
 

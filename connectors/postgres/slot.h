@@ -10,6 +10,7 @@ struct slot_state {
     bool is_lost;
     int active_pid;
     uint64_t confirmed;
+    uint64_t wal_end; /* flushed */
     struct retained retained;
 };
 

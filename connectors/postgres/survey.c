@@ -57,6 +57,16 @@ int survey_check_publication(struct link *sql, const struct source_setup *setup,
                       identifier);
 }
 
+int survey_need_publication(struct link *sql, const struct source_setup *setup, struct error *error)
+{
+    int exists = survey_check_publication(sql, setup, error);
+
+    if (exists != 0)
+        return exists > 0 ? 0 : -1;
+    error_set(error, 0, "gap: the publication %s has been dropped", setup_publication(setup));
+    return fail_as_gap(error);
+}
+
 static void note_blocked(struct survey *survey, struct link *sql, const char *label, uint32_t oid,
                          const struct error *cause)
 {
@@ -140,18 +150,11 @@ static void note_drops(struct tracker *tracker, const PGresult *shapes)
 
 static int scan(struct survey *survey, struct tracker *tracker, struct error *error)
 {
-    int is_published = survey_check_publication(tracker->sql, tracker->setup, error);
+    if (survey_need_publication(tracker->sql, tracker->setup, error) != 0)
+        return -1;
 
-    if (is_published == 0) {
-        error_set(error, 0, "gap: the publication %s has been dropped",
-                  setup_publication(tracker->setup));
-        return fail_as_gap(error);
-    }
-
-    g_autoptr(PGresult) shapes =
-        is_published > 0 ? survey_scan(tracker->sql, tracker->setup, error) : NULL;
-    if (shapes == NULL && is_published > 0 &&
-        link_failed_with(tracker->sql, SQLSTATE_LOCK_TIMEOUT)) {
+    g_autoptr(PGresult) shapes = survey_scan(tracker->sql, tracker->setup, error);
+    if (shapes == NULL && link_failed_with(tracker->sql, SQLSTATE_LOCK_TIMEOUT)) {
         survey->blocked = *error;
         tracker->wants_scan = true;
         error_wrap(&survey->blocked, "cannot read the source's catalog");

@@ -23,3 +23,6 @@ int survey_fail_with_flaw(const PGresult *shapes, int row, struct error *error);
  */
 int survey_check_publication(struct link *sql, const struct source_setup *setup,
                              struct error *error);
+/* The same, where a missing one is a gap. Returns 0 or -1. */
+int survey_need_publication(struct link *sql, const struct source_setup *setup,
+                            struct error *error);

@@ -24,6 +24,7 @@ struct run {
 
     int64_t synced_at;
     int64_t next_survey;
+    uint64_t first_ticket;
     uint64_t surveyed_ticket;
     uint64_t synced_ticket;
     bool is_healthy;
@@ -117,8 +118,11 @@ static int survey_if_due(struct run *run, int64_t now, struct error *error)
     uint64_t ticket = atomic_load(&run->capture->wanted_ticket);
     bool is_asked = ticket > run->surveyed_ticket;
 
-    if (run->source->is_surveying || run->synced_ticket < run->surveyed_ticket ||
-        (!is_asked && now < run->next_survey))
+    /* A sync may take over the survey that every run begins with, but not another sync's: under
+     * a steady lag that one would never end. */
+    bool is_busy = run->source->is_surveying || run->synced_ticket < run->surveyed_ticket;
+    if (is_asked ? is_busy && run->surveyed_ticket > run->first_ticket
+                 : is_busy || now < run->next_survey)
         return 0;
     if (run->ops->survey(run->source, is_asked, error) != 0)
         return -1;
@@ -212,6 +216,7 @@ int capture_run(struct task *task, void *data, struct error *error)
     struct run run = {
         .capture = capture,
         .task = task,
+        .first_ticket = atomic_load(&capture->wanted_ticket),
         .ops = connector_of(capture->setup.connection)->source,
         .segment_size =
             max_size > 0 ? MIN(SEGMENT_SIZE, max_size / SEGMENTS_PER_LIMIT) : SEGMENT_SIZE,

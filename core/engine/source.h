@@ -69,7 +69,8 @@ struct source_ops {
     int (*wait)(struct source *source, int milliseconds, struct error *error);
 
     /* Looks for tables that have appeared or changed. `is_surveying` stays set until the findings
-     * are in the output and, with `fence`, so is everything committed before this call. */
+     * are in the output and, with `fence`, so is everything committed before this call. A call
+     * with `fence` takes over from one that is under way. */
     int (*survey)(struct source *source, bool fence, struct error *error);
 
     void (*checkpoint)(struct source *source, struct checkpoint *checkpoint);

@@ -16,6 +16,7 @@ library_objects = $(call objects_in,core/*.c core/*/*.c connectors/*/*.c)
 daemon_objects = $(call objects_in,fs/*.c)
 unit_tests = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 unit_support = $(call objects_in,tests/unit/support.c)
+bench_tools = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 test_shims = $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/shims/*.c))
 
 c_sources = $(shell find core connectors fs etc tests -name '*.c')
@@ -37,6 +38,9 @@ $(BUILD)/%.o: %.c
 $(unit_tests): %: %.o $(unit_support) $(library_objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libraries) -lcmocka
 
+$(bench_tools): %: %.o
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libraries)
+
 $(BUILD)/%.so: %.c
 	@mkdir -p $(@D)
 	$(CC) $(compile_flags) -O2 -shared -fPIC -o $@ $< -ldl
@@ -49,7 +53,7 @@ demo: deps
 	@$(MAKE) -s -j$$(nproc) all
 	@CDCFS_BUILD=$(abspath $(BUILD)) etc/demo.sh
 
-test-programs: all $(unit_tests) $(test_shims)
+test-programs: all $(unit_tests) $(test_shims) $(bench_tools)
 
 test: deps
 	@$(MAKE) -s -j$$(nproc) test-programs
@@ -59,7 +63,7 @@ test-sanitized:
 	@CDCFS_SANITIZED=1 $(MAKE) -s test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitizers)'
 
 bench: deps
-	@$(MAKE) -s -j$$(nproc) all
+	@$(MAKE) -s -j$$(nproc) all $(bench_tools)
 	@CDCFS_BUILD=$(abspath $(BUILD)) tests/bench/run.sh $(ONLY)
 
 lint:
@@ -67,6 +71,7 @@ lint:
 	clang-format --dry-run -Werror $(c_sources) $(c_headers)
 	shellcheck -x $(scripts)
 	@$(MAKE) -s tidy
+	etc/examples/lint.sh
 
 tidy:
 	printf '%s\n' $(c_sources) | xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(compile_flags)

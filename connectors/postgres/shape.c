@@ -2,7 +2,7 @@
 
 enum {
     SHAPE_FIELDS = 8,
-    COLUMN_FIELDS = 9
+    COLUMN_FIELDS = 10
 };
 enum {
     LEAF_ID,
@@ -40,6 +40,7 @@ static bool add_column(struct shape *shape, const char *text)
         .key_rank = to_number(fields[6]),
         .expression = fields[7],
         .version = fields[8],
+        .labels = fields[9],
     };
     column.fields = g_steal_pointer(&fields);
     g_array_append_val(shape->columns, column);
@@ -92,6 +93,18 @@ const struct shape_column *shape_find_column(const struct shape *shape, const ch
     return NULL;
 }
 
+/* Renaming an enum's label changes every value that has it. */
+static bool keeps_labels(const struct shape_column *before, const struct shape_column *column)
+{
+    g_auto(GStrv) labels = g_strsplit(before->labels, " ", -1);
+
+    for (char **label = labels; *label != NULL; label++) {
+        if (strstr(column->labels, *label) == NULL)
+            return false;
+    }
+    return true;
+}
+
 /* Columns are told apart by number, since a rename and a drop with an add look alike by name.
  * Returns whether any column was added or redefined. */
 static bool compare_columns(const struct shape *old, const struct shape *new,
@@ -108,6 +121,7 @@ static bool compare_columns(const struct shape *old, const struct shape *new,
         else
             difference->values_changed |=
                 before->number != column->number || before->type != column->type ||
+                !keeps_labels(before, column) ||
                 (*before->expression != '\0' && *column->expression == '\0');
     }
     return is_redefined;

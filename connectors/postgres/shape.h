@@ -16,6 +16,7 @@ struct shape_column {
     unsigned key_rank;
     const char *expression; /* empty unless the column is generated */
     const char *version;    /* changes whenever its definition does */
+    const char *labels;     /* of its enum, hashed, with blanks between */
 };
 
 struct shape {

@@ -40,7 +40,10 @@ static const char columns_sql[] =
     "   format_type(a.atttypid, a.atttypmod), a.attnotnull::text,"
     "   array_position(identity.key, a.attname)::text,"
     "   CASE WHEN a.attgenerated <> '' THEN (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"
-    "    WHERE adrelid = c.oid AND adnum = a.attnum) END, a.xmin::text]::text"
+    "    WHERE adrelid = c.oid AND adnum = a.attnum) END, a.xmin::text,"
+    "   (SELECT string_agg(e.oid || ':' || md5(e.enumlabel), ' ' ORDER BY e.oid)"
+    "    FROM pg_type t JOIN pg_enum e ON e.enumtypid IN (t.oid, t.typelem, t.typbasetype)"
+    "    WHERE t.oid = a.atttypid AND a.atttypid >= 16384)]::text"
     "  FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped"
     "  ORDER BY a.attnum)::text";
 

@@ -15,7 +15,7 @@ static const char stamp_sql[] =
     " UNION ALL SELECT xmin FROM pg_index WHERE indexrelid >= 16384"
     " UNION ALL SELECT xmin FROM pg_inherits UNION ALL SELECT xmin FROM pg_namespace"
     " UNION ALL SELECT xmin FROM pg_publication UNION ALL SELECT xmin FROM pg_publication_rel"
-    " UNION ALL SELECT xmin FROM pg_auth_members) versions";
+    " UNION ALL SELECT xmin FROM pg_enum UNION ALL SELECT xmin FROM pg_auth_members) versions";
 
 PGresult *survey_scan(struct link *sql, const struct source_setup *setup, struct error *error)
 {

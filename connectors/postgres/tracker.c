@@ -112,6 +112,34 @@ static int has_rows(struct tracker *tracker, uint32_t oid, enum rows known, stru
     return PQgetisnull(result, 0, 0) || result_is_true(result, 0, 0);
 }
 
+static char *column_identity(const struct shape *shape, const char *column)
+{
+    g_autofree char *table = schema_identity(shape->namespace, shape->name);
+
+    return schema_identity(table, column);
+}
+
+/* Notes the columns that have gone. Returns whether a new one has the name of an earlier one, whose
+ * values a reader may still hold. */
+static bool reuses_column_name(struct tracker *tracker, const struct shape *old,
+                               const struct shape *shape)
+{
+    GHashTable *once_captured = tracker->output.catalog->once_captured;
+    bool reuses = false;
+
+    for (guint i = 0; i < old->columns->len; i++) {
+        if (shape_find_column(shape, shape_column(old, i)->name) == NULL)
+            g_hash_table_add(once_captured, column_identity(shape, shape_column(old, i)->name));
+    }
+    for (guint i = 0; i < shape->columns->len; i++) {
+        const struct shape_column *column = shape_column(shape, i);
+        g_autofree char *identity =
+            column->number > old->column_slots ? column_identity(shape, column->name) : NULL;
+        reuses |= identity != NULL && g_hash_table_contains(once_captured, identity);
+    }
+    return reuses;
+}
+
 static int differs_unseen(struct tracker *tracker, const struct sighting *sighting,
                           const struct shape *old, const struct shape *shape, struct error *error)
 {
@@ -121,6 +149,7 @@ static int differs_unseen(struct tracker *tracker, const struct sighting *sighti
     int differs = difference.rows_changed || (difference.may_be_truncated && !was_truncated) ||
                   strcmp(old->membership, shape->membership) != 0;
 
+    difference.values_changed |= reuses_column_name(tracker, old, shape);
     /* Only at the change itself does an empty table prove that no row was affected. */
     if (!differs && difference.values_changed)
         differs = sighting->rows != ROWS_NONE;

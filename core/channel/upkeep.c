@@ -124,14 +124,19 @@ void upkeep_measure(struct object *object)
     struct plan plan;
 
     if (supervisor_is_ready(object) || object->is_being_removed ||
-        now - channel->measured_at < INTERVAL_US || errands_include(object, &calls) ||
-        plan_make(&plan, object, false, &ignored) != 0)
+        now - channel->measured_at < INTERVAL_US || errands_include(object, &calls))
+        return;
+
+    /* A first start that was cut short may have left a slot too. */
+    g_autoptr(config_ref_t) claim = NULL;
+    channel->measured_at = now;
+    capture_load_claim(object->directory, connection_kind.keys, &claim, &ignored);
+    if (claim == NULL || plan_make(&plan, object, object->active == NULL, &ignored) != 0)
         return;
 
     struct measurement *measurement = g_new0(struct measurement, 1);
     upkeep_fill_setup(&measurement->setup, object, &plan);
     plan_clear(&plan);
-    channel->measured_at = now;
     errand_start(object, NULL, &calls, measurement);
 }
 

@@ -348,10 +348,11 @@ static int take_message(struct decoder *decoder, struct reader *in, struct error
         !trigger_read_note(decoder->trigger_key, content, &note))
         return 0;
 
-    g_auto(GStrv) fields = note.fields;
     struct sighting sighting = {note.oid, note.shape, note.had_rows ? ROWS_SOME : ROWS_NONE,
                                 note.is_subject, note.sql};
-    return tracker_take(decoder->tracker, &sighting, error);
+    int result = tracker_take(decoder->tracker, &sighting, error);
+    g_strfreev(note.fields);
+    return result;
 }
 
 int decoder_take(struct decoder *decoder, struct slice message, struct error *error)

@@ -211,8 +211,9 @@ uint64_t appliers_needed_trx(struct object *channel)
         struct object *object = appliers->pdata[i];
         const struct applier *applier = applier_of(object);
         const struct apply_job *job = supervisor_job(object);
-        if (active_channel(object) != channel &&
-            (job == NULL || job->log != channel_of(channel)->log))
+        bool is_reading = job != NULL && job->log == channel_of(channel)->log;
+        if (!is_reading &&
+            (object->active == NULL || !config_is(object->active, "channel", channel->name)))
             continue;
         bool is_known = applier != NULL && applier->log_id == channel->id;
         needed = MIN(needed, is_known ? MIN(applier->saved_trx, applier->position.trx) + 1 : 0);
@@ -298,7 +299,8 @@ static void status(struct object *object, GString *out)
 {
     const struct applier *applier = applier_of(object);
     const struct object *channel = active_channel(object);
-    uint64_t end = locate_backlog(object, channel) ? channel_of(channel)->next_offset : 0;
+    uint64_t end =
+        channel != NULL && locate_backlog(object, channel) ? channel_of(channel)->next_offset : 0;
 
     status_put_number(out, "trx", applier->position.trx);
     status_put_number(out, "backlog_events", end - MIN(end, applier->next_offset));
@@ -340,7 +342,7 @@ static void tick(struct object *object)
 }
 
 static const struct file_kind files[] = {
-    CONFIG_FILE, CONTROL_FILE, STATUS_FILE, ERROR_FILE, {"position", .show = show_position}, {NULL},
+    CONFIG_FILE, CONTROL_FILE, STATUS_FILE, ERROR_FILE, {"position", .show = show_position}, {0},
 };
 
 static const struct config_key keys[] = {
@@ -350,7 +352,7 @@ static const struct config_key keys[] = {
     {"copy", CONFIG_CHOICE, .fallback = "yes", .choices = "yes replace no"},
     {.name = "source_id"},
     {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
-    {NULL},
+    {0},
 };
 
 static const struct verb verbs[] = {
@@ -358,7 +360,7 @@ static const struct verb verbs[] = {
     {"stop", supervisor_stop, "copying normal abnormal"},
     {"restart", supervisor_restart, "copying normal abnormal stopped"},
     {"sync", sync_verb, "copying normal"},
-    {NULL},
+    {0},
 };
 
 static const struct gauge gauges[] = {
@@ -366,7 +368,7 @@ static const struct gauge gauges[] = {
     {"backlog_events", "Events in the log after that transaction."},
     {"delay_seconds", "Age of the oldest transaction that is not applied."},
     {"rows_per_second", "Rows written to the target in the last second."},
-    {NULL},
+    {0},
 };
 
 const struct kind applier_kind = {

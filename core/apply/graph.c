@@ -172,8 +172,7 @@ const struct kind graph_kind = {
     .noun = "graph",
     .directory = "graphs",
     .files =
-        (const struct file_kind[]){
-            CONTROL_FILE, STATUS_FILE, {"error", .show = show_error}, {NULL}},
+        (const struct file_kind[]){CONTROL_FILE, STATUS_FILE, {"error", .show = show_error}, {0}},
     .children = {&applier_kind},
     .verbs =
         (const struct verb[]){
@@ -181,7 +180,7 @@ const struct kind graph_kind = {
             {"stop", stop, "copying normal abnormal"},
             {"restart", restart, "copying normal abnormal stopped"},
             {"sync", sync_verb, "copying normal"},
-            {NULL},
+            {0},
         },
     .state = state,
     .status = status,

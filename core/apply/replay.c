@@ -74,7 +74,7 @@ static int take_event(struct round *round, const struct event *event, struct err
     struct worker *worker = round->worker;
     const struct change *change = &event->change;
 
-    if (round->table_id != change->schema->table_id) {
+    if (round->table == NULL || round->table_id != change->schema->table_id) {
         round->table_id = change->schema->table_id;
         round->table = tables_get(worker, change->schema);
     }

@@ -5,6 +5,7 @@
 #include "core/apply/copy.h"
 #include "core/apply/replay.h"
 #include "core/apply/tables.h"
+#include "core/base/lock.h"
 
 #include <inttypes.h>
 
@@ -18,7 +19,7 @@ struct course {
 
 void worker_report(struct worker *worker)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->job->lock);
+    LOCK_FOR_BLOCK(&worker->job->lock);
 
     worker->job->report = worker->report;
     task_notify(worker->task);
@@ -110,10 +111,30 @@ static void note_agreeing_point(const struct worker *worker, struct course *cour
     g_strlcpy(course->agreeing_point, point != NULL ? point : "", sizeof course->agreeing_point);
 }
 
+/* Returns whether the channel's tables have changed. */
+static bool read_mail(struct worker *worker, struct course *course)
+{
+    struct apply_job *job = worker->job;
+    LOCK_FOR_BLOCK(&job->lock);
+    struct log_state log;
+
+    if (course->ticket == worker->report.synced_ticket && job->wanted_ticket > course->ticket) {
+        log_get_state(job->log, &log);
+        course->ticket = job->wanted_ticket;
+        course->sync_trx = log.end.trx - 1;
+    }
+    if (job->tables == NULL)
+        return false;
+    g_clear_pointer(&course->channel_tables, g_ptr_array_unref);
+    course->channel_tables = g_steal_pointer(&job->tables);
+    return true;
+}
+
 static int find_place(struct worker *worker, struct course *course, struct error *error)
 {
     bool checks = worker->job->is_attended && !worker->report.is_ready;
 
+    read_mail(worker, course);
     batch_clear(worker->batch);
     tables_forget_all(worker);
     worker->is_positioned = false;
@@ -130,25 +151,6 @@ static int find_place(struct worker *worker, struct course *course, struct error
     note_agreeing_point(worker, course);
     worker->report.is_ready = true;
     return 0;
-}
-
-/* Returns whether the channel's tables have changed. */
-static bool read_mail(struct worker *worker, struct course *course)
-{
-    struct apply_job *job = worker->job;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&job->lock);
-    struct log_state log;
-
-    if (course->ticket == worker->report.synced_ticket && job->wanted_ticket > course->ticket) {
-        log_get_state(job->log, &log);
-        course->ticket = job->wanted_ticket;
-        course->sync_trx = log.end.trx - 1;
-    }
-    if (job->tables == NULL)
-        return false;
-    g_clear_pointer(&course->channel_tables, g_ptr_array_unref);
-    course->channel_tables = g_steal_pointer(&job->tables);
-    return true;
 }
 
 static bool has_passed(const struct worker *worker, const char *point)
@@ -216,7 +218,6 @@ static int work(struct worker *worker, struct course *course, struct error *erro
         worker->ops->open(worker->task, job->target, job->source_id, &log.checkpoint, error);
     if (worker->target == NULL)
         return -1;
-    read_mail(worker, course);
     do {
         for (int result = find_place(worker, course, error); result == 0;)
             result = step(worker, course, error);
@@ -233,7 +234,7 @@ static void wake(void *task)
 int apply_job_run(struct task *task, void *data, struct error *error)
 {
     struct apply_job *job = data;
-    struct course course = {0};
+    struct course course = {.channel_tables = g_ptr_array_new()};
     struct worker worker = {
         .job = job,
         .task = task,

@@ -124,9 +124,10 @@ static inline struct slice reader_take(struct reader *reader, uint64_t length)
 
 static inline unsigned reader_byte(struct reader *reader)
 {
-    struct slice byte = reader_take(reader, 1);
-
-    return byte.length == 1 ? (unsigned char)byte.data[0] : 0;
+    if (G_LIKELY(reader_has_more(reader)))
+        return (unsigned char)*reader->at++;
+    reader->overrun = true;
+    return 0;
 }
 
 static inline uint64_t reader_varint(struct reader *reader)

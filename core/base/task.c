@@ -1,5 +1,7 @@
 #include "core/base/task.h"
 
+#include "core/base/lock.h"
+
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
@@ -95,7 +97,7 @@ void task_wake(struct task *task)
 
 char *task_waiting_on(struct task *task)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&task->lock);
+    LOCK_FOR_BLOCK(&task->lock);
 
     return g_strdup(task->waiting_on);
 }
@@ -134,7 +136,7 @@ void task_notify(struct task *task)
 
 static void replace_waiting_on(struct task *task, char *text)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&task->lock);
+    LOCK_FOR_BLOCK(&task->lock);
 
     g_free(task->waiting_on);
     task->waiting_on = text;

@@ -1,5 +1,6 @@
 #include "core/channel/capture.h"
 
+#include "core/base/lock.h"
 #include "core/base/store.h"
 
 #define CLAIM_FILE "claim"
@@ -63,7 +64,7 @@ static int precheck(struct run *run, struct error *error)
     if (task_check(run->task, error) != 0)
         return -1;
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&capture->lock);
+    LOCK_FOR_BLOCK(&capture->lock);
     capture->report.precheck = g_strdup(checks->text->str);
     capture->report.is_prechecking = false;
     task_notify(run->task);
@@ -73,7 +74,7 @@ static int precheck(struct run *run, struct error *error)
 static void report(struct run *run, GPtrArray *new_tables)
 {
     struct capture_report *report = &run->capture->report;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->capture->lock);
+    LOCK_FOR_BLOCK(&run->capture->lock);
 
     if (new_tables != NULL) {
         g_clear_pointer(&report->tables, g_ptr_array_unref);

@@ -325,7 +325,7 @@ static int check_unused(struct object *object, struct error *error)
 
 static const struct file_kind files[] = {
     CONFIG_FILE, CONTROL_FILE, STATUS_FILE, ERROR_FILE, {"precheck", .show = show_precheck},
-    LOG_FILES,   {NULL},
+    LOG_FILES,   {0},
 };
 
 static const struct config_key keys[] = {
@@ -337,7 +337,7 @@ static const struct config_key keys[] = {
     {.name = "slot"},
     {.name = "publication"},
     {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
-    {NULL},
+    {0},
 };
 
 static const struct verb verbs[] = {
@@ -350,7 +350,7 @@ static const struct verb verbs[] = {
     {"sync", channel_sync, "initializing normal"},
     {"skip-gap", skip_gap, "abnormal"},
     {"abandon", upkeep_abandon, "abnormal stopped"},
-    {NULL},
+    {0},
 };
 
 static const struct gauge gauges[] = {
@@ -360,7 +360,7 @@ static const struct gauge gauges[] = {
     {"log_bytes", "Size of the log on the disk."},
     {"source_retained_bytes", "What the source keeps for this channel."},
     {"tables", "Tables being captured."},
-    {NULL},
+    {0},
 };
 
 const struct kind channel_kind = {

@@ -349,7 +349,7 @@ static const struct file_kind files[] = {
     {"backlog", .open = group_reader_open},
     {"offset", .show = show_offset, .take = take_seek},
     {"commit", .take = take_commits, .is_piped_to = true},
-    {NULL},
+    {0},
 };
 
 static const struct config_key keys[] = {
@@ -359,7 +359,7 @@ static const struct config_key keys[] = {
     {.name = "until"},
     {"timeout", CONFIG_DURATION, .fallback = NULL},
     {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
-    {NULL},
+    {0},
 };
 
 static const struct gauge gauges[] = {
@@ -367,7 +367,7 @@ static const struct gauge gauges[] = {
     {"backlog_events", "Events in the log after the committed offset."},
     {"delay_seconds", "Age of the oldest event that is not committed."},
     {"standbys", "Readers that wait for the active one."},
-    {NULL},
+    {0},
 };
 
 const struct kind group_kind = {

@@ -82,7 +82,7 @@ int seek_parse(const char *text, int64_t now, struct seek_target *target, struct
     const char *trx = after_prefix(text, "trx:");
     const char *position = after_prefix(text, "position:");
 
-    *target = (struct seek_target){SEEK_TO_OFFSET};
+    *target = (struct seek_target){.kind = SEEK_TO_OFFSET};
     if (g_ascii_strcasecmp(text, "earliest") == 0) {
         target->kind = SEEK_TO_EARLIEST;
     } else if (g_ascii_strcasecmp(text, "latest") == 0) {

@@ -1,5 +1,6 @@
 #include "core/channel/snapshot_feed.h"
 
+#include "core/base/lock.h"
 #include "core/channel/channel.h"
 #include "core/channel/filter.h"
 #include "core/engine/snapshot.h"
@@ -49,7 +50,7 @@ struct reading {
 static bool try_to_offer(struct reading *reading)
 {
     struct snapshot_feed *feed = reading->feed;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->lock);
+    LOCK_FOR_BLOCK(&feed->lock);
 
     if (feed->ready->len > 0)
         return false;
@@ -283,7 +284,7 @@ void snapshot_feed_stop(struct snapshot_feed *feed)
 int snapshot_feed_take(struct snapshot_feed *feed, GString *out, uint64_t *point,
                        struct error *error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->lock);
+    LOCK_FOR_BLOCK(&feed->lock);
 
     if (feed->failure.code != 0) {
         *error = feed->failure;

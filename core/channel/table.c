@@ -96,7 +96,7 @@ static void free_table(struct object *table)
 const struct kind table_kind = {
     .noun = "table",
     .directory = "tables",
-    .files = (const struct file_kind[]){{"columns", .show = show_columns}, LOG_FILES, {NULL}},
+    .files = (const struct file_kind[]){{"columns", .show = show_columns}, LOG_FILES, {0}},
     .is_derived = true,
     .free = free_table,
 };

@@ -1,5 +1,6 @@
 #include "core/log/cursor.h"
 
+#include "core/base/lock.h"
 #include "core/log/private.h"
 
 #include <fcntl.h>
@@ -94,7 +95,7 @@ static int enter_segment(struct cursor *cursor, const struct segment *segment, s
 static int extend(struct cursor *cursor, struct error *error)
 {
     struct log *log = cursor->log;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
     const struct segment *next = log_segment(log, 0);
 
     if (cursor->segment.number >= next->name.number) {
@@ -142,7 +143,7 @@ static int find_segment(struct cursor *cursor, const struct goal *goal, struct p
                         struct error *error)
 {
     struct log *log = cursor->log;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
     const struct segment *segment = log_segment(log, 0);
 
     place->bytes = tally_get(log->trimmed_bytes, goal->table);
@@ -184,7 +185,7 @@ static int seek(struct cursor *cursor, const struct goal *goal, uint64_t *bytes,
                 struct error *error)
 {
     struct place place;
-    struct event event;
+    struct event event = {0};
     int found = 0;
 
     if (find_segment(cursor, goal, &place, error) != 0)
@@ -193,7 +194,7 @@ static int seek(struct cursor *cursor, const struct goal *goal, uint64_t *bytes,
     if (bytes != NULL)
         *bytes = place.bytes;
     cursor->position = place.mark.file_position;
-    cursor->reader.records = (struct reader){0};
+    cursor->reader.records = reader_of((struct slice){"", 0});
     cursor->reader.next_offset = place.mark.offset;
     cursor->is_put_back = false;
     while (goal->is_before != NULL && !cursor->is_put_back &&
@@ -314,7 +315,7 @@ int64_t cursor_time_at(struct log *log, uint64_t offset)
     g_autoptr(cursor_t) cursor = cursor_new(log);
     struct log_state state;
     struct error ignored;
-    struct event event;
+    struct event event = {0};
 
     if (cursor_seek_offset(cursor, offset, &ignored) == 0 &&
         cursor_next(cursor, &event, &ignored) > 0)

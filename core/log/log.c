@@ -1,5 +1,6 @@
 #include "core/log/private.h"
 
+#include "core/base/lock.h"
 #include "core/base/store.h"
 #include "core/base/words.h"
 
@@ -77,7 +78,7 @@ static void find_segments(const char *directory, uint64_t *first, uint64_t *last
 
 void log_add_segment(struct log *log, struct segment *segment)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
 
     if (log->segments->len > 0) {
         tally_add_all(log->finished_bytes, log_last_segment(log)->bytes);
@@ -174,7 +175,7 @@ uint64_t log_id(const struct log *log)
 
 void log_get_state(struct log *log, struct log_state *state)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
 
     state->first = log_segment(log, 0)->start;
     state->end = log_last_segment(log)->end;
@@ -184,7 +185,7 @@ void log_get_state(struct log *log, struct log_state *state)
 
 void log_byte_range(struct log *log, uint64_t table, uint64_t *first, uint64_t *end)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
 
     *first = tally_get(log->trimmed_bytes, table);
     *end = tally_get(log->finished_bytes, table) + tally_get(log_last_segment(log)->bytes, table);
@@ -192,7 +193,7 @@ void log_byte_range(struct log *log, uint64_t table, uint64_t *first, uint64_t *
 
 void log_watch(struct log *log, void (*wake)(void *data), void *data)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
     struct watcher watcher = {wake, data};
 
     g_array_append_val(log->watchers, watcher);
@@ -200,7 +201,7 @@ void log_watch(struct log *log, void (*wake)(void *data), void *data)
 
 void log_unwatch(struct log *log, void *data)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
 
     for (guint i = log->watchers->len; i-- > 0;) {
         if (g_array_index(log->watchers, struct watcher, i).data == data)
@@ -210,7 +211,7 @@ void log_unwatch(struct log *log, void *data)
 
 GHashTable *log_take_news(struct log *log, uint64_t *first, uint64_t *end)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
     GHashTable *news = log->news;
 
     log->news = schema_set_new();
@@ -229,7 +230,7 @@ void log_publish(struct log *log, const struct indexer *indexer, uint64_t index_
                  GHashTable *news)
 {
     GArray *bytes = indexer_total_bytes(indexer);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&log->lock);
+    LOCK_FOR_BLOCK(&log->lock);
     struct segment *segment = log_last_segment(log);
 
     g_array_unref(segment->bytes);

@@ -1,5 +1,6 @@
 #include "core/log/writer.h"
 
+#include "core/base/lock.h"
 #include "core/base/store.h"
 #include "core/log/private.h"
 
@@ -104,7 +105,7 @@ struct log_writer *log_writer_open(struct log *log, struct error *error)
 /* Gives the space back at once. If this fails, the next writer or the next mount does it. */
 static void discard_unsynced(struct log_writer *writer)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&writer->log->lock);
+    LOCK_FOR_BLOCK(&writer->log->lock);
 
     if (ftruncate(writer->fd, (off_t)log_last_segment(writer->log)->end.file_position) != 0)
         g_warning("cannot shorten the log in %s: %s", writer->log->directory, g_strerror(errno));

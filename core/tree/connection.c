@@ -70,16 +70,16 @@ static int check_unused(struct object *connection, struct error *error)
 const struct kind connection_kind = {
     .noun = "connection",
     .directory = "connections",
-    .files = (const struct file_kind[]){CONFIG_FILE, CONTROL_FILE, STATUS_FILE, ERROR_FILE, {NULL}},
+    .files = (const struct file_kind[]){CONFIG_FILE, CONTROL_FILE, STATUS_FILE, ERROR_FILE, {0}},
     .keys =
         (const struct config_key[]){
             {"url", CONFIG_TEXT, .required = "postgresql://user@host/database"},
             {.name = "password"},
             {.name = "password_file"},
             {"apply_position_schema", CONFIG_TEXT, .fallback = "grdl"},
-            {NULL},
+            {0},
         },
-    .verbs = (const struct verb[]){{"test", test, NULL}, {NULL}},
+    .verbs = (const struct verb[]){{"test", test, NULL}, {0}},
     .state = state,
     .check_config = check_config,
     .check_unused = check_unused,

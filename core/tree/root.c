@@ -28,7 +28,7 @@ static const struct config_key settings_keys[] = {
     {"min_free", CONFIG_SIZE, .fallback = "1G"},
     {"alarm_source_retained", CONFIG_SIZE, .fallback = "1G"},
     {.name = "on_alarm"},
-    {NULL},
+    {0},
 };
 
 static struct config *read_settings(const char *directory, struct error *error)
@@ -170,7 +170,7 @@ static const struct file_kind files[] = {
     {"alarms", .show = alarms_show},
     JOURNAL_FILE,
     {"metrics", .show = overview_show_metrics},
-    {NULL},
+    {0},
 };
 
 const struct kind root_kind = {

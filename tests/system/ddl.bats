@@ -1,0 +1,245 @@
+#!/usr/bin/env bats
+# ddl and gap events.
+
+# shellcheck source=tests/system/capture.bash
+source "$BATS_TEST_DIRNAME/capture.bash"
+
+# Prints the `sql` of each ddl event that has one, a line each.
+statements() {
+    jq -r 'select(.op == "ddl") | .sql // empty' channels/c/history
+}
+
+# expect_statements LINE...: they are the events' `sql` where the source gives it.
+expect_statements() {
+    local expected=''
+    ! streams_notes || expected=$(printf '%s\n' "$@")
+    expect_equal statements "$(statements)" "$expected"
+}
+
+# expect_gaps TABLES SQL...: the statements give just these tables a gap.
+expect_gaps() {
+    local from
+    from=$(status_of channels/c next_offset)
+    commit_sql "${@:2}" &&
+        expect_equal "gaps after ${*:2}" "$(jq -rs --argjson from "$from" \
+            'map(select(.offset >= $from and .op == "gap").table) | unique | join(" ")' \
+            channels/c/history)" "$1"
+}
+
+start_with_rows() {
+    sql 'create table t (id int primary key, v text, n int)' \
+        'create table p (id int primary key, v text) partition by range (id)' \
+        'create table p1 partition of p for values from (0) to (10)' \
+        'create table p2 partition of p for values from (10) to (20)' \
+        'create table p3 partition of p for values from (20) to (30)' \
+        'create table spare (id int primary key, v text)' 'insert into spare values (35)' \
+        "insert into t values (1, 'a', 1), (2, 'b', 2)" 'insert into p values (1), (11), (21)'
+    start_channel c 'tables = t, p'
+}
+
+gaps_where_no_rows_are_sent() {
+    local table change
+    start_with_rows
+    start_applier a c
+    expect_replica t p
+    while read -r table change; do
+        expect_gaps "$table" "$change"
+        expect_replica t p
+    done <<'CHANGES'
+t alter table t alter n type int using n * 10
+t alter table t drop v, add v text
+p alter table p attach partition spare for values from (30) to (40)
+p truncate p1
+p alter table p detach partition p2
+p drop table p3
+CHANGES
+
+    pg_sql "$TARGET" 'alter table t add r float8, add d int'
+    expect_gaps t 'alter table t add r float8 default random()'
+    expect_gaps t 'alter table t add d int default 7'
+    expect_replica t p
+
+    expect_gaps t 'alter table t rename n to m'
+    wait_for_match graphs/g/appliers/a/error 'ALTER TABLE'
+    pg_sql "$TARGET" 'alter table t rename n to m'
+    expect_replica t p
+}
+
+no_gap_for_harmless_changes() {
+    local change
+    start_with_rows
+    while read -r change; do
+        expect_gaps '' "$change"
+    done <<'CHANGES'
+vacuum full t
+cluster t using t_pkey
+vacuum (freeze, analyze)
+create index on t (v)
+reindex table t
+comment on column t.v is 'a remark'
+alter table t add nullable int
+alter table p add nullable int
+alter table t alter n set default 5
+alter table t alter n set not null
+alter table t alter v set statistics 50
+alter table t set (fillfactor = 80)
+alter table t add check (id > 0)
+grant select (v) on t to public
+create table p4 partition of p for values from (40) to (50); insert into p values (41)
+truncate t
+truncate p
+CHANGES
+    expect_equal events "$(changes)" 'insert:p:41 truncate:t truncate:p'
+}
+
+@test "ddl events cover the whole source, and give the new columns" {
+    add_tables t
+    start_channel c 'tables = t'
+    commit_sql 'create table other (id bigint primary key)'
+    commit_sql 'alter table t add price numeric(8,2)' 'insert into t values (1, null, 2.5)'
+    commit_sql 'alter table other rename id to code'
+    commit_sql 'drop table other'
+    expect_equal events "$(fields '"\(.op):\(.table):\(.columns // [] | map(.name) | join(","))"' \
+        channels/c/history)" 'ddl:other:id ddl:t:id,v,price insert:t: ddl:other:code ddl:other:'
+    expect_equal columns "$(jq -c 'select(.offset == 2).columns[]' channels/c/history)" \
+        "$(<channels/c/tables/public.t/columns)"
+    expect_statements 'create table other (id bigint primary key)' \
+        'alter table t add price numeric(8,2)' 'alter table other rename id to code' \
+        'drop table other'
+}
+
+@test "an ordinary role gets a ddl event, without sql, before a row with new columns" {
+    use_ordinary_role
+    add_tables t other
+    start_channel c 'tables = t'
+    commit_sql 'insert into t values (1); alter table t add n int; insert into t values (2)'
+    commit_sql 'alter table other drop v'
+    expect_equal events "$(fields '"\(.op):\(.table):\(.columns // .after | length):\(.sql)"' \
+        channels/c/history)" 'insert:t:2:null ddl:t:3:null insert:t:3:null ddl:other:1:null'
+}
+
+@test "each statement of a query gets its own sql, and no row values" {
+    add_tables hidden
+    start_channel c 'exclude = hidden'
+    commit_sql "create table a (id int primary key, v text default 'x;y');
+        insert into hidden values (1, 'private'); create table b (id int primary key);
+        create view w as select 1" \
+        'begin; create table undone (id int primary key); rollback' \
+        'create temporary table brief (id int)'
+    expect_statements "create table a (id int primary key, v text default 'x;y')" \
+        'create table b (id int primary key)' 'create view w as select 1'
+    expect_equal tables "$(fields 'select(.table).table' channels/c/history)" 'a b'
+    expect_no_match history "$(<channels/c/history)" private
+}
+
+@test "a statement between two dollar quotes is not taken for part of the DDL" {
+    add_tables hidden
+    start_channel c 'exclude = hidden'
+    commit_sql "create table a (id int primary key, v text default \$\$x\$\$);
+        insert into hidden values (1, \$\$private\$\$)"
+    expect_equal tables "$(fields .table channels/c/history)" a
+    expect_no_match history "$(<channels/c/history)" private
+}
+
+@test "a migration in one transaction comes in order, and without a gap" {
+    local expected='^ddl:t insert:t ddl:made( gap:made)?( insert:made)?( ddl:made)?$'
+    ! streams_notes || expected='^ddl:t insert:t ddl:made ddl:made insert:made$'
+    add_tables t
+    start_channel c
+    commit_sql 'alter table t add n int; insert into t values (1); create table made (id int);
+        alter table made add primary key (id); insert into made values (1)'
+    expect_match events "$(fields '"\(.op):\(.table)"' channels/c/history)" "$expected"
+}
+
+@test "DDL inside a function is followed, without its sql" {
+    local definition='create function grow() returns void language plpgsql as $$
+        begin create table made (id int primary key); alter table t add n int; end $$'
+    add_tables t
+    start_channel c
+    commit_sql "$definition" 'select grow()' \
+        'do $$ begin perform 1; create table anonymous (id int primary key); end $$'
+    commit_sql 'insert into made values (1)'
+    expect_statements "$definition"
+    expect_equal 'tables with ddl' "$(jq -rs 'map(select(.op == "ddl").table // empty) | sort
+        | join(" ")' channels/c/history)" 'anonymous made t'
+    expect_equal events "$(changes)" insert:made:1
+}
+
+@test "account statements and passwords never appear" {
+    add_tables t
+    start_channel c
+    commit_sql "create role clerk login password 'hunter2'" "alter role clerk password 'hunter2'" \
+        'grant select on t to clerk' 'alter default privileges grant select on tables to clerk' \
+        'create foreign data wrapper w' "create server s foreign data wrapper w options (pw 'hunter2')" \
+        "create user mapping for clerk server s options (password 'hunter2')" \
+        "create subscription b connection 'host=127.0.0.1 password=hunter2' publication p
+            with (connect = false, slot_name = none)" 'drop subscription b' \
+        "create table t1 (id int primary key); alter role clerk password 'hunter2'" \
+        "alter role clerk password 'hunter2; create table t2 (hunter2)';
+            create table t2 (id int primary key)" \
+        "alter role clerk password E'\\'; create table t3 hunter2'; create table t3 (id int primary key)" \
+        "create table t4 (id int primary key); alter role clerk password \$p\$hunter2\$p\$" \
+        "create table t5 (id int primary key) /* it's */; alter role clerk password 'hunter2'" \
+        "create table t6 (id int primary key) -- it's
+            ; alter role clerk password 'hunter2'" \
+        "do \$\$ begin create role second password 'hunter2';
+            create table t7 (id int primary key); end \$\$" \
+        'create schema granted grant select on public.t to clerk'
+    expect_no_match history "$(<channels/c/history)" 'hunter2|clerk'
+    expect_equal tables "$(fields 'select(.table).table' channels/c/history)" 't1 t2 t3 t4 t5 t6 t7'
+}
+
+@test "a logical message that the trigger did not sign is ignored" {
+    local name note
+    add_tables t
+    start_channel c
+    name=$(sql 'select pubname from pg_publication')
+    note="repeat('0', 64) || array['t'::regclass::oid::text, '', 'f', 't', 'drop table t']::text"
+    commit_sql 'create role forger' 'set role forger' \
+        "select pg_logical_emit_message(true, '$name', $note)" \
+        "select pg_logical_emit_message(false, '$name', $note)" \
+        "select pg_logical_emit_message(true, '$name', '')" \
+        "select pg_logical_emit_message(true, 'cdcfs', '\\x00ff'::bytea)" \
+        'reset role' 'insert into t values (1)'
+    expect_equal events "$(fields '"\(.offset):\(.trx):\(.op)"' channels/c/history)" 1:1:insert
+    run ! sql 'set role forger' "select last_value from $name.key"
+    expect_match 'reading the key' "$output" 'permission denied'
+}
+
+@test "two channels on one database do not see each other's work as DDL" {
+    add_tables t
+    start_channel c
+    start_channel second
+    commit_sql 'create table u (id int primary key)'
+    rmdir channels/second
+    commit_sql 'insert into u values (1)'
+    expect_equal events "$(fields '"\(.op):\(.table)"' channels/c/history)" 'ddl:u insert:u'
+}
+
+@test "changes that send no rows get a gap, and the applier ends equal: superuser" {
+    gaps_where_no_rows_are_sent
+}
+
+@test "changes that send no rows get a gap, and the applier ends equal: ordinary role" {
+    use_ordinary_role
+    gaps_where_no_rows_are_sent
+}
+
+@test "harmless changes get no gap: superuser" {
+    no_gap_for_harmless_changes
+}
+
+@test "harmless changes get no gap: ordinary role" {
+    use_ordinary_role
+    no_gap_for_harmless_changes
+}
+
+@test "no ops filter hides a gap, and it stops an applier that may not copy" {
+    start_with_rows
+    create channels/c/groups/g 'ops = delete'
+    start_applier a c 'copy = no'
+    expect_gaps t 'insert into t values (3)' 'alter table t alter n type int using n + 1'
+    expect_equal "the group's events" "$(fields .op channels/c/groups/g/backlog)" gap
+    wait_for_status graphs/g/appliers/a state abnormal
+    expect_match error "$(<graphs/g/appliers/a/error)" 'public.t has changed' 'hint: .*copy'
+}

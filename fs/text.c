@@ -107,6 +107,7 @@ static int edit(struct handle *handle, struct slice bytes, off_t offset, bool ap
 
 struct write {
     fuse_req_t request;
+    struct handle *handle;
     size_t size;
 };
 
@@ -114,10 +115,13 @@ static void on_written(void *data, const struct error *error)
 {
     g_autofree struct write *write = data;
 
-    if (error != NULL)
-        fuse_reply_err(write->request, error->code);
-    else
+    if (error == NULL) {
         fuse_reply_write(write->request, write->size);
+        return;
+    }
+    /* The writer may send the same bytes again, and they must not join their own end. */
+    g_string_truncate(write->handle->partial_line, 0);
+    fuse_reply_err(write->request, error->code);
 }
 
 /* `writer` is only for the journal, and may be NULL. */
@@ -165,11 +169,13 @@ void text_write(fuse_req_t request, struct handle *handle, struct slice bytes, o
                 bool appends)
 {
     const struct node *node = handle->node;
-    struct write write = {request, bytes.length};
+    struct write write = {request, handle, bytes.length};
 
     if (node->file != NULL && node->file->take != NULL) {
         struct request *ours = request_new(on_written, g_memdup2(&write, sizeof write));
-        write_lines(handle, bytes, caller_of(request), reply_interruptibly(request, ours));
+        if (node->file->waits_long)
+            reply_interruptibly(request, ours);
+        write_lines(handle, bytes, caller_of(request), ours);
         return;
     }
 

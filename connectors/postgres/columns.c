@@ -54,6 +54,20 @@ static bool keeps_digits(const struct type_name *target, const struct type_name 
            (type == TYPE_DECIMAL ? needed : MIN(needed, MICROSECONDS));
 }
 
+unsigned column_length_limit(const struct target_column *target, const struct column *source)
+{
+    static const char varchar[] = "character varying(";
+
+    if (!g_str_has_prefix(target->base_name, varchar) ||
+        strcmp(target->type_name, source->type_name) == 0)
+        return 0;
+
+    unsigned long limit = strtoul(target->base_name + strlen(varchar), NULL, 10);
+    bool is_wider = g_str_has_prefix(source->type_name, varchar) &&
+                    strtoul(source->type_name + strlen(varchar), NULL, 10) <= limit;
+    return is_wider ? 0 : (unsigned)limit;
+}
+
 bool column_holds(const struct target_column *target, const struct column *source)
 {
     static const char *const exact_types[TYPE_COUNT] = {
@@ -79,7 +93,8 @@ bool column_holds(const struct target_column *target, const struct column *sourc
         strcmp(target->base_name, source->type_name) == 0)
         return true;
     if (target->is_enum || is_among(to_plain->str, "text,character varying,bit varying"))
-        return !to.is_array || source->array_delimiter == ',';
+        return !to.is_array ||
+               (source->array_delimiter == ',' && column_length_limit(target, source) == 0);
     if (to.is_array != (source->array_delimiter != 0))
         return false;
     if (is_among(to_plain->str, exact_types[source->type]))

@@ -18,5 +18,9 @@ struct target_column {
     bool is_identity; /* GENERATED ALWAYS, so that no UPDATE may set it */
 };
 
+/* The length of a varchar(n) that is shorter than the source's, or 0. PostgreSQL drops the blanks
+ * at the end of a longer value without a word. */
+unsigned column_length_limit(const struct target_column *target, const struct column *source);
+
 /* True also where a value that does not fit makes the server fail, rather than round or cut. */
 bool column_holds(const struct target_column *target, const struct column *source);

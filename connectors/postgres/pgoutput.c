@@ -7,6 +7,7 @@ enum {
 struct wire_relation {
     struct relation relation;
     bool is_chosen;
+    bool has_dropped_changes;
     bool has_identity;
     struct schema *schema; /* made at its first change that is not dropped */
     /* For each column on the wire, its column in the schema, or NULL if it is generated. */
@@ -197,6 +198,10 @@ static int find_relation(struct decoder *decoder, uint32_t oid, struct wire_rela
     if (wire == NULL || !decoder->is_in_transaction)
         return fail_as_malformed(error);
     decoder->has_changes = true;
+    if (!decoder->is_resent && !wire->is_chosen && !wire->has_dropped_changes) {
+        wire->has_dropped_changes = true;
+        tracker_take_dropped_change(decoder->tracker, oid);
+    }
     if (decoder->is_resent || !wire->is_chosen)
         return 0;
     return wire->schema != NULL || make_schema(decoder, wire, error) == 0 ? 1 : -1;
@@ -204,11 +209,9 @@ static int find_relation(struct decoder *decoder, uint32_t oid, struct wire_rela
 
 /* A partition is announced right before its first change, which bears its root's oid. If it logs
  * less than the root claims, old rows come with false nulls. */
-static void note_partition(struct decoder *decoder, uint32_t root)
+static void note_partition(struct decoder *decoder, uint32_t root, const struct wire_relation *leaf)
 {
-    const struct wire_relation *leaf = g_steal_pointer(&decoder->announced);
-
-    if (leaf->relation.oid != root && !leaf->relation.logs_whole_rows && leaf->has_identity)
+    if (!leaf->relation.logs_whole_rows && leaf->has_identity)
         g_hash_table_insert(decoder->keyed_leaves, GUINT_TO_POINTER(leaf->relation.oid),
                             GUINT_TO_POINTER(root));
 }
@@ -285,12 +288,17 @@ static int take_change(struct decoder *decoder, enum op op, struct reader *in, s
     uint32_t oid = (uint32_t)reader_big_endian(in, 4);
     struct wire_relation *wire;
 
-    if (decoder->announced != NULL)
-        note_partition(decoder, oid);
+    const struct wire_relation *leaf = g_steal_pointer(&decoder->announced);
+    bool is_new_leaf = leaf != NULL && leaf->relation.oid != oid;
+    if (is_new_leaf)
+        note_partition(decoder, oid, leaf);
 
     int is_wanted = find_relation(decoder, oid, &wire, error);
     if (is_wanted <= 0)
         return is_wanted;
+    if (is_new_leaf &&
+        tracker_take_partition(decoder->tracker, oid, leaf->relation.oid, error) != 0)
+        return -1;
 
     struct change change = {.op = op, .schema = wire->schema};
     unsigned part = reader_byte(in);

@@ -135,9 +135,9 @@ int position_create(struct target *target, struct apply_position *position, stru
 
 int position_begin(struct target *target, uint64_t expected, struct error *error)
 {
-    g_autofree char *sql = g_strdup_printf(
-        "BEGIN; UPDATE %s SET trx_id = trx_id WHERE source_id = %s AND trx_id = %" PRIu64,
-        target->position_table, target->source_id, expected);
+    g_autofree char *sql = g_strdup_printf("BEGIN; UPDATE %s SET trx_id = trx_id WHERE source_id = "
+                                           "%s AND greatest(trx_id, 0) = %" PRIu64,
+                                           target->position_table, target->source_id, expected);
 
     return change_one_row(target, sql, error);
 }

@@ -155,13 +155,8 @@ int provision(struct link *replication, struct tracker *tracker, const struct ch
         return setup_owns(setup, "slot") ? 0 : slot_drop(tracker->sql, setup->name, error);
     }
 
-    struct error ignored;
     resume->identity = identity;
-    if (start_afresh(replication, tracker, has_started, resume, error) == 0) {
-        *slot_position = resume->watermark;
-        return 0;
-    }
-    if (error->code != ECANCELED)
-        release(tracker->sql, setup, &ignored);
-    return -1;
+    int result = start_afresh(replication, tracker, has_started, resume, error);
+    *slot_position = resume->watermark;
+    return result;
 }

@@ -127,6 +127,19 @@ static bool compare_columns(const struct shape *old, const struct shape *new,
     return is_redefined;
 }
 
+bool shape_has_leaf(const struct shape *shape, uint32_t oid, bool since_birth)
+{
+    for (char **leaf = shape->leaves; *leaf != NULL; leaf++) {
+        if (to_number(*leaf) != oid)
+            continue;
+        g_auto(GStrv) fields = g_strsplit(*leaf, " ", -1);
+        return !since_birth ||
+               (g_strv_length(fields) == LEAF_FIELDS && *fields[LEAF_WAS_BORN] == 't' &&
+                to_number(fields[LEAF_STORAGE]) == oid);
+    }
+    return false;
+}
+
 /* Maps each leaf's id to its fields. */
 static GHashTable *leaves_of(const struct shape *shape)
 {

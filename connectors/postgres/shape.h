@@ -46,6 +46,9 @@ static inline const struct shape_column *shape_column(const struct shape *shape,
 
 const struct shape_column *shape_find_column(const struct shape *shape, const char *name);
 
+/* With `since_birth`, only if it has been a partition all its life, and was never emptied. */
+bool shape_has_leaf(const struct shape *shape, uint32_t oid, bool since_birth);
+
 /* How a table's rows may have changed from one shape to the next, without row events. */
 struct shape_difference {
     bool values_changed;     /* if it has rows */

@@ -23,8 +23,7 @@ static unsigned use_of(const struct postgres_table *table, guint index, enum op 
 void statement_uses(const struct postgres_table *table, const struct change *change, GString *uses)
 {
     struct reader old_values = reader_of(change_identity(change));
-    struct reader new_values =
-        reader_of(change->after.data != NULL ? change->after : change->before);
+    struct reader new_values = reader_of(change_latest(change));
 
     g_string_truncate(uses, 0);
     bytes_put_byte(uses, USE_BASE + (int)change->op);

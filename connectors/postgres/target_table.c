@@ -69,6 +69,7 @@ void table_close(struct target_table *base)
     struct postgres_table *table = postgres_table(base);
 
     schema_unref(base->schema);
+    g_free(base->length_limits);
     g_free(table->name);
     g_array_unref(table->columns);
     g_hash_table_unref(table->statements);
@@ -140,6 +141,11 @@ static int bind_column(const struct target *target, struct postgres_table *table
         result_is_true(found, row, IS_IDENTITY),
     };
     g_array_append_val(table->columns, column);
+    if (column_length_limit(&column, source) > 0) {
+        if (table->table.length_limits == NULL)
+            table->table.length_limits = g_new0(unsigned, table->table.schema->columns->len);
+        table->table.length_limits[table->columns->len - 1] = column_length_limit(&column, source);
+    }
     table->is_indexed |= source->key_rank > 0 && result_is_true(found, row, LEADS_INDEX);
     if (result_is_true(found, row, IS_GENERATED)) {
         error_set(error, EINVAL, "%s.%s is generated on the target, but not on the source", label,

@@ -247,6 +247,51 @@ void tracker_take_truncation(struct tracker *tracker, uint32_t oid)
     g_hash_table_add(tracker->truncated, GUINT_TO_POINTER(oid));
 }
 
+/* It may get its name back before any survey sees it without. */
+void tracker_take_dropped_change(struct tracker *tracker, uint32_t oid)
+{
+    const struct catalog_entry *entry = tracker_entry(tracker, oid);
+
+    if (entry != NULL && entry->is_captured) {
+        put_entry(tracker, oid, entry->schema, "", false);
+        outdate_pending(tracker, oid);
+    }
+}
+
+/* The table's shape as it is now, which is empty if it is gone. The caller frees it. */
+static char *fetch_shape(struct tracker *tracker, uint32_t oid, struct error *error)
+{
+    g_autofree char *condition = g_strdup_printf("c.oid = %u", oid);
+    g_autofree char *query = shape_query(tracker->sql, tracker->setup, condition);
+    g_autoptr(PGresult) now = link_query(tracker->sql, error, "%s", query);
+
+    if (now == NULL)
+        return NULL;
+    return g_strdup(PQntuples(now) > 0 ? PQgetvalue(now, 0, SHAPE_TEXT) : "");
+}
+
+/* A partition can come and go between two surveys, and take rows that are in the log with it. */
+int tracker_take_partition(struct tracker *tracker, uint32_t root, uint32_t leaf,
+                           struct error *error)
+{
+    const struct catalog_entry *entry = tracker_entry(tracker, root);
+    g_autoptr(shape_t) known = entry != NULL ? shape_parse(entry->memo) : NULL;
+
+    if (known == NULL || shape_has_leaf(known, leaf, false))
+        return 0;
+
+    g_autoptr(schema_ref_t) shown = schema_ref(entry->schema);
+    g_autofree char *text = fetch_shape(tracker, root, error);
+    g_autoptr(shape_t) now = text != NULL ? shape_parse(text) : NULL;
+    if (text == NULL)
+        return -1;
+    outdate_pending(tracker, root);
+    if (now != NULL && take(tracker, &(struct sighting){root, .shape = text}, shown, error) != 0)
+        return -1;
+    return now != NULL && shape_has_leaf(now, leaf, true) ? 0
+                                                          : tracker_put_gap(tracker, shown, error);
+}
+
 void tracker_defer(struct tracker *tracker, const struct sighting *sighting)
 {
     const struct catalog_entry *entry = tracker_entry(tracker, sighting->oid);
@@ -394,16 +439,13 @@ static struct schema *take_surprise(struct tracker *tracker, const struct relati
 {
     const struct sighting *pending =
         g_hash_table_lookup(tracker->pending, GUINT_TO_POINTER(relation->oid));
-    g_autofree char *condition = g_strdup_printf("c.oid = %u", relation->oid);
-    g_autofree char *query = shape_query(tracker->sql, tracker->setup, condition);
-    g_autoptr(PGresult) now = link_query(tracker->sql, error, "%s", query);
+    g_autofree char *now = fetch_shape(tracker, relation->oid, error);
 
     if (now == NULL)
         return NULL;
 
     const struct catalog_entry *entry = tracker_entry(tracker, relation->oid);
-    struct sighting sighting = {relation->oid,
-                                PQntuples(now) > 0 ? PQgetvalue(now, 0, SHAPE_TEXT) : "",
+    struct sighting sighting = {relation->oid, now,
                                 .rows = pending != NULL ? pending->rows : ROWS_UNKNOWN};
     bool is_gone = *sighting.shape == '\0';
     g_autoptr(schema_ref_t) schema = schema_of_relation(

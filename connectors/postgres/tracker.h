@@ -46,6 +46,12 @@ int tracker_start_over(struct tracker *tracker, const PGresult *shapes, bool aft
 int tracker_take(struct tracker *tracker, const struct sighting *sighting, struct error *error);
 void tracker_take_truncation(struct tracker *tracker, uint32_t oid);
 
+/* The stream has a change that is dropped, because the table's name is not chosen at that time. */
+void tracker_take_dropped_change(struct tracker *tracker, uint32_t oid);
+/* The stream has a change from this partition of a captured table. */
+int tracker_take_partition(struct tracker *tracker, uint32_t root, uint32_t leaf,
+                           struct error *error);
+
 /* Keeps a survey's sighting, if it is news, until tracker_take_pending. */
 void tracker_defer(struct tracker *tracker, const struct sighting *sighting);
 int tracker_take_pending(struct tracker *tracker, struct error *error);

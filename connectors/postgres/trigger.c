@@ -9,26 +9,28 @@ enum {
 };
 
 /* The client's query may hold many statements. This picks those of the trigger's kind that name
- * the table. The splitting is approximate, so whatever might touch an account is withheld. */
+ * the table. Only plain quotes are understood, so a query with anything else that could hide a
+ * semicolon is shown only if it is one statement. What might touch an account is withheld. */
 static const char statement_sql[] =
     "(SELECT CASE WHEN text !~* '\\m(CREATE|ALTER|DROP)\\W+(ROLE|USER|GROUP|SUBSCRIPTION|SERVER)\\M"
     "|\\m(GRANT|REVOKE)\\s|\\mPASSWORD\\s+(E?''|[$])' THEN text END FROM (SELECT CASE"
     " WHEN length(query) > 65536 THEN NULL"
-    " WHEN query ~ '[$]\\w*[$]' THEN CASE WHEN query ~* ('^\\s*' || verb)"
-    "  AND regexp_replace(query, '[$]\\w*[$].*[$]\\w*[$]', '') !~ ';\\s*\\S'"
-    "  THEN btrim(query, E'; \\t\\r\\n') END"
-    " ELSE (SELECT string_agg(btrim(part[1], E' \\t\\r\\n'), '; ') FROM regexp_matches(query,"
-    "   '((?:[^;''\"]|''[^'']*''|\"[^\"]*\"|--[^\\n]*|/[*][^*]*[*]/)+)', 'g') part"
-    "  WHERE part[1] ~* ('^(\\s|--[^\\n]*\\n|/[*][^*]*[*]/)*' || verb)"
-    "   AND (subject IS NULL OR part[1] ~* ('(^|\\W)'"
-    "    || regexp_replace(replace(subject, '\"', '\"\"'), '(\\W)', '\\\\\\1', 'g') || "
-    "'(\\W|$)'))) END AS text"
-    " FROM (SELECT current_query() AS query, split_part(tg_tag, ' ', 1) || '\\M'"
-    "  || coalesce('.*\\m' || nullif(split_part(tg_tag, ' ', 2), '') || '\\M', '') AS verb) given) "
-    "picked)";
+    " WHEN query ~ '[$]\\w*[$]|\\\\|--[^\\n]*[;''\"]|/[*].*[;''\"].*[*]/' THEN CASE"
+    "  WHEN query ~* verb AND CASE (SELECT count(*) FROM regexp_matches(query, dollars, 'g'))"
+    "   WHEN 2 THEN regexp_replace(query, dollars || '.*' || dollars, '') ELSE query END"
+    "   !~ ';\\s*\\S' THEN btrim(query, E'; \\t\\r\\n') END"
+    " ELSE (SELECT string_agg(btrim(part[1], E' \\t\\r\\n'), '; ')"
+    "  FROM regexp_matches(query, '((?:[^;''\"]|''[^'']*''|\"[^\"]*\")+)', 'g') part"
+    "  WHERE part[1] ~* verb AND (subject IS NULL OR part[1] ~* ('(^|\\W)'"
+    "   || regexp_replace(replace(subject, '\"', '\"\"'), '(\\W)', '\\\\\\1', 'g') || '(\\W|$)')))"
+    " END AS text FROM (SELECT current_query() AS query, '[$]\\w*[$]' AS dollars,"
+    "  '^(\\s|--[^\\n]*\\n|/[*][^*]*[*]/)*' || split_part(tg_tag, ' ', 1) || '\\M'"
+    "  || coalesce('.*\\m' || nullif(split_part(tg_tag, ' ', 2), '') || '\\M', '') AS verb"
+    " ) given) picked)";
 
 /* Nothing in it may make the application's DDL fail. It is idle unless the slot exists, so that a
- * copy made by pg_dump does nothing. */
+ * copy made by pg_dump does nothing. A message is sorted by where it ends, and so may come after
+ * the row that follows it: the empty one at the end takes that place. */
 static const char body_format[] =
     "#variable_conflict use_variable\n"
     "DECLARE each_table record; seen record; subject text; note text;\n"
@@ -76,6 +78,7 @@ static const char body_format[] =
                          "   note || (SELECT last_value FROM %s.key), 'UTF8')), 'hex') || note, "
                          "'UTF8'));\n"
                          " END LOOP;\n"
+                         " PERFORM pg_logical_emit_message(true, 'cdcfs', '');\n"
                          " PERFORM set_config('cdcfs.quiet', 'off', true);\n"
                          "EXCEPTION WHEN OTHERS THEN\n"
                          " RAISE LOG 'cdcfs could not follow this statement: %%', SQLERRM;\n"

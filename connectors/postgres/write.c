@@ -214,8 +214,7 @@ static int prepare_statement(struct target *target, struct postgres_table *table
 static bool send_row(struct target *target, const char *statement, const struct change *change)
 {
     struct reader old_values = reader_of(change_identity(change));
-    struct reader new_values =
-        reader_of(change->after.data != NULL ? change->after : change->before);
+    struct reader new_values = reader_of(change_latest(change));
     g_auto(parameters_t) parameters = parameters_new(2 * target->scratch->len);
 
     for (const char *use = target->scratch->str + 1; *use != '\0'; use++) {

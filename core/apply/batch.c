@@ -171,7 +171,7 @@ static struct slice merge_rows(struct slice earlier, struct slice later, GString
 static bool net_by_key(struct batch *batch, struct net_changes *changes,
                        const struct change *change)
 {
-    struct slice row = change->op == OP_DELETE ? change->before : change->after;
+    struct slice row = change_latest(change);
     bool some_absent = take_key(change->schema, row, batch->key);
 
     if (change->op == OP_UPDATE && change->before.data != NULL) {

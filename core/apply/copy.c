@@ -2,6 +2,7 @@
 
 #include "core/apply/tables.h"
 #include "core/engine/snapshot.h"
+#include "core/model/bulk.h"
 
 enum {
     CHUNK_SIZE = 128 << 10,
@@ -48,17 +49,32 @@ int copy_check_table(struct worker *worker, struct applied_table *table,
                                                          : 0;
 }
 
-static int load_rows(struct copier *copier, const struct schema *schema, struct error *error)
+static int check_lengths(const struct applied_table *table, const GString *chunk,
+                         struct error *error)
+{
+    g_autoptr(GString) row = g_string_new(NULL);
+
+    for (struct reader lines = reader_of(slice_of(chunk));
+         table->bound->length_limits != NULL && reader_has_more(&lines);) {
+        bulk_take_row(&lines, table->bound->schema->columns->len, g_string_truncate(row, 0));
+        if (table_check_lengths(table, slice_of(row), error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int load_rows(struct copier *copier, const struct applied_table *table, struct error *error)
 {
     struct worker *worker = copier->worker;
     g_autoptr(GString) chunk = g_string_new(NULL);
     int count;
 
-    if (worker->ops->start_load(worker->target, schema, error) != 0)
+    if (worker->ops->start_load(worker->target, table->bound->schema, error) != 0)
         return -1;
     while ((count = worker->source->snapshot->read(copier->snapshot, chunk, CHUNK_SIZE, error)) >
            0) {
-        if (worker->ops->load(worker->target, slice_of(chunk), error) != 0)
+        if (check_lengths(table, chunk, error) != 0 ||
+            worker->ops->load(worker->target, slice_of(chunk), error) != 0)
             return -1;
         bytes_reset(&chunk, CHUNK_SIZE);
         worker->report.rows += (uint64_t)count;
@@ -75,7 +91,7 @@ static int fill_table(struct copier *copier, struct applied_table *table,
 
     if (!table->bound->exists) {
         if (ops->create_table(worker->target, schema, error) != 0 ||
-            (copies(worker) && load_rows(copier, schema, error) != 0))
+            (copies(worker) && load_rows(copier, table, error) != 0))
             return -1;
         return ops->create_key(worker->target, schema, error);
     }
@@ -84,7 +100,7 @@ static int fill_table(struct copier *copier, struct applied_table *table,
     if ((may_replace(worker, table) ? ops->empty_table(worker->target, table->bound, error)
                                     : refuse_rows(worker, table->bound, error)) != 0)
         return -1;
-    return load_rows(copier, schema, error);
+    return load_rows(copier, table, error);
 }
 
 /* `schema` is NULL for a table that the source no longer has; its events are then just skipped. */

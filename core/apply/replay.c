@@ -103,6 +103,8 @@ static int take_event(struct round *round, const struct event *event, struct err
         error_wrap(error, "cannot truncate %s", change->schema->label);
         return blame(round, event);
     }
+    if (change->after.data != NULL && table_check_lengths(table, change->after, error) != 0)
+        return blame(round, event);
     batch_add(worker->batch, table, event,
               round->is_row_by_row || worker->has_triggers || table->keeps_order);
     if (batch_size(worker->batch) < BATCH_BYTES)

@@ -1,5 +1,7 @@
 #include "core/apply/tables.h"
 
+#include "core/model/render.h"
+
 static void free_table(void *data)
 {
     struct applied_table *table = data;
@@ -100,11 +102,44 @@ int table_bind(struct worker *worker, struct applied_table *table, const struct 
     return 0;
 }
 
+int table_check_lengths(const struct applied_table *table, struct slice row, struct error *error)
+{
+    const unsigned *limits = table->bound->length_limits;
+    const struct schema *schema = table->bound->schema;
+    struct reader values = reader_of(row);
+
+    for (guint i = 0; limits != NULL && i < schema->columns->len; i++) {
+        struct slice text = row_next(&values).text;
+        if (limits[i] == 0 || text.length <= limits[i] ||
+            g_utf8_strlen(text.data, (gssize)text.length) <= limits[i])
+            continue;
+        g_autoptr(GString) key = g_string_new(NULL);
+        render_row_identity(schema, row, key);
+        error_set(error, EINVAL,
+                  "the row %.300s of %s has a value too long for the target's column %s, which "
+                  "takes %u characters",
+                  key->str, schema->label, schema_column(schema, i)->name, limits[i]);
+        error_hint(error, "make that column %s; the applier then goes on by itself",
+                   schema_column(schema, i)->type_name);
+        error->class = ERROR_CONFLICT;
+        return -1;
+    }
+    return 0;
+}
+
+/* By trx first, since positions may start lower after a skipped gap. */
+static bool is_later(const struct worker *worker, const struct copy_state *a,
+                     const struct copy_state *b)
+{
+    return a->trx != b->trx ? a->trx > b->trx
+                            : worker->source->compare_positions(a->point, b->point) > 0;
+}
+
 const char *tables_agreeing_point(const struct worker *worker)
 {
     g_autoptr(GList) tables = g_hash_table_get_values(worker->tables);
     const char *first = NULL;
-    const char *latest = NULL;
+    const struct copy_state *latest = NULL;
     bool differ = false;
 
     for (GList *each = tables; each != NULL; each = each->next) {
@@ -114,11 +149,10 @@ const char *tables_agreeing_point(const struct worker *worker)
             continue;
         first = first != NULL ? first : point;
         differ |= strcmp(first, point) != 0;
-        if (*point != '\0' &&
-            (latest == NULL || worker->source->compare_positions(point, latest) > 0))
-            latest = point;
+        if (*point != '\0' && (latest == NULL || is_later(worker, &table->state, latest)))
+            latest = &table->state;
     }
-    return differ ? latest : NULL;
+    return differ && latest != NULL ? latest->point : NULL;
 }
 
 int tables_drop_unselected(struct worker *worker, struct error *error)

@@ -19,6 +19,8 @@ void table_want_copy(struct worker *worker, struct applied_table *table,
 /* Makes `bound` match the schema. */
 int table_bind(struct worker *worker, struct applied_table *table, const struct schema *schema,
                struct error *error);
+/* Fails with ERROR_CONFLICT, naming the row, if the bound table would cut one of its values. */
+int table_check_lengths(const struct applied_table *table, struct slice row, struct error *error);
 void table_unbind(struct worker *worker, struct applied_table *table);
 
 /* If tables were copied at different points, they agree only from the latest on. Else NULL. */

@@ -103,7 +103,9 @@ struct reader {
 
 static inline struct reader reader_of(struct slice bytes)
 {
-    return (struct reader){bytes.data, bytes.data + bytes.length, false};
+    const char *start = bytes.data != NULL ? bytes.data : "";
+
+    return (struct reader){start, start + bytes.length, false};
 }
 
 static inline bool reader_has_more(const struct reader *reader)

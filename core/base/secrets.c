@@ -7,11 +7,19 @@
 /* Where passwords stand: group 1 leads up to one, group 2 is the password. The patterns take in
  * mistyped keys and commented lines, and err on the side of hiding too much. */
 static const char *const places[] = {
-    "^([^=:\\n]*\\bpass(?:word|wd)?[ \\t]*[=:][ \\t]*)(\\S[^\\r\\n]*)",
-    "(://[^:/\\r\\n]*:)(?![0-9]+[/?,][^@\\r\\n]*=)([^\\r\\n]+)(?=@)",
+    /* password = x */
+    "^([^=:\\n]*(?:pass(?:word|wd)?|pwd)[ \\t]*[=:][ \\t]*)(\\S[^\\r\\n]*)",
+    /* password x */
+    "^([ \\t]*password[ \\t]+)([^\\s=:][^\\r\\n]*)",
+    /* scheme://user:x@host, but not scheme://host:5432/db?user=a@b */
+    "(://[^:/@\\r\\n]*(?:@[^:/@\\r\\n]*)?:)(?![0-9]+(?:,[^@/\\r\\n]*)?/"
+    "[^@\\r\\n]*=)([^\\r\\n]+)(?=@)",
+    /* url = user:x@host */
+    "^([^=\\n]*=(?![^\\n]*://)[^:=\\r\\n]*:)([^\\r\\n]+)(?=@)",
     "([?&]password=)([^&\\r\\n]+)",
     "([?&]sslpassword=)([^&\\r\\n]+)",
-    "(=[^\\r\\n]*[ \\t]password[ \\t]*=[ \\t]*)(\\S[^\\r\\n]*)",
+    /* url = host=h password=x */
+    "(=(?:[^\\r\\n]*?[ \\t;'\"])?(?:password|pwd)[ \\t]*=[ \\t]*)(\\S[^\\r\\n]*)",
 };
 
 static GRegex *compile(const char *pattern)
@@ -45,7 +53,7 @@ static char *hosts_of(const char *text)
 {
     g_autofree char *url = config_peek(text, "url");
     g_autoptr(GRegex) parts =
-        compile("://(?:[^/]*@)?([^/?]*)|[?&]((?:host|port|service|\\w*%)[^&]*)");
+        compile("://(?:[^/@]*@)?([^/?]*)|[?&]((?:host|port|service|\\w*%)[^&]*)");
     g_autoptr(GMatchInfo) match = NULL;
     GString *hosts = g_string_new(NULL);
 
@@ -96,7 +104,8 @@ char *secrets_restore(const char *text, const char *stored)
         g_free(restored);
         return g_strdup(stored);
     }
-    for (size_t i = 0; strcmp(hosts, stored_hosts) == 0 && i < G_N_ELEMENTS(places); i++) {
+    bool is_same_host = *stored_hosts == '\0' || strcmp(hosts, stored_hosts) == 0;
+    for (size_t i = 0; is_same_host && i < G_N_ELEMENTS(places); i++) {
         g_autoptr(GRegex) place = compile(places[i]);
         g_autoptr(GHashTable) passwords = passwords_at(place, stored);
         char *next = g_regex_replace_eval(place, restored, -1, 0, 0, restore_one, passwords, NULL);

@@ -3,7 +3,6 @@
 #include "core/base/store.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 #define BOOKMARK_FILE "offset"
@@ -77,17 +76,19 @@ int bookmark_load(const char *directory, struct bookmark *bookmark, struct error
     return error_hint(error, "rmdir the group, make it again, and seek to where it should be");
 }
 
-int bookmark_save(const char *directory, const struct bookmark *bookmark, struct error *error)
+int bookmark_open(const char *directory, struct error *error)
 {
     g_autofree char *path = g_build_filename(directory, BOOKMARK_FILE, NULL);
-    struct slot slot = encode(bookmark);
     int fd = open(path, O_WRONLY | O_CLOEXEC);
-    int result = 0;
 
-    if (fd < 0 ||
-        store_overwrite(fd, &slot, sizeof slot, bookmark->version % SLOTS * SLOT_SIZE) != 0)
-        result = error_system(error, "cannot save %s", path);
-    if (fd >= 0)
-        close(fd);
-    return result;
+    return fd >= 0 ? fd : error_system(error, "cannot open %s", path);
+}
+
+int bookmark_save(int fd, const struct bookmark *bookmark, struct error *error)
+{
+    struct slot slot = encode(bookmark);
+
+    if (store_overwrite(fd, &slot, sizeof slot, bookmark->version % SLOTS * SLOT_SIZE) == 0)
+        return 0;
+    return error_system(error, "cannot save the group's offset");
 }

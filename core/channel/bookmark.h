@@ -17,5 +17,8 @@ struct bookmark {
 int bookmark_create(const char *directory, uint64_t offset, struct error *error);
 int bookmark_load(const char *directory, struct bookmark *bookmark, struct error *error);
 
+/* Returns a descriptor for saving, which stays this group's even if another takes its name. */
+int bookmark_open(const char *directory, struct error *error);
+
 /* `version` must be one more than that of the last successful save. */
-int bookmark_save(const char *directory, const struct bookmark *bookmark, struct error *error);
+int bookmark_save(int fd, const struct bookmark *bookmark, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "core/base/lock.h"
 #include "core/base/store.h"
+#include "core/tree/kinds.h"
 
 #define CLAIM_FILE "claim"
 
@@ -31,12 +32,12 @@ struct run {
     bool is_healthy;
 };
 
-int capture_load_claim(const char *directory, const struct config_key *keys, struct config **claim,
-                       struct error *error)
+int capture_load_claim(const char *directory, struct config **claim, struct error *error)
 {
     g_autoptr(GString) text = store_read(directory, CLAIM_FILE, error);
 
-    *claim = text != NULL && text->len > 0 ? config_parse(text->str, keys, error) : NULL;
+    *claim =
+        text != NULL && text->len > 0 ? config_parse(text->str, connection_kind.keys, error) : NULL;
     return text == NULL || (text->len > 0 && *claim == NULL) ? -1 : 0;
 }
 
@@ -74,6 +75,9 @@ static int precheck(struct run *run, struct error *error)
 static void report(struct run *run, GPtrArray *new_tables)
 {
     struct capture_report *report = &run->capture->report;
+    struct log_state log;
+
+    log_get_state(run->capture->log, &log);
     LOCK_FOR_BLOCK(&run->capture->lock);
 
     if (new_tables != NULL) {
@@ -81,6 +85,7 @@ static void report(struct run *run, GPtrArray *new_tables)
         report->tables = new_tables;
     }
     report->is_ready = true;
+    report->next_offset = log.end.offset;
     report->is_healthy = run->is_healthy;
     report->synced_ticket = run->synced_ticket;
     report->delay = run->source->is_behind ? run->source->delay : 0;
@@ -174,6 +179,20 @@ static int step(struct run *run, struct error *error)
                           error);
 }
 
+/* Takes back what a first start has made without getting to a checkpoint, so that no slot holds WAL
+ * for a channel that has not started. If that fails, the claim still stands. */
+static void release_claim(struct run *run)
+{
+    struct source_setup claimed = run->capture->setup;
+    struct error ignored;
+
+    capture_load_claim(run->capture->directory, &claimed.connection, &ignored);
+    if (claimed.connection != NULL &&
+        connector_of(claimed.connection)->source->release(run->task, &claimed, &ignored) == 0)
+        capture_drop_claim(run->capture->directory, &ignored);
+    config_unref(claimed.connection);
+}
+
 static int open_source(struct run *run, struct error *error)
 {
     struct capture *capture = run->capture;
@@ -181,9 +200,13 @@ static int open_source(struct run *run, struct error *error)
 
     log_get_state(capture->log, &log);
     bool is_first = log.checkpoint.resume[0] == '\0';
+    if (is_first)
+        release_claim(run);
     if (is_first && save_claim(capture, error) != 0)
         return -1;
     run->source = run->ops->open(run->task, &capture->setup, &log.checkpoint, run->output, error);
+    if (run->source == NULL && is_first)
+        release_claim(run);
     if (run->source == NULL || save_claim(capture, error) != 0)
         return -1;
     if (is_first && catalog_save(run->output.catalog, capture->directory, error) != 0)

@@ -10,6 +10,7 @@ struct capture_report {
     bool is_ready;
     bool is_healthy;
     uint64_t synced_ticket;
+    uint64_t next_offset; /* of the log that the tables go with */
     int64_t delay;
     struct retained retained;
     struct error trouble;
@@ -34,6 +35,5 @@ int capture_run(struct task *task, void *capture, struct error *error);
 
 /* The connection through which something may have been made on a source, or NULL without an error
  * if nothing was. */
-int capture_load_claim(const char *directory, const struct config_key *keys, struct config **claim,
-                       struct error *error);
+int capture_load_claim(const char *directory, struct config **claim, struct error *error);
 int capture_drop_claim(const char *directory, struct error *error);

@@ -54,7 +54,7 @@ static int open_channel(struct object *object, struct error *error)
     if (channel->log == NULL)
         return -1;
     log_get_state(channel->log, &log);
-    channel->next_offset = log.end.offset;
+    channel->next_offset = channel->tables_offset = log.end.offset;
     channel->current_as_of = g_get_real_time();
     channel->modified = log.end.latest_time != 0 ? log.end.latest_time : object->modified;
 
@@ -157,6 +157,7 @@ static void progressed(struct object *object, void *job)
     spread_news(object);
     if (!report.is_ready)
         return;
+    channel->tables_offset = report.next_offset;
     channel->delay = report.delay;
     channel->retained = report.retained;
     supervisor_set_ready(object);

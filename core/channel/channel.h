@@ -7,8 +7,9 @@
 
 struct channel {
     struct log *log;
-    uint64_t next_offset; /* as far as its groups have been told */
-    GPtrArray *tables;    /* the captured tables' schemas; replaced, never changed */
+    uint64_t next_offset;   /* as far as its groups have been told */
+    GPtrArray *tables;      /* the captured tables' schemas; replaced, never changed */
+    uint64_t tables_offset; /* they are all that there are before this offset */
 
     char *precheck;
     bool is_prechecking;

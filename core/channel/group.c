@@ -32,8 +32,8 @@ static int open_group(struct object *object, struct error *error)
     if (object->active == NULL)
         object->active = config_parse("", group_kind.keys, error);
     group->filter = filter_from_config(object->active);
-    group->saver = saver_new(object);
-    return 0;
+    group->saver = saver_new(object, error);
+    return group->saver != NULL ? 0 : -1;
 }
 
 static void free_group(struct object *object)
@@ -169,6 +169,15 @@ static void commit(struct group *group, uint64_t offset)
 void group_commit_later(struct object *object, uint64_t offset)
 {
     commit(group_of(object), offset);
+    saver_save(object, NULL);
+}
+
+void group_pass_empty_snapshot(struct object *object)
+{
+    struct group *group = group_of(object);
+
+    group->bookmark.wants_snapshot = false;
+    group->bookmark.offset = group->snapshot_offset + 1;
     saver_save(object, NULL);
 }
 

@@ -38,6 +38,9 @@ int group_activate(struct object *group, struct error *error);
 /* Everything up to `offset` is handled. Saved soon, but not at once. */
 void group_commit_later(struct object *group, uint64_t offset);
 
+/* A snapshot of no tables has no line to commit. */
+void group_pass_empty_snapshot(struct object *group);
+
 /* Whether it has filters, and may act on them: a new draft may be about to show more. */
 bool group_may_pass_hidden(const struct object *group);
 

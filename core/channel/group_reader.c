@@ -88,6 +88,8 @@ static int continue_snapshot(struct group_reader *reader, uint64_t offset, struc
     }
     group_of(stream->object)->snapshot_offset = point;
     reader->snapshot_end = stream_window_end(stream);
+    if (stream->window->len == 0)
+        group_pass_empty_snapshot(stream->object);
     reader->next_offset = point + 1;
     reader->backlog_end = channel_of(stream->object->parent)->next_offset;
     return 1;

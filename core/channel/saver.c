@@ -4,6 +4,8 @@
 #include "core/channel/channel.h"
 #include "core/channel/group.h"
 
+#include <unistd.h>
+
 struct saver {
     bool is_busy;
     bool is_wanted_again;
@@ -14,6 +16,7 @@ struct saver {
 
     /* The pool's while busy. */
     struct object *group;
+    int fd;
     struct bookmark bookmark;
     unsigned seeks;
     uint64_t end_offset;
@@ -25,10 +28,15 @@ struct saver {
     struct error error;
 };
 
-struct saver *saver_new(const struct object *group)
+struct saver *saver_new(const struct object *group, struct error *error)
 {
-    struct saver *saver = g_new0(struct saver, 1);
+    int fd = bookmark_open(group->directory, error);
 
+    if (fd < 0)
+        return NULL;
+
+    struct saver *saver = g_new0(struct saver, 1);
+    saver->fd = fd;
     saver->cursor = cursor_new(channel_of(group->parent)->log);
     saver->saved_offset = group_of(group)->bookmark.offset;
     return saver;
@@ -41,6 +49,7 @@ void saver_free(struct saver *saver)
     config_unref(saver->config);
     filter_free(saver->filter);
     cursor_free(saver->cursor);
+    close(saver->fd);
     g_free(saver);
 }
 
@@ -75,7 +84,7 @@ static void run(void *data)
     saver->found_shown = false;
     if (saver->filter != NULL && saver->bookmark.offset < saver->end_offset)
         pass_hidden(saver);
-    if (bookmark_save(saver->group->directory, &saver->bookmark, &saver->error) == 0)
+    if (bookmark_save(saver->fd, &saver->bookmark, &saver->error) == 0)
         saver->error.code = 0;
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/tree/object.h"
 
-struct saver *saver_new(const struct object *group);
+struct saver *saver_new(const struct object *group, struct error *error);
 void saver_free(struct saver *saver);
 
 /* Finishes the request, which may be NULL, once the bookmark as it is now is durable. */

@@ -23,6 +23,8 @@ struct snapshot_feed {
     struct config *source;
     struct log *log;
     GPtrArray *tables;
+    uint64_t tables_offset; /* the log from here on may have more */
+    struct filter *filter;
     int64_t patience;
 
     GMutex lock;
@@ -114,14 +116,13 @@ static int read_table(struct reading *reading, const struct schema *name, struct
     return count;
 }
 
-static int find_point(struct reading *reading, struct error *error)
+static int await_point(struct reading *reading, struct error *error)
 {
     enum {
         LONGEST_WAIT_US = 600 * G_USEC_PER_SEC
     };
     struct snapshot_feed *feed = reading->feed;
     const char *point = reading->held.position;
-    g_autoptr(cursor_t) cursor = cursor_new(feed->log);
     int64_t deadline = g_get_monotonic_time() + LONGEST_WAIT_US;
     struct log_state log;
 
@@ -139,10 +140,33 @@ static int find_point(struct reading *reading, struct error *error)
         if (task_wait(reading->task, -1, 0, 20, error) < 0)
             return -1;
     }
-    if (cursor_seek_position(cursor, point, reading->connector->compare_positions, error) != 0)
-        return -1;
-    feed->point = cursor_offset(cursor) - 1;
     return 0;
+}
+
+/* Also adds the tables that the channel has picked up on the way there. */
+static int find_point(struct reading *reading, struct error *error)
+{
+    struct snapshot_feed *feed = reading->feed;
+    g_autoptr(cursor_t) cursor = cursor_new(feed->log);
+    g_autoptr(GArray) listed = tally_new();
+    struct event event;
+    int found;
+
+    if (await_point(reading, error) != 0 ||
+        cursor_seek_offset(cursor, feed->tables_offset, error) != 0)
+        return -1;
+    for (guint i = 0; i < feed->tables->len; i++)
+        *tally_at(listed, ((struct schema *)feed->tables->pdata[i])->table_id) = 1;
+    feed->point = feed->tables_offset - 1;
+    while ((found = cursor_next(cursor, &event, error)) > 0 &&
+           reading->connector->compare_positions(event.position, reading->held.position) < 0) {
+        const struct schema *schema = event.change.schema;
+        feed->point = event.offset;
+        if (event.change.op != OP_DDL && filter_shows_table(feed->filter, schema) &&
+            (*tally_at(listed, schema->table_id))++ == 0)
+            g_ptr_array_add(feed->tables, schema_ref(schema));
+    }
+    return found < 0 ? -1 : 0;
 }
 
 static int read_all(struct reading *reading, char *point, struct error *error)
@@ -158,13 +182,12 @@ static int read_all(struct reading *reading, char *point, struct error *error)
     g_strlcpy(point, reading->snapshot->point, POSITION_SIZE);
     reading->held = (struct event){
         .offset = NO_NUMBER, .trx = NO_NUMBER, .time = g_get_real_time(), .position = point};
+    if (find_point(reading, error) != 0)
+        return -1;
     for (guint i = 0; i < feed->tables->len; i++) {
         if (read_table(reading, feed->tables->pdata[i], error) != 0)
             return -1;
     }
-    g_clear_pointer(&reading->snapshot, reading->connector->snapshot->close);
-    if (find_point(reading, error) != 0)
-        return -1;
     reading->held.offset = feed->point;
     reading->held.last = true;
     hold(reading, OP_RESET, NULL);
@@ -195,6 +218,7 @@ static void free_feed(struct snapshot_feed *feed)
     object_unref(feed->channel);
     config_unref(feed->source);
     g_ptr_array_unref(feed->tables);
+    filter_free(feed->filter);
     g_string_free(feed->ready, TRUE);
     g_string_free(feed->last_lines, TRUE);
     g_mutex_clear(&feed->lock);
@@ -256,18 +280,17 @@ struct snapshot_feed *snapshot_feed_start(struct stream *stream, const struct co
         .source = source,
         .log = channel->log,
         .tables = g_ptr_array_new_with_free_func(schema_unref),
+        .tables_offset = channel->tables_offset,
+        .filter = filter_from_config(group_config),
         .patience = timeout > 0 ? (int64_t)timeout : DEFAULT_STALL_SECONDS * G_TIME_SPAN_SECOND,
         .ready = g_string_new(NULL),
         .last_lines = g_string_new(NULL),
     };
     g_mutex_init(&feed->lock);
-
-    struct filter *filter = filter_from_config(group_config);
     for (guint i = 0; i < channel->tables->len; i++) {
-        if (filter_shows_table(filter, channel->tables->pdata[i]))
+        if (filter_shows_table(feed->filter, channel->tables->pdata[i]))
             g_ptr_array_add(feed->tables, schema_ref(channel->tables->pdata[i]));
     }
-    filter_free(filter);
     feed->task = task_start(&calls, feed);
     return feed;
 }

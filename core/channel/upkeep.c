@@ -3,7 +3,6 @@
 #include "core/channel/capture.h"
 #include "core/channel/channel.h"
 #include "core/tree/errand.h"
-#include "core/tree/kinds.h"
 
 #include <inttypes.h>
 
@@ -130,7 +129,7 @@ void upkeep_measure(struct object *object)
     /* A first start that was cut short may have left a slot too. */
     g_autoptr(config_ref_t) claim = NULL;
     channel->measured_at = now;
-    capture_load_claim(object->directory, connection_kind.keys, &claim, &ignored);
+    capture_load_claim(object->directory, &claim, &ignored);
     if (claim == NULL || plan_make(&plan, object, object->active == NULL, &ignored) != 0)
         return;
 
@@ -180,8 +179,7 @@ void upkeep_release(struct object *channel, struct request *request)
     struct plan drafted;
     struct error error;
 
-    int result =
-        capture_load_claim(channel->directory, connection_kind.keys, &claimed.connection, &error);
+    int result = capture_load_claim(channel->directory, &claimed.connection, &error);
     if (claimed.connection == NULL) {
         request_finish(request, result != 0 ? &error : NULL);
         return;

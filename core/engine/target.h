@@ -28,6 +28,9 @@ struct copy_state {
 struct target_table {
     struct schema *schema;
     bool exists;
+    /* NULL, or for each column the most characters that it takes (0 for any), where the server
+     * would cut a longer value rather than fail. The connector owns it. */
+    unsigned *length_limits;
     bool has_extra_columns; /* whose values a delete and an insert would not carry over */
     bool runs_triggers;     /* so every change, to any table, must come singly and in order */
 };

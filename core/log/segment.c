@@ -263,7 +263,9 @@ static struct indexer *index_whole(struct opening *opening, bool with_summary, s
     }
     if (with_summary)
         indexer_take_summary(indexer, entries);
-    if (segment_extend_index(&segment->name, entries, &segment->index_size, error) != 0)
+    /* A finished segment can do with a shorter index, so that a log opens on a full disk. */
+    if (segment_extend_index(&segment->name, entries, &segment->index_size, error) != 0 &&
+        !with_summary)
         return NULL;
     return g_steal_pointer(&indexer);
 }

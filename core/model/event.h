@@ -73,6 +73,12 @@ static inline struct slice change_identity(const struct change *change)
     return change->before.data != NULL ? change->before : change->after;
 }
 
+/* The new row, or the old one of a delete. */
+static inline struct slice change_latest(const struct change *change)
+{
+    return change->after.data != NULL ? change->after : change->before;
+}
+
 /* Room for a source's position as text. Only its connector can compare two of them. */
 enum {
     POSITION_SIZE = 320

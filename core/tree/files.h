@@ -5,7 +5,7 @@
 
 #define CONTROL_FILE                                                                               \
     {                                                                                              \
-        "control", .show = control_show, .take = control_take                                      \
+        "control", .show = control_show, .take = control_take, .waits_long = true                  \
     }
 #define STATUS_FILE                                                                                \
     {                                                                                              \

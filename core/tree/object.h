@@ -36,6 +36,7 @@ struct file_kind {
 
     /* Takes the lines of one write, trimmed and none empty. */
     void (*take)(struct object *object, char **lines, struct request *request);
+    bool waits_long;  /* so a write can be interrupted */
     bool is_piped_to; /* so a write may end inside a line, and is not for the journal */
 
     /* A long file, read through a stream. Without an extent it cannot be sought in. */

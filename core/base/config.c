@@ -88,7 +88,12 @@ static int refuse_key(const struct config_key *keys, const char *name, struct er
 
     for (; keys->name != NULL; keys++)
         g_ptr_array_add(known, (char *)keys->name);
-    return words_unknown("key", name, known, error);
+    /* What follows a blank may be a password whose = was forgotten. */
+    g_autofree char *word = g_strndup(name, strcspn(name, " \t"));
+    words_unknown("key", word, known, error);
+    if (strlen(word) < strlen(name))
+        error_hint(error, "a key is one word, with = after it");
+    return -1;
 }
 
 static int take_pair(struct config *config, const char *section, const char *name,

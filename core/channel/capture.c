@@ -222,6 +222,7 @@ static int capture_changes(struct run *run, struct error *error)
     run->output.catalog = catalog_load(capture->directory, error);
     if (run->output.catalog == NULL || (capture->setup.is_attended && precheck(run, error) != 0))
         return -1;
+    catalog_narrow(run->output.catalog, capture->setup.tables);
     run->output.log = log_writer_open(capture->log, error);
     if (run->output.log == NULL)
         return -1;

@@ -203,14 +203,32 @@ void channel_refresh(struct object *object)
     channel_sync(object, request_new(on_refreshed, object_ref(object)));
 }
 
-/* So that `tables/` and the gap events are there when the verb returns. */
-static void sync_after_reload(struct object *object, struct request *request,
-                              const struct error *error)
+static void sync_after_start(struct object *object, struct request *request,
+                             const struct error *error)
 {
     if (error != NULL)
         request_finish(request, error);
     else
         channel_sync(object, request);
+}
+
+/* Where a running channel gets a new config, `tables/` and the gap events must be there when the
+ * verb returns. Otherwise it must not wait for the backlog. */
+static struct request *settle_if_changed(struct object *object, struct request *request)
+{
+    return supervisor_is_ready(object) && draft_is_changed(object)
+               ? object_then(object, request, sync_after_start)
+               : request;
+}
+
+static void start(struct object *object, struct request *request)
+{
+    supervisor_start(object, settle_if_changed(object, request));
+}
+
+static void restart(struct object *object, struct request *request)
+{
+    supervisor_restart(object, settle_if_changed(object, request));
 }
 
 /* An abnormal channel cannot sync, and the new config may be its cure. */
@@ -223,7 +241,7 @@ static void reload_after_sync(struct object *object, struct request *request,
                           object_check_usable(object, &unusable) != 0))
         request_finish(request, error);
     else
-        supervisor_start(object, object_then(object, request, sync_after_reload));
+        supervisor_start(object, object_then(object, request, sync_after_start));
 }
 
 /* A new table list applies to what is committed after it, so the old one gets its due first. */
@@ -344,9 +362,9 @@ static const struct config_key keys[] = {
 static const struct verb verbs[] = {
     {"check", upkeep_check, "not-started normal abnormal stopped"},
     {"prepare", upkeep_prepare, "not-started normal abnormal stopped"},
-    {"start", supervisor_start, "not-started abnormal stopped"},
+    {"start", start, "not-started abnormal stopped"},
     {"stop", supervisor_stop, "prechecking initializing normal abnormal"},
-    {"restart", supervisor_restart, "normal abnormal stopped"},
+    {"restart", restart, "normal abnormal stopped"},
     {"reload", reload, "normal abnormal"},
     {"sync", channel_sync, "initializing normal"},
     {"skip-gap", skip_gap, "abnormal"},

@@ -57,6 +57,21 @@ void catalog_remove_all(struct catalog *catalog)
     catalog->is_changed = true;
 }
 
+void catalog_narrow(struct catalog *catalog, const struct selection *chosen)
+{
+    struct catalog_entry *entry;
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, catalog->entries);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&entry)) {
+        if (entry->is_captured &&
+            !selection_has(chosen, entry->schema->namespace, entry->schema->name)) {
+            entry->is_captured = false;
+            catalog->is_changed = true;
+        }
+    }
+}
+
 static bool decode(struct catalog *catalog, struct slice content)
 {
     struct reader in = reader_of(content);

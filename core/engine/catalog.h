@@ -3,6 +3,7 @@
 
 #include "core/base/error.h"
 #include "core/model/schema.h"
+#include "core/model/selection.h"
 
 struct catalog_entry {
     struct schema *schema; /* as the log's readers last saw it */
@@ -29,6 +30,9 @@ const struct catalog_entry *catalog_get(const struct catalog *catalog, const cha
 void catalog_put(struct catalog *catalog, const char *key, const struct catalog_entry *entry);
 void catalog_remove(struct catalog *catalog, const char *key);
 void catalog_remove_all(struct catalog *catalog);
+
+/* Ends the capture of the tables that are not chosen. */
+void catalog_narrow(struct catalog *catalog, const struct selection *chosen);
 
 /* The schemas of the captured tables, by name. The caller owns the array. */
 GPtrArray *catalog_captured(const struct catalog *catalog);

@@ -1,6 +1,7 @@
 #include "core/watch/journal.h"
 
 #include "core/base/json.h"
+#include "core/base/secrets.h"
 #include "core/base/store.h"
 #include "core/tree/files.h"
 #include "core/tree/root.h"
@@ -103,11 +104,13 @@ void journal_note(struct object *any, const char *path, const char *event, const
     struct journal *journal = root_of(any)->journal;
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *time = g_date_time_format(now, "%FT%T.%fZ");
+    g_autofree char *masked =
+        caller != NULL && strpbrk(text, "=@ ") != NULL ? secrets_mask(text) : NULL;
 
     g_string_append_printf(journal->lines, "{\"time\":\"%s\"", time);
     put_field(journal->lines, "object", *path != '\0' ? path : "/");
     put_field(journal->lines, "event", event);
-    put_field(journal->lines, "text", text);
+    put_field(journal->lines, "text", masked != NULL ? masked : text);
     if (caller != NULL)
         put_caller(journal->lines, caller);
     g_string_append(journal->lines, "}\n");

@@ -355,6 +355,9 @@ int tracker_take_pending(struct tracker *tracker, struct error *error)
 int tracker_start_over(struct tracker *tracker, const PGresult *shapes, bool after_gap,
                        struct error *error)
 {
+    g_autoptr(GPtrArray) former = catalog_captured(tracker->output.catalog);
+    g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
     catalog_remove_all(tracker->output.catalog);
     for (int row = 0; row < PQntuples(shapes); row++) {
         g_autoptr(shape_t) shape = shape_parse(PQgetvalue(shapes, row, SHAPE_TEXT));
@@ -364,6 +367,13 @@ int tracker_start_over(struct tracker *tracker, const PGresult *shapes, bool aft
             return -1;
         put_entry(tracker, (uint32_t)result_number(shapes, row, SHAPE_OID), schema, shape->text,
                   is_captured(tracker, shape));
+        g_hash_table_add(present, g_strdup(schema->identity));
+    }
+    for (guint i = 0; after_gap && i < former->len; i++) {
+        const struct schema *gone = former->pdata[i];
+        if (!g_hash_table_contains(present, gone->identity) &&
+            put_ddl_without_columns(tracker, gone->namespace, gone->name, NULL, error) != 0)
+            return -1;
     }
     return 0;
 }

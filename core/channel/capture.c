@@ -179,8 +179,8 @@ static int step(struct run *run, struct error *error)
                           error);
 }
 
-/* Takes back what a first start has made without getting to a checkpoint, so that no slot holds WAL
- * for a channel that has not started. If that fails, the claim still stands. */
+/* Takes back what was made on a source that the log will not go on from, perhaps another one than
+ * today's, so that no slot is left there to hold WAL. */
 static void release_claim(struct run *run)
 {
     struct source_setup claimed = run->capture->setup;
@@ -200,12 +200,13 @@ static int open_source(struct run *run, struct error *error)
 
     log_get_state(capture->log, &log);
     bool is_first = log.checkpoint.resume[0] == '\0';
-    if (is_first)
+    bool is_afresh = is_first || capture->setup.skips_gap;
+    if (is_afresh)
         release_claim(run);
-    if (is_first && save_claim(capture, error) != 0)
+    if (is_afresh && save_claim(capture, error) != 0)
         return -1;
     run->source = run->ops->open(run->task, &capture->setup, &log.checkpoint, run->output, error);
-    if (run->source == NULL && is_first)
+    if (run->source == NULL && is_afresh)
         release_claim(run);
     if (run->source == NULL || save_claim(capture, error) != 0)
         return -1;

@@ -165,7 +165,7 @@ static int check_tables(struct link *sql, const struct source_setup *setup,
     }
     if (wanted == 0)
         precheck_note(precheck, "no table matches yet");
-    return selection_check(setup->tables, labels, error);
+    return selection_check(setup->tables, labels, true, error);
 }
 
 static int check(struct link *sql, const struct source_setup *setup, bool mend,

@@ -92,18 +92,6 @@ static int consider_tables(struct worker *worker, const GPtrArray *schemas, bool
     return 0;
 }
 
-static int check_selection(const struct worker *worker, const GPtrArray *schemas,
-                           struct error *error)
-{
-    g_autoptr(GPtrArray) labels = g_ptr_array_new();
-
-    for (guint i = 0; i < schemas->len; i++)
-        g_ptr_array_add(labels, ((struct schema *)schemas->pdata[i])->label);
-    if (selection_check(worker->selection, labels, error) == 0)
-        return 0;
-    return error_wrap(error, "among the channel's tables");
-}
-
 static void note_agreeing_point(const struct worker *worker, struct course *course)
 {
     const char *point = tables_agreeing_point(worker);
@@ -143,7 +131,8 @@ static int find_place(struct worker *worker, struct course *course, struct error
     int found = worker->ops->load_position(worker->target, &worker->report.position,
                                            tables_take_state, worker, error);
     if (found < 0 || (found > 0 && check_position(worker, error) != 0) ||
-        (checks && check_selection(worker, course->channel_tables, error) != 0) ||
+        (checks &&
+         selection_check_captured(worker->selection, course->channel_tables, true, error) != 0) ||
         consider_tables(worker, course->channel_tables, checks, error) != 0 ||
         (found == 0 && create_position(worker, error) != 0) ||
         tables_drop_unselected(worker, error) != 0)

@@ -36,14 +36,64 @@ static const struct config_key *find_key(const struct config_key *keys, const ch
     return NULL;
 }
 
+/* Also takes off the no-break spaces that come with pasted text. The caller frees the result. */
+static char *trim(const char *text, const char *end)
+{
+    while (text < end && g_unichar_isspace(g_utf8_get_char(text)))
+        text = g_utf8_next_char(text);
+    while (text < end && g_unichar_isspace(g_utf8_get_char(g_utf8_prev_char(end))))
+        end = g_utf8_prev_char(end);
+    return g_strndup(text, (gsize)(end - text));
+}
+
+static char *trim_all(const char *text)
+{
+    return trim(text, text + strlen(text));
+}
+
+/* The value without a comment after it, or quotes around it. */
+static char *bare_value(const char *written)
+{
+    const char *end = written;
+
+    while (*end != '\0' && !(end > written && g_ascii_isspace(end[-1]) && strchr(";#", *end)))
+        end++;
+
+    g_autofree char *value = trim(written, end);
+    size_t length = strlen(value);
+    bool is_quoted = length > 2 && strchr("\"'", *value) != NULL && value[length - 1] == *value;
+    return is_quoted ? g_strndup(value + 1, length - 2) : g_steal_pointer(&value);
+}
+
+/* A table's name may hold anything, so a list of them is taken as it stands. */
+static char *value_of(const struct config_key *key, const char *written)
+{
+    if (key->type == CONFIG_VERBATIM || (key->type == CONFIG_LIST && key->choices == NULL))
+        return g_strdup(written);
+
+    g_autofree char *value = bare_value(written);
+    return key->choices != NULL ? g_ascii_strdown(value, -1) : g_steal_pointer(&value);
+}
+
+/* inih knows only LF and CRLF. */
+static int parse_ini(const char *text, ini_handler handler, void *data)
+{
+    g_autofree char *lines = g_strdup(text);
+
+    for (char *at = lines; (at = strchr(at, '\r')) != NULL; at++)
+        *at = at[1] == '\n' ? ' ' : '\n';
+    return ini_parse_string(lines, handler, data);
+}
+
 static GStrv split_list(const char *text)
 {
     g_auto(GStrv) parts = g_strsplit(text != NULL ? text : "", ",", -1);
     g_autoptr(GStrvBuilder) items = g_strv_builder_new();
 
     for (char **part = parts; *part != NULL; part++) {
-        if (*g_strstrip(*part) != '\0')
-            g_strv_builder_add(items, *part);
+        g_autofree char *item = trim_all(*part);
+        if (*item != '\0')
+            g_strv_builder_add(items, item);
     }
     return g_strv_builder_end(items);
 }
@@ -112,7 +162,7 @@ static int take_pair(struct config *config, const char *section, const char *nam
         return error_hint(error, "give it one, or remove the line");
     }
 
-    g_autofree char *value = key->choices ? g_ascii_strdown(written, -1) : g_strdup(written);
+    g_autofree char *value = value_of(key, written);
     if (check_value(key, value, error) != 0)
         return error_wrap(error, "%s", key->name);
 
@@ -128,8 +178,9 @@ static int take_pair(struct config *config, const char *section, const char *nam
 static int on_pair(void *data, const char *section, const char *name, const char *value)
 {
     struct parse *parse = data;
+    g_autofree char *bare_name = trim_all(name);
 
-    return take_pair(parse->config, section, name, value, parse->error) == 0;
+    return take_pair(parse->config, section, bare_name, value, parse->error) == 0;
 }
 
 static int parse_into(struct config *config, struct error *error)
@@ -141,7 +192,7 @@ static int parse_into(struct config *config, struct error *error)
         return error_hint(error, "save it as UTF-8");
     }
     error->code = 0;
-    int line = ini_parse_string(config->source, on_pair, &parse);
+    int line = parse_ini(config->source, on_pair, &parse);
     if (line != 0 && error->code == 0) {
         error_set(error, EINVAL, "this is not `key = value`");
         error_hint(error, "write one key and its value a line; a comment starts with # or ;");
@@ -234,10 +285,11 @@ static int on_peeked_pair(void *data, const char *section G_GNUC_UNUSED, const c
                           const char *value)
 {
     struct peek *peek = data;
+    g_autofree char *bare_name = trim_all(name);
 
-    if (g_ascii_strcasecmp(name, peek->key) == 0) {
+    if (g_ascii_strcasecmp(bare_name, peek->key) == 0) {
         g_free(peek->value);
-        peek->value = g_strdup(value);
+        peek->value = bare_value(value);
     }
     return 1;
 }
@@ -245,7 +297,8 @@ static int on_peeked_pair(void *data, const char *section G_GNUC_UNUSED, const c
 char *config_peek(const char *text, const char *key)
 {
     struct peek peek = {key, NULL};
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
 
-    ini_parse_string(text, on_peeked_pair, &peek);
+    parse_ini(valid, on_peeked_pair, &peek);
     return peek.value;
 }

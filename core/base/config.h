@@ -11,7 +11,8 @@ enum {
 
 enum config_type {
     CONFIG_TEXT,
-    CONFIG_LIST, /* comma-separated; a repeated key adds to the list */
+    CONFIG_VERBATIM, /* quotes and what looks like a comment are part of the value */
+    CONFIG_LIST,     /* comma-separated; a repeated key adds to the list */
     CONFIG_CHOICE,
     CONFIG_SIZE,
     CONFIG_DURATION,

@@ -53,7 +53,13 @@ int group_activate(struct object *object, struct error *error)
         return 0;
 
     g_autoptr(config_ref_t) config = draft_parse(object, error);
-    if (config == NULL || draft_activate(object, config, error) != 0)
+    if (config == NULL)
+        return -1;
+
+    /* A mistake here would hide events, which the group then moves past. */
+    g_autoptr(selection_t) tables = selection_new(config);
+    if (selection_check_captured(tables, channel_of(object->parent)->tables, false, error) != 0 ||
+        draft_activate(object, config, error) != 0)
         return -1;
     filter_free(group->filter);
     group->filter = filter_from_config(config);

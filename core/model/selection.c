@@ -1,6 +1,7 @@
 #include "core/model/selection.h"
 
 #include "core/base/words.h"
+#include "core/model/schema.h"
 
 #include <string.h>
 
@@ -110,9 +111,22 @@ static int check_globs(const char *key, char **globs, bool must_match, const GPt
     return 0;
 }
 
-int selection_check(const struct selection *selection, const GPtrArray *labels, struct error *error)
+int selection_check(const struct selection *selection, const GPtrArray *labels,
+                    bool names_must_exist, struct error *error)
 {
-    if (check_globs("tables", selection->included, true, labels, error) != 0)
+    if (check_globs("tables", selection->included, names_must_exist, labels, error) != 0)
         return -1;
     return check_globs("exclude", selection->excluded, false, labels, error);
+}
+
+int selection_check_captured(const struct selection *selection, const GPtrArray *schemas,
+                             bool names_must_exist, struct error *error)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+
+    for (guint i = 0; i < schemas->len; i++)
+        g_ptr_array_add(labels, ((struct schema *)schemas->pdata[i])->label);
+    if (selection_check(selection, labels, names_must_exist, error) == 0)
+        return 0;
+    return error_wrap(error, "among the channel's tables");
 }

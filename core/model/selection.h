@@ -27,6 +27,10 @@ bool selection_has(const struct selection *selection, const char *namespace, con
 char *selection_as_regex(const struct selection *selection, bool excluded);
 
 /* Fails on an item that matches none of `labels` (`schema.table`) and looks like a mistake, which
- * would quietly leave a table out, or in. A plain glob may wait for tables to come. */
+ * would quietly leave a table out, or in. A glob may wait for tables to come, and unless
+ * `names_must_exist`, so may a name. */
 int selection_check(const struct selection *selection, const GPtrArray *labels,
-                    struct error *error);
+                    bool names_must_exist, struct error *error);
+/* The same among a channel's tables, given as schemas. */
+int selection_check_captured(const struct selection *selection, const GPtrArray *schemas,
+                             bool names_must_exist, struct error *error);

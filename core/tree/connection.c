@@ -74,7 +74,7 @@ const struct kind connection_kind = {
     .keys =
         (const struct config_key[]){
             {"url", CONFIG_TEXT, .required = "postgresql://user@host/database"},
-            {.name = "password"},
+            {.name = "password", .type = CONFIG_VERBATIM},
             {.name = "password_file"},
             {"apply_position_schema", CONFIG_TEXT, .fallback = "grdl"},
             {0},

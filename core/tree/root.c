@@ -27,7 +27,7 @@ enum {
 static const struct config_key settings_keys[] = {
     {"min_free", CONFIG_SIZE, .fallback = "1G"},
     {"alarm_source_retained", CONFIG_SIZE, .fallback = "1G"},
-    {.name = "on_alarm"},
+    {.name = "on_alarm", .type = CONFIG_VERBATIM},
     {0},
 };
 

@@ -1,0 +1,99 @@
+/* Encoding schemas. */
+#include "tests/unit/support.h"
+
+static struct schema *elaborate_schema(void)
+{
+    struct schema *schema = schema_new("test", "shop", "orders");
+    struct column tags = {g_strdup("tags"), g_strdup("box[]"), TYPE_TEXT, .array_delimiter = ';'};
+    struct computed_column twice = {g_strdup("twice"), g_strdup("bigint"), g_strdup("id * 2"), 1};
+    struct custom_type mood = {g_strdup("shop"), g_strdup("shop.mood"), g_strdup("CREATE TYPE")};
+
+    schema_add(schema, "id", TYPE_INTEGER, 200);
+    g_array_append_val(schema->columns, tags);
+    g_array_append_val(schema->computed, twice);
+    g_array_append_val(schema->custom_types, mood);
+    return schema_seal(schema);
+}
+
+TEST(every_part_comes_back)
+{
+    g_autoptr(schema_ref_t) original = elaborate_schema();
+    g_autoptr(schema_ref_t) schema = schema_decode(slice_of(original->encoded));
+
+    assert_non_null(schema);
+    const struct column *id = schema_column(schema, 0);
+    const struct column *tags = schema_column(schema, 1);
+    const struct computed_column *twice = (void *)schema->computed->data;
+    const struct custom_type *mood = (void *)schema->custom_types->data;
+
+    assert_string_equal(schema->dialect, "test");
+    assert_string_equal(schema->label, "shop.orders");
+    assert_true(schema->has_key);
+    assert_true(id->type == TYPE_INTEGER && id->not_null && id->key_rank == 200);
+    assert_true(tags->array_delimiter == ';' && !tags->not_null && tags->key_rank == 0);
+    assert_string_equal(tags->name, "tags");
+    assert_string_equal(tags->type_name, "box[]");
+    assert_string_equal(twice->name, "twice");
+    assert_string_equal(twice->type_name, "bigint");
+    assert_string_equal(twice->expression, "id * 2");
+    assert_int_equal(twice->place, 1);
+    assert_string_equal(mood->namespace, "shop");
+    assert_string_equal(mood->type_name, "shop.mood");
+    assert_string_equal(mood->definition, "CREATE TYPE");
+    assert_int_equal(schema->fingerprint, original->fingerprint);
+}
+
+/* Existing logs hold these bytes. */
+TEST(the_encoding_is_fixed)
+{
+    static const char expected[] = "\1d\1s\1t\1\2id\7integer\2\0\1\1\0\0";
+    g_autoptr(schema_ref_t) schema = schema_new("d", "s", "t");
+
+    schema_add(schema, "id", TYPE_INTEGER, 1);
+    schema_seal(schema);
+    assert_true(
+        slice_equal(slice_of(schema->encoded), (struct slice){expected, sizeof expected - 1}));
+}
+
+TEST(too_few_or_too_many_bytes_are_no_schema)
+{
+    g_autoptr(schema_ref_t) schema = elaborate_schema();
+
+    for (size_t length = 0; length < schema->encoded->len; length++)
+        assert_null(schema_decode((struct slice){schema->encoded->str, length}));
+    assert_null(schema_decode((struct slice){schema->encoded->str, schema->encoded->len + 1}));
+}
+
+TEST(an_unknown_type_is_no_schema)
+{
+    g_autoptr(schema_ref_t) schema = schema_new("test", "s", "t");
+
+    schema_add(schema, "c", TYPE_COUNT, 0);
+    assert_null(schema_decode(slice_of(schema_seal(schema)->encoded)));
+}
+
+TEST(identity_follows_the_names_and_the_fingerprint_the_columns)
+{
+    g_autoptr(schema_ref_t) keyed = sample_schema("t", true);
+    g_autoptr(schema_ref_t) keyless = sample_schema("t", false);
+    g_autoptr(schema_ref_t) dot_in_schema = schema_seal(schema_new("test", "a.b", "c"));
+    g_autoptr(schema_ref_t) dot_in_name = schema_seal(schema_new("test", "a", "b.c"));
+
+    assert_int_equal(keyed->table_id, keyless->table_id);
+    assert_int_not_equal(keyed->fingerprint, keyless->fingerprint);
+    assert_string_not_equal(dot_in_schema->identity, dot_in_name->identity);
+    assert_int_not_equal(dot_in_schema->table_id, dot_in_name->table_id);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_part_comes_back),
+        cmocka_unit_test(the_encoding_is_fixed),
+        cmocka_unit_test(too_few_or_too_many_bytes_are_no_schema),
+        cmocka_unit_test(an_unknown_type_is_no_schema),
+        cmocka_unit_test(identity_follows_the_names_and_the_fingerprint_the_columns),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

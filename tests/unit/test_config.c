@@ -5,7 +5,7 @@
 
 static const struct config_key keys[] = {
     {"source", CONFIG_TEXT, .required = "CONNECTION"},
-    {.name = "password"},
+    {.name = "password", .type = CONFIG_VERBATIM},
     {"tables", CONFIG_LIST, .fallback = "*"},
     {"ops", CONFIG_LIST, .choices = "insert delete"},
     {"copy", CONFIG_CHOICE, .fallback = "yes", .choices = "yes no"},
@@ -54,6 +54,16 @@ TEST(case_indents_comments_crlf_and_a_bom_do_not_matter)
     assert_int_equal(config_number(config, "max_size"), 1024);
 }
 
+TEST(quotes_comments_and_no_break_spaces_come_off_all_but_table_lists)
+{
+    g_autoptr(config_ref_t) config =
+        parse("source\u00A0=\u00A0'a#b' # note\rcopy = \"no\" ; note\rtables = \"t\" #1");
+
+    assert_string_equal(config_text(config, "source"), "a#b");
+    assert_true(config_is(config, "copy", "no"));
+    assert_list(config, "tables", "\"t\" #1");
+}
+
 TEST(a_repeated_list_grows_and_of_other_keys_the_last_counts)
 {
     g_autoptr(config_ref_t) config =
@@ -63,16 +73,17 @@ TEST(a_repeated_list_grows_and_of_other_keys_the_last_counts)
     assert_list(config, "tables", "x|Y|z z");
 }
 
-TEST(a_value_is_never_cut)
+TEST(a_verbatim_value_is_never_cut)
 {
-    g_autofree char *longest = g_strnfill(CONFIG_MAX_BYTES - strlen("source = \n"), 'x');
+    g_autofree char *longest =
+        g_strnfill(CONFIG_MAX_BYTES - strlen("source = a\npassword = \n"), 'x');
     const char *const values[] = {"a ;b #c", "a=b:c", "\"a\"", "[a]", longest};
 
     foreach (value, values) {
-        g_autofree char *text = g_strdup_printf("source = %s\n", *value);
+        g_autofree char *text = g_strdup_printf("source = a\npassword = %s\n", *value);
         g_autoptr(config_ref_t) config = parse(text);
 
-        assert_string_equal(config_text(config, "source"), *value);
+        assert_string_equal(config_text(config, "password"), *value);
     }
 }
 
@@ -130,8 +141,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keys_that_are_not_given_fall_back),
         cmocka_unit_test(case_indents_comments_crlf_and_a_bom_do_not_matter),
+        cmocka_unit_test(quotes_comments_and_no_break_spaces_come_off_all_but_table_lists),
         cmocka_unit_test(a_repeated_list_grows_and_of_other_keys_the_last_counts),
-        cmocka_unit_test(a_value_is_never_cut),
+        cmocka_unit_test(a_verbatim_value_is_never_cut),
         cmocka_unit_test(a_mistake_is_named_with_its_line_and_remedy),
         cmocka_unit_test(no_error_repeats_a_password),
         cmocka_unit_test(peeking_finds_the_last_value_among_unknown_keys),

@@ -38,6 +38,8 @@ TEST(no_valid_spelling_shows_a_password)
         URL "password = " SECRET,
         URL "\t PASSWORD=" SECRET "\r\n",
         "\uFEFFpassword: " SECRET "\n" URL,
+        URL "password\u00A0= " SECRET,
+        "url = postgresql://db1/shop\rpassword = " SECRET "\r",
         URL "password = a b ;#" SECRET,
         URL "password = " SECRET "1\npassword = " SECRET "1",
         URL "# password = " SECRET "-old\npassword = " SECRET,

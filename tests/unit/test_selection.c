@@ -105,10 +105,13 @@ TEST(only_an_item_that_looks_like_a_mistake_is_refused)
     foreach (example, examples) {
         g_autoptr(selection_t) selection = selection_of(example->config);
 
-        assert_int_equal(selection_check(selection, labels, &error), example->hint ? -1 : 0);
+        assert_int_equal(selection_check(selection, labels, true, &error), example->hint ? -1 : 0);
         if (example->hint != NULL)
             assert_contains(error.hint, example->hint);
     }
+
+    g_autoptr(selection_t) awaited = selection_of("tables = public.later");
+    assert_ok(selection_check(awaited, labels, false, &error) == 0, &error);
 }
 
 int main(void)

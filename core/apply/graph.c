@@ -158,7 +158,7 @@ static void status(struct object *graph, GString *out)
 static void show_error(struct object *graph, GString *out)
 {
     g_autoptr(GPtrArray) appliers = object_descendants(graph, &applier_kind);
-    struct error problem = graph->error;
+    struct error problem = graph->outcome;
 
     for (guint i = 0; problem.code == 0 && i < appliers->len; i++) {
         const struct object *applier = appliers->pdata[i];

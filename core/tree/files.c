@@ -118,7 +118,7 @@ void status_show(struct object *object, GString *out)
 
 void problem_get(struct object *object, struct error *problem)
 {
-    *problem = object->error.code != 0 ? object->error : object->condition;
+    *problem = object->outcome.code != 0 ? object->outcome : object->condition;
     if (problem->code == 0 && object->draft[0] != '\0' && draft_is_changed(object))
         config_unref(draft_parse(object, problem));
 }
@@ -129,4 +129,6 @@ void problem_show(struct object *object, GString *out)
 
     problem_get(object, &problem);
     error_show(&problem, out);
+    if (strstr(problem.message, object->condition.message) == NULL)
+        error_show(&object->condition, out);
 }

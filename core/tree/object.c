@@ -193,22 +193,25 @@ struct request *object_then(struct object *object, struct request *request,
 
 void object_set_outcome(struct object *object, const struct error *error)
 {
-    if (error == NULL)
-        object->error.code = 0;
-    else if (error->code != EINTR)
-        object->error = *error;
+    if (error == NULL) {
+        object->outcome.code = 0;
+    } else if (error->code != EINTR) {
+        object->outcome = *error;
+        object->outcome_time = g_get_monotonic_time();
+    }
 }
 
+/* A failed write stays in `error` beside the condition for long enough to be read. A recovery
+ * outdates it, and also the failure of a verb that the parent passed on. */
 void object_set_condition(struct object *object, const struct error *error)
 {
-    if (error != NULL)
+    if (error != NULL) {
         object->condition = *error;
-    /* The failure of an earlier write is outdated by any news of the condition. */
-    if (error != NULL || object->condition.code != 0)
-        object->error.code = 0;
-    /* So is the failure of a verb that the parent passed on. */
-    if (error == NULL && object->condition.code != 0 && object->parent->kind->runner == NULL)
-        object->parent->error.code = 0;
-    if (error == NULL)
-        object->condition.code = 0;
+        if (g_get_monotonic_time() - object->outcome_time > G_TIME_SPAN_MINUTE)
+            object->outcome.code = 0;
+    } else if (object->condition.code != 0) {
+        object->condition.code = object->outcome.code = 0;
+        if (object->parent->kind->runner == NULL)
+            object->parent->outcome.code = 0;
+    }
 }

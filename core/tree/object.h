@@ -108,8 +108,9 @@ struct object {
     char *secrets;         /* the latest draft that had any, for a mask to stand for */
     struct config *active; /* what the last verb took up, or NULL */
 
-    struct error error;      /* what `error` shows */
-    struct error condition;  /* why the object is abnormal; `error` falls back to this */
+    struct error outcome; /* of the last write, if it failed */
+    int64_t outcome_time;
+    struct error condition;  /* why the object is abnormal */
     bool is_broken;          /* it could not be opened */
     const char *noted_state; /* in the journal */
     bool is_being_removed;

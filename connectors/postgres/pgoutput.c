@@ -198,7 +198,7 @@ static int find_relation(struct decoder *decoder, uint32_t oid, struct wire_rela
     if (wire == NULL || !decoder->is_in_transaction)
         return fail_as_malformed(error);
     decoder->has_changes = true;
-    if (!decoder->is_resent && !wire->is_chosen && !wire->has_dropped_changes) {
+    if (!wire->is_chosen && !wire->has_dropped_changes) {
         wire->has_dropped_changes = true;
         tracker_take_dropped_change(decoder->tracker, oid);
     }

@@ -342,10 +342,8 @@ static int write_ordered(struct batch *batch, struct worker *worker, struct batc
     const struct change *change = &changes[failed].change;
     struct origin origin = g_array_index(batch->origins, struct origin, failed);
     *failure = (struct batch_failure){origin.table, origin.trx};
-    g_string_truncate(batch->scratch, 0);
-    render_row_identity(change->schema, change_identity(change), batch->scratch);
-    return error_wrap(error, "cannot %s the row %.300s of %s (offset %" PRIu64 ")",
-                      op_name(change->op), batch->scratch->str, change->schema->label,
+    g_autofree char *row = render_row_name(change->schema, change_identity(change));
+    return error_wrap(error, "cannot %s %s (offset %" PRIu64 ")", op_name(change->op), row,
                       origin.offset);
 }
 

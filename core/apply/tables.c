@@ -113,12 +113,10 @@ int table_check_lengths(const struct applied_table *table, struct slice row, str
         if (limits[i] == 0 || text.length <= limits[i] ||
             g_utf8_strlen(text.data, (gssize)text.length) <= limits[i])
             continue;
-        g_autoptr(GString) key = g_string_new(NULL);
-        render_row_identity(schema, row, key);
+        g_autofree char *name = render_row_name(schema, row);
         error_set(error, EINVAL,
-                  "the row %.300s of %s has a value too long for the target's column %s, which "
-                  "takes %u characters",
-                  key->str, schema->label, schema_column(schema, i)->name, limits[i]);
+                  "%s has a value too long for the target's column %s, which takes %u characters",
+                  name, schema_column(schema, i)->name, limits[i]);
         error_hint(error, "make that column %s; the applier then goes on by itself",
                    schema_column(schema, i)->type_name);
         error->class = ERROR_CONFLICT;

@@ -298,7 +298,9 @@ char *config_peek(const char *text, const char *key)
 {
     struct peek peek = {key, NULL};
     g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_auto(GStrv) lines = g_strsplit_set(valid, "\r\n", -1);
 
-    parse_ini(valid, on_peeked_pair, &peek);
+    for (char **line = lines; *line != NULL; line++)
+        ini_parse_string(*line, on_peeked_pair, &peek);
     return peek.value;
 }

@@ -8,7 +8,7 @@
  * mistyped keys and commented lines, and err on the side of hiding too much. */
 static const char *const places[] = {
     /* password = x */
-    "^([^=:\\n]*(?:pass(?:word|wd)?|pwd)[ \\t]*[=:][ \\t]*)(\\S[^\\r\\n]*)",
+    "^([^=:\\n]*(?:pass(?:word|wd)?|pwd)[ \\t\\x0b\\f\\x80-\\xff]*[=:][ \\t]*)(\\S[^\\r\\n]*)",
     /* password x */
     "^([ \\t]*password[ \\t]+)([^\\s=:][^\\r\\n]*)",
     /* scheme://user:x@host, but not scheme://host:5432/db?user=a@b */

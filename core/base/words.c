@@ -16,6 +16,15 @@ bool words_to_number(const char *text, uint64_t *number)
     return g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, number, NULL);
 }
 
+bool words_to_offset(const char *text, uint64_t *offset)
+{
+    if (*text == '\0' || text[strspn(text, G_CSET_DIGITS)] != '\0')
+        return false;
+    if (!words_to_number(text, offset))
+        *offset = INT64_MAX;
+    return true;
+}
+
 static bool to_quantity(const char *text, const struct unit *units, uint64_t *quantity)
 {
     g_autofree char *digits = g_strndup(text, strspn(text, "0123456789"));

@@ -9,6 +9,9 @@
 /* Digits only. */
 bool words_to_number(const char *text, uint64_t *number);
 
+/* The same, but one that is too large becomes the largest, and so is out of any range. */
+bool words_to_offset(const char *text, uint64_t *offset);
+
 /* `64M`, `10G`, in bytes. */
 int words_to_size(const char *text, uint64_t *bytes, struct error *error);
 

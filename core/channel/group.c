@@ -194,7 +194,7 @@ static int commit_line(struct object *object, const char *line, uint64_t next_of
 
     if (strcmp(line, "null") == 0)
         return 0;
-    if (!words_to_number(line, &offset)) {
+    if (!words_to_offset(line, &offset)) {
         error_set(error, EINVAL, "cannot commit \"%.100s\", which is not an offset", line);
         return error_hint(error,
                           "write the `offset` of the last event that is handled, one a line");

@@ -156,8 +156,11 @@ void saver_tick(struct object *object)
     bool may_be_hidden = group_may_pass_hidden(object) &&
                          offset < channel_of(object->parent)->next_offset &&
                          (offset != saver->shown_offset || saver->config != object->active);
+    /* Else a commit of what was read again after a seek would be ignored after a mount. */
+    bool has_reread = saver->bookmark.read_since_seek <
+                      MIN(group->bookmark.read_since_seek, group->bookmark.read_before_seek);
 
-    if (!saver->is_busy && (offset != saver->saved_offset || may_be_hidden))
+    if (!saver->is_busy && (offset != saver->saved_offset || may_be_hidden || has_reread))
         saver_save(object, NULL);
 }
 

@@ -89,14 +89,14 @@ int seek_parse(const char *text, int64_t now, struct seek_target *target, struct
         target->kind = SEEK_TO_LATEST;
     } else if (g_ascii_strcasecmp(text, "snapshot") == 0) {
         target->kind = SEEK_TO_SNAPSHOT;
-    } else if (trx != NULL && words_to_number(trx, &target->number)) {
+    } else if (trx != NULL && words_to_offset(trx, &target->number)) {
         target->kind = SEEK_TO_TRX;
     } else if (position != NULL && strlen(position) < sizeof target->position) {
         target->kind = SEEK_TO_POSITION;
         g_strlcpy(target->position, position, sizeof target->position);
     } else if (parse_time(text, now, &target->number)) {
         target->kind = SEEK_TO_TIME;
-    } else if (!words_to_number(text, &target->number)) {
+    } else if (!words_to_offset(text, &target->number)) {
         error_set(error, EINVAL, "\"%.200s\" is not a place in the log", text);
         return error_hint(error,
                           "write an offset, earliest, latest, snapshot, trx:N, position:P, "

@@ -43,9 +43,14 @@ static bool put_row(const struct schema *schema, struct slice row, bool key_only
     return some_absent;
 }
 
-void render_row_identity(const struct schema *schema, struct slice row, GString *out)
+char *render_row_name(const struct schema *schema, struct slice row)
 {
-    put_row(schema, row, schema->has_key, out);
+    g_autoptr(GString) key = g_string_new(NULL);
+
+    if (!schema->has_key)
+        return g_strdup_printf("a row of %s", schema->label);
+    put_row(schema, row, true, key);
+    return g_strdup_printf("the row %.300s of %s", key->str, schema->label);
 }
 
 static void put_unchanged(const struct schema *schema, struct slice row, GString *out)

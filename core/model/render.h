@@ -22,8 +22,8 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
 /* Appends a column's description as a JSON object. */
 void render_column(const struct column *column, GString *out);
 
-/* Appends the key of a row as a JSON object, or all of the row if the table has no key. */
-void render_row_identity(const struct schema *schema, struct slice row, GString *out);
+/* Names a row for a message, by its key and by no other value. The caller frees the result. */
+char *render_row_name(const struct schema *schema, struct slice row);
 
 /* Appends the canonical text of a value as JSON. */
 void render_value(const struct column *column, struct slice text, GString *out);

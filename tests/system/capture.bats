@@ -1,0 +1,184 @@
+#!/usr/bin/env bats
+# What a channel puts in its log for each kind of table and transaction.
+
+# shellcheck source=tests/system/pipeline.bash
+source "$BATS_TEST_DIRNAME/pipeline.bash"
+
+@test "an event has the documented fields, in order" {
+    pg_sql "$SOURCE" 'create table t (id int primary key, total numeric(6,2))' 'insert into t values (1, 0)'
+    start_channel c
+    pg_sql "$SOURCE" 'insert into t values (7, 19.9)' \
+        'update t set total = null where id = 7; update t set id = 8 where id = 7' \
+        'delete from t where id = 8' 'truncate t'
+    control "$CHANNEL" sync
+    diff - <(sed -E 's/"time":"[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z","position":"[0-9A-F]+\/[0-9A-F]+"/AT/' \
+        "$CHANNEL/history") <<'JSON'
+{"offset":1,"trx":1,"last":true,AT,"op":"insert","schema":"public","table":"t","key":{"id":7},"before":null,"after":{"id":7,"total":"19.90"}}
+{"offset":2,"trx":2,"last":false,AT,"op":"update","schema":"public","table":"t","key":{"id":7},"before":null,"after":{"id":7,"total":null}}
+{"offset":3,"trx":2,"last":true,AT,"op":"update","schema":"public","table":"t","key":{"id":7},"before":null,"after":{"id":8,"total":null}}
+{"offset":4,"trx":3,"last":true,AT,"op":"delete","schema":"public","table":"t","key":{"id":8},"before":null,"after":null}
+{"offset":5,"trx":4,"last":true,AT,"op":"truncate","schema":"public","table":"t","key":null,"before":null,"after":null}
+JSON
+    expect_equal next_offset "$(status_of "$CHANNEL" next_offset)" 6
+    expect_equal 'commits of the last ten minutes' \
+        "$(changes 'now - (.time[:19] + "Z" | fromdate) | fabs < 600')" 'true true true true true'
+}
+
+@test "only committed changes appear, and empty transactions take no number" {
+    pg_sql "$SOURCE" 'create table t (id int primary key)' 'create table other (id int)'
+    start_channel c 'tables = public.t'
+    pg_sql "$SOURCE" <<'SQL'
+begin; insert into t values (90); rollback;
+begin; insert into t values (1); savepoint s; insert into t values (91); rollback to s;
+    insert into t values (2); insert into other values (92); commit;
+insert into other values (93);
+insert into t values (3);
+SQL
+    expect_ids 3
+    expect_equal transactions "$(changes .trx)" '1 1 2'
+}
+
+@test "interleaved transactions come once, in commit order, across kills" {
+    pg_sql "$SOURCE" 'create table t (id int primary key)'
+    start_channel c
+    session_open "$SOURCE" 'begin; insert into t values (2)'
+    pg_sql "$SOURCE" 'insert into t values (1)'
+    expect_ids 1
+    mount_kill_and_start
+    session_run $'copy t from stdin;\n3\n4\n5\n\\.\ncommit'
+    expect_ids 5
+    mount_kill_and_start
+    pg_sql "$SOURCE" 'insert into t values (6)'
+    mount_kill_and_start
+    expect_ids 6
+}
+
+@test "a transaction that the source spills to disk comes whole" {
+    pg_sql "$SOURCE" 'create table t (id int primary key)' \
+        "alter database ${SOURCE#*/} set logical_decoding_work_mem = '64kB'"
+    start_channel c
+    pg_sql "$SOURCE" 'insert into t select generate_series(1, 20000)'
+    expect_ids 20000
+    expect_equal next_trx "$(status_of "$CHANNEL" next_trx)" 2
+}
+
+@test "an unsent large value is named as unchanged, and never null" {
+    pg_sql "$SOURCE" 'create table t (id int primary key, n int, body text)' \
+        'alter table t alter body set storage external' \
+        "insert into t values (1, 0, repeat('a', 9000)), (2, 0, repeat('b', 9000))"
+    start_channel c
+    pg_sql "$SOURCE" 'update t set body = null where id = 2' 'update t set n = 1'
+    expect_equal events "$(changes '[.after, .unchanged]')" \
+        '[{"id":2,"n":0,"body":null},null] [{"id":1,"n":1},["body"]] [{"id":2,"n":1,"body":null},null]'
+}
+
+@test "a large key is whole in an update that leaves it unchanged" {
+    pg_sql "$SOURCE" 'create table t (k text primary key, n int)' \
+        'alter table t alter k set storage external' "insert into t values (repeat('k', 2500), 0)"
+    replicate
+    pg_sql "$SOURCE" 'update t set n = 1'
+    expect_equal 'length of the key' "$(changes '.key.k | length')" 2500
+    expect_replica
+}
+
+@test "key and before follow the table's replica identity" {
+    pg_sql "$SOURCE" <<'SQL'
+create table pair (a int, n int, b int, primary key (b, a));
+create table indexed (id int primary key, n int, code int not null unique);
+alter table indexed replica identity using index indexed_code_key;
+create table whole (id int primary key, n int); alter table whole replica identity full;
+create table keyless (id int, n int); alter table keyless replica identity full;
+insert into pair values (1, 0, 2); insert into indexed values (1, 0, 7);
+insert into whole values (1, 0); insert into keyless values (1, null);
+SQL
+    replicate
+    pg_sql "$SOURCE" 'update pair set n = 1' 'update indexed set id = 2' 'update whole set n = 1' \
+        'update keyless set n = 1' 'delete from keyless'
+    expect_equal keys "$(changes '.key // {none: 0} | to_entries | sort | from_entries')" \
+        '{"a":1,"b":2} {"code":7} {"id":1} {"none":0} {"none":0}'
+    expect_equal 'old rows' "$(changes .before)" 'null null {"id":1,"n":0} {"id":1,"n":null} {"id":1,"n":1}'
+    expect_replica
+}
+
+@test "a table without a usable key is refused unpublished, until prepare" {
+    pg_sql "$SOURCE" 'create table bare (n int)' 'create table lanes (id int primary key deferrable)' \
+        'insert into bare values (1)' 'insert into lanes values (1)'
+    create "$CHANNEL" 'source = source'
+    refused EINVAL "$CHANNEL/control" start
+    expect_error "$CHANNEL" 'REPLICA IDENTITY FULL'
+    expect_match precheck "$(<"$CHANNEL/precheck")" 'failed[^:]*public.bare' 'failed[^:]*public.lanes'
+    pg_sql "$SOURCE" 'update bare set n = 2' 'update lanes set id = 2'
+
+    control "$CHANNEL" prepare
+    control "$CHANNEL" start
+    pg_sql "$SOURCE" 'update bare set n = 3' 'update lanes set id = 3'
+    expect_equal 'old rows' "$(changes .before)" '{"n":2} {"id":2}'
+}
+
+@test "partitions come under their root's name, whatever their column order" {
+    pg_sql "$SOURCE" <<'SQL'
+create table t (id int primary key, word text) partition by range (id);
+create table low partition of t for values from (0) to (10);
+create table high (word text, gone int, id int not null) partition by hash (id);
+alter table high drop gone;
+create table high0 partition of high for values with (modulus 1, remainder 0);
+alter table t attach partition high for values from (10) to (20);
+insert into t values (2, 'copied'), (12, 'copied');
+SQL
+    replicate
+    pg_sql "$SOURCE" "insert into t values (1, 'a')" 'update t set id = 11 where id = 1' \
+        "update high0 set word = 'b' where id = 11"
+    expect_equal events "$(changes '"\(.table):\(.op):\(.key.id):\(.after.word)"')" \
+        't:insert:1:a t:delete:1:null t:insert:11:a t:update:11:b'
+    expect_replica
+    pg_sql "$SOURCE" 'truncate t'
+    expect_replica
+}
+
+@test "a keyless partitioned table gives true old rows after prepare" {
+    pg_sql "$SOURCE" 'create table t (id int, word text) partition by list (id)' \
+        'create table leaf partition of t default' 'alter table t replica identity full' \
+        "insert into t values (1, 'old')"
+    create "$CHANNEL" 'source = source'
+    refused EINVAL "$CHANNEL/control" start
+    control "$CHANNEL" prepare
+    control "$CHANNEL" start
+    pg_sql "$SOURCE" "update t set word = 'new'"
+    expect_equal 'old row' "$(changes .before)" '{"id":1,"word":"old"}'
+}
+
+@test "a cascading truncate gives an event for each table, in one transaction" {
+    pg_sql "$SOURCE" 'create table parent (id int primary key)' \
+        'create table child (id int primary key references parent)'
+    start_channel c
+    pg_sql "$SOURCE" 'truncate parent cascade'
+    expect_equal events "$(changes '"\(.trx):\(.op):\(.table):\(.last)"')" \
+        '1:truncate:parent:false 1:truncate:child:true'
+}
+
+@test "a generated column is left out, and precheck says so" {
+    pg_sql "$SOURCE" \
+        'create table t (id int primary key, area int generated always as (side * side) stored, side int)' \
+        'alter table t replica identity full'
+    start_channel c
+    expect_match precheck "$(<"$CHANNEL/precheck")" 'note.*generated'
+    pg_sql "$SOURCE" 'insert into t (id, side) values (1, 3)' 'update t set side = 5'
+    expect_equal rows "$(changes '[.before, .after]')" \
+        '[null,{"id":1,"side":3}] [{"id":1,"side":3},{"id":1,"side":5}]'
+}
+
+@test "a stopped channel reads nothing, and then misses nothing" {
+    pg_sql "$SOURCE" 'create table t (id int primary key)'
+    start_channel c
+    pg_sql "$SOURCE" 'insert into t values (1)'
+    expect_ids 1
+    control "$CHANNEL" stop
+    control "$CHANNEL" stop
+    pg_sql "$SOURCE" 'insert into t values (2)'
+    refused ESRCH "$CHANNEL/control" sync
+    expect_equal next_offset "$(status_of "$CHANNEL" next_offset)" 2
+    control "$CHANNEL" start
+    control "$CHANNEL" start
+    control "$CHANNEL" restart
+    expect_ids 2
+}

@@ -1,0 +1,128 @@
+# shellcheck shell=bash
+# The common fixture, for tests of one channel, $CHANNEL, and one applier, $APPLIER.
+
+# shellcheck source=tests/system/common.bash
+source "${BASH_SOURCE[0]%/*}/common.bash"
+
+CHANNEL=channels/c
+APPLIER=graphs/g/appliers/a
+# shellcheck disable=SC2034
+POSITION_TABLE="grdl.\"\$GRADELY_APPLY_POSITION\$\""
+
+# changes FILTER: syncs the channel, and prints jq's FILTER of each event but ddl, on one line.
+changes() {
+    control "$CHANNEL" sync &&
+        jq -rc "select(.op != \"ddl\") | $1" "$MNT/$CHANNEL/history" | paste -sd ' '
+}
+
+# expect_numbering FILE: fails unless offsets and transactions count from 1, as `last` says.
+expect_numbering() {
+    expect_equal "numbering of $1" "$(jq -nr 'reduce inputs as $event ({offset: 1, trx: 1, last: false};
+        if [$event.offset, $event.trx] != [.offset, .trx] then error("misplaced: \($event)") else
+        {offset: (.offset + 1), trx: (if $event.last then .trx + 1 else .trx end), last: $event.last}
+        end) | .last' "$1")" true
+}
+
+# expect_ids COUNT: fails unless the log has exactly the rows with ids 1 to COUNT, in order.
+expect_ids() {
+    cmp <(changes .after.id) <(seq -s ' ' "$1") && expect_numbering "$MNT/$CHANNEL/history"
+}
+
+# replicate [LINE...]: starts the channel and the applier, with the config lines, and awaits the copy.
+# shellcheck disable=SC2120
+replicate() {
+    start_channel c && start_applier a c "$@" && control "$APPLIER" sync
+}
+
+# expect_replica [TABLE...]: syncs the applier, and fails unless the target equals the source.
+# shellcheck disable=SC2120
+expect_replica() {
+    control "$APPLIER" sync && pg_expect_same "$SOURCE" "$TARGET" "$@"
+}
+
+# in_one_batch [SQL...]: runs SQL (or stdin) on the source, and only then lets the applier see it.
+in_one_batch() {
+    control "$APPLIER" stop && pg_sql "$SOURCE" "$@" && control "$CHANNEL" sync &&
+        control "$APPLIER" start
+}
+
+# on_both SQL...: runs it on the source and on the target.
+on_both() {
+    pg_sql "$SOURCE" "$@" && pg_sql "$TARGET" "$@"
+}
+
+# expect_rows DATABASE QUERY ROWS: fails unless the query gives ROWS, as in `1|a 2|b`.
+expect_rows() {
+    expect_equal "$2" "$(pg_sql "$1" "$2" | paste -sd ' ')" "$3"
+}
+
+# expect_error OBJECT PATTERN...: fails unless its `error` matches the patterns and has a hint.
+expect_error() {
+    expect_match "error of $1" "$(<"$MNT/$1/error")" "${@:2}" $'\nhint: .'
+}
+
+# expect_abnormal OBJECT PATTERN...: waits for that state, then expect_error.
+expect_abnormal() {
+    wait_for_status "$1" state abnormal && expect_error "$@"
+}
+
+# force_row_by_row DATABASE TABLE...: adds triggers that fire on a replica, and note rows in `fired`.
+force_row_by_row() {
+    local table
+    {
+        echo "create table fired (n serial, op text);
+            create function note() returns trigger language plpgsql
+                as 'begin insert into public.fired (op) values (tg_op); return null; end';"
+        for table in "${@:2}"; do
+            echo "create trigger note after insert or update or delete on $table
+                    for each row execute function note();
+                alter table $table enable always trigger note;"
+        done
+    } | pg_sql "$1"
+}
+
+# new_role DATABASE ATTRIBUTES: makes a role that may create there, and sets ROLE and ROLE_URL.
+new_role() {
+    ROLE=role$BATS_TEST_NUMBER
+    # shellcheck disable=SC2034
+    ROLE_URL=postgresql://$ROLE:secret@127.0.0.1:$(pg_port "${1%/*}")/${1#*/}
+    pg_sql "$1" "create role $ROLE login password 'secret' $2" \
+        "grant create on database ${1#*/} to $ROLE" "grant all on schema public to $ROLE"
+}
+
+# session_open DATABASE SQL: opens a connection that stays, runs SQL on it, and sets SESSION_PID.
+session_open() {
+    : >"$SANDBOX/session.sql"
+    # shellcheck disable=SC2016
+    process_start session bash -c 'tail -n +1 -f -s 0.02 "$0" | "$@"' "$SANDBOX/session.sql" \
+        "$(pg_bindir)/psql" -XqAt --set=ON_ERROR_STOP=1 --dbname="$(pg_url "$1")" &&
+        session_run "select pg_backend_pid(); $2" || return 1
+    # shellcheck disable=SC2034
+    SESSION_PID=$(head -n 1 "$SANDBOX/session.out")
+}
+
+# session_run SQL: runs it on that connection, and waits for its end.
+session_run() {
+    local mark=done$RANDOM$RANDOM
+    printf '%s;\n\\echo %s\n' "$1" "$mark" >>"$SANDBOX/session.sql"
+    wait_until 60 grep -qx "$mark" "$SANDBOX/session.out" || fail "$(<"$SANDBOX/session.err")"
+}
+
+# wait_for_blocked DATABASE COUNT: waits until COUNT connections to it wait for a lock.
+wait_for_blocked() {
+    wait_until 60 prints "$2" pg_sql "$1" "select count(*) from pg_stat_activity
+        where datname = current_database() and wait_event_type = 'Lock'"
+}
+
+# server_version: prints the servers' major version.
+server_version() {
+    pg_sql source "select current_setting('server_version_num')::int / 10000"
+}
+
+# load_pagila: fills the source with the sample database, or skips the test.
+load_pagila() {
+    local pagila=$BATS_TEST_DIRNAME/../../../shared/data/pagila
+    [[ -d $pagila ]] || skip 'Pagila is not in ../shared/data/pagila'
+    cat "$pagila"/pagila-{schema,data}.sql | pg_sql "$SOURCE" >/dev/null &&
+        create "$CHANNEL" 'source = source' && control "$CHANNEL" prepare
+}

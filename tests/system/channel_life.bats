@@ -39,9 +39,10 @@ stop_with_a_change_pending() {
     sql "insert into t values (2)"
 }
 
+# expect_gap_until_skipped CAUSE [PATTERN...]
 expect_gap_until_skipped() {
     refused ENOTRECOVERABLE channels/c/control start
-    expect_match error "$(<channels/c/error)" "gap: .*$1" 'hint: .*skip-gap'
+    expect_match error "$(<channels/c/error)" "gap: .*$1" 'hint: .*skip-gap' "${@:2}"
     expect_equal 'events before skip-gap' "$(changes)" insert:t:1
     control channels/c skip-gap
     commit_sql "insert into t values (3)"
@@ -162,7 +163,7 @@ expect_gap_until_skipped() {
 @test "a dropped slot is a gap" {
     stop_with_a_change_pending
     sql "select pg_drop_replication_slot('$(slot_name)')"
-    expect_gap_until_skipped 'is gone.* [0-9A-F]+/[0-9A-F]+ to [0-9A-F]+/[0-9A-F]+'
+    expect_gap_until_skipped 'is gone' '([0-9A-F]+/[0-9A-F]+.*){2}'
 }
 
 @test "a slot that is ahead of the log is a gap" {
@@ -203,6 +204,19 @@ expect_gap_until_skipped() {
     expect_replica
 }
 
+@test "a channel that is moved to another source leaves nothing on the old one" {
+    add_tables t
+    SOURCE=$TARGET add_tables t
+    start_channel c
+    echo 'source = target' >channels/c/config
+    refused ENOTRECOVERABLE channels/c/control restart
+    control channels/c skip-gap
+    expect_equal events "$(changes)" gap:t
+    rmdir channels/c
+    expect_equal 'left on the new source' "$(SOURCE=$TARGET made_on_source)" '0|0|0|0'
+    expect_equal 'left on the old source' "$(made_on_source)" '0|0|0|0'
+}
+
 @test "rmdir waits for the channel's users, then drops what it made" {
     add_tables t
     start_channel c
@@ -225,6 +239,8 @@ expect_gap_until_skipped() {
     pg_stop source
     run rmdir channels/c
     local first_status=$status first_error
+    # The hint must outlast the channel's retries, or nobody gets to read it.
+    sleep 1
     first_error=$(<channels/c/error)
     control channels/c abandon && rmdir channels/c
     pg_start source

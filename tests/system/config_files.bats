@@ -37,10 +37,10 @@ edit_with_vim() {
     expect_running $'source = source\nexclude = u' public.t
 }
 
-@test "mv from another filesystem writes a config" {
+@test "mv from another filesystem fails, and leaves the config as it was" {
     printf 'source = source\ntables = u\n' >"$SANDBOX/outside"
-    mv "$SANDBOX/outside" $C/config
-    expect_running $'source = source\ntables = u' public.u
+    run ! mv "$SANDBOX/outside" $C/config
+    expect_running $'source = source\ntables = t' public.t
 }
 
 @test "vim writes a config, whichever way it makes its backup" {

@@ -234,6 +234,26 @@ CHANGES
     no_gap_for_harmless_changes
 }
 
+# The stream has a commit once it is flushed; other sessions see it only once a standby has it too.
+@test "a new partition gets no gap when its commit is streamed before it is visible" {
+    local release=('alter system reset synchronous_standby_names' 'select pg_reload_conf()')
+    use_ordinary_role
+    start_with_rows
+    begin_transaction creator "set local role $ROLE;
+        create table p4 partition of p for values from (40) to (50); insert into p values (41)"
+    on_close pg_sql source "${release[@]}"
+    pg_sql source "alter system set synchronous_standby_names = 'absent'" 'select pg_reload_conf()'
+    wait_until 60 prints absent sql 'show synchronous_standby_names'
+    rm "$SANDBOX/creator.open"
+    wait_until 60 prints 1 pg_sql source "select count(*) from pg_stat_activity
+        where wait_event = 'SyncRep'"
+    sleep 0.5
+    pg_sql source "${release[@]}"
+    process_expect creator 0
+    sync_channel
+    expect_equal events "$(changes)" insert:p:41
+}
+
 @test "no ops filter hides a gap, and it stops an applier that may not copy" {
     start_with_rows
     create channels/c/groups/g 'ops = delete'

@@ -124,6 +124,11 @@ source "$BATS_TEST_DIRNAME/groups.bash"
     echo 3 >$G/commit
     wait_until 60 prints 6 cat $G/offset
     expect_equal backlog_events "$(status_of $G backlog_events)" 0
+
+    create $G 'ops = delete'
+    expect_backlog ''
+    commit_ids 5
+    wait_until 60 prints 7 cat $G/offset
 }
 
 @test "until ends the files before its target" {
@@ -173,28 +178,36 @@ consume() {
     local line offset
     while read -r line; do
         offset=${line#*:} offset=${offset%%,*}
-        echo "handled $offset $$" >>"$2"
+        echo "handled $offset $BASHPID" >>"$2"
         ((RANDOM % 4)) || { echo "$offset" >"$1/commit" && echo "committed $offset" >>"$2"; }
     done <"$1/events"
 }
 
+# Kills the active one of three consumers 100 times, each once it has handled something.
+kill_consumers() {
+    local victim
+    consume "$@" &
+    consume "$@" &
+    for _ in {1..100}; do
+        consume "$@" &
+        until victim=$(sed -n 's/^reader //p' "$1/status") && grep -qs "^handled .* $victim$" "$2"; do
+            sleep 0.01
+        done
+        jobs -p | grep -qx "$victim" && kill -KILL "$victim" || return 1
+        wait "$victim"
+        (($? == 137)) || return 1
+    done
+    echo finished
+    wait
+}
+
 @test "active consumers are killed 100 times under load: none missed, none committed comes again" {
-    local trace=$SANDBOX/trace consumers=() victim last
-    start_consumer() {
-        process_start "consumer$1" bash -c "$(declare -f consume); consume \"\$@\"" - $G "$trace" &&
-            consumers[$(process_pid "consumer$1")]=consumer$1
-    }
+    local trace=$SANDBOX/trace last
     sql 'create sequence ids'
     start_load "insert into t select nextval('ids') from generate_series(1, 3)" 200
-    start_consumer a
-    start_consumer b
-    for round in {1..100}; do
-        start_consumer "$round"
-        victim=$(status_of $G reader)
-        wait_until 60 grep -qs "^handled .* $victim$" "$trace"
-        process_kill "${consumers[victim]}"
-        expect_equal "exit status of ${consumers[victim]}" "$(process_wait "${consumers[victim]}")" 137
-    done
+    process_start killer bash -c "$(declare -f consume kill_consumers); kill_consumers \"\$@\"" \
+        - $G "$trace"
+    wait_for_match "$SANDBOX/killer.out" finished 200
     stop_load
     sync_channel
     last=$(($(status_of channels/c next_offset) - 1))

@@ -140,6 +140,10 @@ outline() {
     create $G 'tables = public.t, public.u, public.child'
     expect_seek snapshot snapshot
     expect_equal lines "$(changes $G/backlog)" 'reset:t snapshot:t:1'
+
+    create $G 'tables = u'
+    expect_backlog ''
+    wait_until 60 prints "$(status_of channels/c next_offset)" cat $G/offset
 }
 
 @test "a snapshot under a write load joins the changes exactly" {

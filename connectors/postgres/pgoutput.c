@@ -102,6 +102,7 @@ static int take_begin(struct decoder *decoder, struct reader *in, struct error *
         return fail_as_malformed(error);
     decoder->commit = reader_big_endian(in, 8);
     decoder->commit_time = (int64_t)(reader_big_endian(in, 8) + POSTGRES_EPOCH_US);
+    decoder->tracker->xid = (uint32_t)reader_big_endian(in, 4);
     decoder->is_in_transaction = true;
     decoder->is_resent = decoder->commit < decoder->resume.watermark;
     decoder->has_changes = false;

@@ -180,6 +180,9 @@ static int check(struct link *sql, const struct source_setup *setup, bool mend,
         precheck_note(precheck,
                       "the role is no superuser, so there is no event trigger: new tables "
                       "are found within seconds, and ddl events have no sql");
+    if (g_str_equal(PQparameterStatus(sql->connection, "server_encoding"), "SQL_ASCII"))
+        precheck_note(precheck,
+                      "the database is SQL_ASCII: a value that is not UTF-8 will stop the channel");
     if (check_chosen_slot(sql, setup, precheck, error) != 0 ||
         check_publication(sql, setup, precheck, error) != 0 ||
         (mend && mend_tables(sql, setup, precheck, error) != 0))

@@ -106,6 +106,10 @@ static int fail_as_ended(struct transport *self, int state, struct error *error)
 
     if (state != -1 || result != NULL)
         link_fail(self->link, NULL, error);
+    if (link_failed_with(self->link, "22021") || link_failed_with(self->link, "22P05")) {
+        error_wrap(error, "gap: the source cannot send a change as UTF-8");
+        return fail_as_gap(error);
+    }
     return error_wrap(error, "the stream has ended");
 }
 

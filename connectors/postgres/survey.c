@@ -150,8 +150,17 @@ static void note_drops(struct tracker *tracker, const PGresult *shapes)
 
 static int scan(struct survey *survey, struct tracker *tracker, struct error *error)
 {
-    if (survey_need_publication(tracker->sql, tracker->setup, error) != 0)
+    int is_settled = tracker_is_settled(tracker, error);
+
+    if (is_settled < 0 || survey_need_publication(tracker->sql, tracker->setup, error) != 0)
         return -1;
+    if (is_settled == 0) {
+        error_set(&survey->blocked, ETIMEDOUT,
+                  "a schema change on the source is committed, but not yet visible");
+        error_hint(&survey->blocked, "see whether it waits for a synchronous standby");
+        tracker->wants_scan = true;
+        return 0;
+    }
 
     g_autoptr(PGresult) shapes = survey_scan(tracker->sql, tracker->setup, error);
     if (shapes == NULL && link_failed_with(tracker->sql, SQLSTATE_LOCK_TIMEOUT)) {

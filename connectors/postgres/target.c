@@ -43,7 +43,8 @@ static int set_up_session(struct target *target, struct error *error)
     if (link_run(target->link, error,
                  "SELECT set_config('synchronous_commit', 'on', false)"
                  " WHERE current_setting('synchronous_commit') = 'off';"
-                 " SET work_mem = '32MB'; " PLAN_BY_INDEX_SQL) != 0)
+                 " SET default_transaction_read_only = off; SET work_mem = "
+                 "'32MB'; " PLAN_BY_INDEX_SQL) != 0)
         return -1;
     target->is_replica =
         link_run(target->link, error, "SET session_replication_role = replica") == 0;

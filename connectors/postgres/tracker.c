@@ -28,6 +28,7 @@ void tracker_init(struct tracker *tracker, struct link *sql, const struct source
         .types = types_new(sql),
         .pending = g_hash_table_new_full(NULL, NULL, NULL, free_sighting),
         .truncated = g_hash_table_new(NULL, NULL),
+        .unsettled = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .wants_scan = true,
     };
 }
@@ -37,6 +38,7 @@ void tracker_clear(struct tracker *tracker)
     g_clear_pointer(&tracker->types, types_free);
     g_clear_pointer(&tracker->pending, g_hash_table_unref);
     g_clear_pointer(&tracker->truncated, g_hash_table_unref);
+    g_clear_pointer(&tracker->unsettled, g_array_unref);
 }
 
 const struct catalog_entry *tracker_entry(const struct tracker *tracker, uint32_t oid)
@@ -228,8 +230,56 @@ static int take(struct tracker *tracker, const struct sighting *sighting, struct
     return 0;
 }
 
+static void unsettle(struct tracker *tracker)
+{
+    const GArray *xids = tracker->unsettled;
+
+    if (xids->len == 0 || g_array_index(xids, uint32_t, xids->len - 1) != tracker->xid)
+        g_array_append_val(tracker->unsettled, tracker->xid);
+}
+
+int tracker_is_settled(struct tracker *tracker, struct error *error)
+{
+    g_autoptr(GString) xids = g_string_new("0");
+
+    if (tracker->unsettled->len == 0)
+        return 1;
+    for (guint i = 0; i < tracker->unsettled->len; i++)
+        g_string_append_printf(xids, ",%u", g_array_index(tracker->unsettled, uint32_t, i));
+
+    g_autoptr(PGresult) open = link_query(tracker->sql, error,
+                                          "SELECT transactionid FROM pg_locks WHERE transactionid "
+                                          "= ANY ('{%s}') AND mode = 'ExclusiveLock' AND granted",
+                                          xids->str);
+    if (open == NULL)
+        return -1;
+    g_array_set_size(tracker->unsettled, (guint)PQntuples(open));
+    for (int row = 0; row < PQntuples(open); row++)
+        g_array_index(tracker->unsettled, uint32_t, row) = (uint32_t)result_number(open, row, 0);
+    return PQntuples(open) == 0;
+}
+
+/* If the wait runs out, the catalog is read as it is, which at worst costs a gap. */
+static int await_settled(struct tracker *tracker, struct error *error)
+{
+    enum {
+        TRIES = 500,
+        PAUSE_MS = 10
+    };
+    int is_settled = 0;
+
+    unsettle(tracker);
+    for (int try = 0; try < TRIES && (is_settled = tracker_is_settled(tracker, error)) == 0;
+         try++) {
+        if (task_wait(tracker->sql->task, -1, 0, PAUSE_MS, error) < 0)
+            return -1;
+    }
+    return is_settled < 0 ? -1 : 0;
+}
+
 static void outdate_pending(struct tracker *tracker, uint32_t oid)
 {
+    unsettle(tracker);
     g_hash_table_remove(tracker->pending, GUINT_TO_POINTER(oid));
     tracker->wants_scan = true;
 }
@@ -238,6 +288,9 @@ int tracker_take(struct tracker *tracker, const struct sighting *sighting, struc
 {
     outdate_pending(tracker, sighting->oid);
     types_forget(tracker->types);
+    /* Its columns may have types that the same transaction has made. */
+    if (*sighting->shape != '\0' && await_settled(tracker, error) != 0)
+        return -1;
     return take(tracker, sighting, NULL, error);
 }
 
@@ -263,7 +316,8 @@ static char *fetch_shape(struct tracker *tracker, uint32_t oid, struct error *er
 {
     g_autofree char *condition = g_strdup_printf("c.oid = %u", oid);
     g_autofree char *query = shape_query(tracker->sql, tracker->setup, condition);
-    g_autoptr(PGresult) now = link_query(tracker->sql, error, "%s", query);
+    g_autoptr(PGresult) now =
+        await_settled(tracker, error) == 0 ? link_query(tracker->sql, error, "%s", query) : NULL;
 
     if (now == NULL)
         return NULL;

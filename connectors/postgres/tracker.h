@@ -27,8 +27,10 @@ struct tracker {
     GHashTable
         *pending; /* oid -> struct sighting, from a survey that the stream has yet to reach */
     GHashTable
-        *truncated;  /* the oids whose truncation the stream has shown since their last sighting */
-    bool wants_scan; /* the catalog may be out of step although the source's has not changed */
+        *truncated; /* the oids whose truncation the stream has shown since their last sighting */
+    uint32_t xid;   /* of the transaction being decoded */
+    GArray *unsettled; /* the xids that have changed the catalog, and may not be visible yet */
+    bool wants_scan;   /* the catalog may be out of step although the source's has not changed */
 };
 
 void tracker_init(struct tracker *tracker, struct link *sql, const struct source_setup *setup,
@@ -36,6 +38,11 @@ void tracker_init(struct tracker *tracker, struct link *sql, const struct source
 void tracker_clear(struct tracker *tracker);
 
 const struct catalog_entry *tracker_entry(const struct tracker *tracker, uint32_t oid);
+
+/* A commit is streamed once it is flushed, but other sessions see it later: much later, if it waits
+ * for a standby. Returns 1 if the source's catalog shows all that the tracker has taken; 0; or -1.
+ */
+int tracker_is_settled(struct tracker *tracker, struct error *error);
 
 /* Starts the catalog afresh from the rows of a shape query. With `after_gap`, says so for each
  * captured table. */

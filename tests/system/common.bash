@@ -16,7 +16,7 @@ teardown_file() { sandbox_close; }
 # common_setup_file [SETTING=VALUE...]: starts both servers with the settings.
 # shellcheck disable=SC2120
 common_setup_file() {
-    sandbox_open && pg_new source fsync=off "$@" && pg_new target fsync=off "$@"
+    sandbox_open && _on_both_servers pg_new fsync=off "$@"
 }
 
 # common_setup [SETTING...]: makes the databases and the mount; a SETTING is a cdcfs.conf line.
@@ -26,7 +26,7 @@ common_setup() {
     TEST_MARK=$(sandbox_mark)
     SOURCE=source/$database TARGET=target/$database
     on_close _drop_slots
-    pg_sql source "create database $database" && pg_sql target "create database $database" &&
+    _on_both_servers pg_sql "create database $database" &&
         mount_new "$@" && cd "$MNT" && connect source "$SOURCE" && connect target "$TARGET"
 }
 
@@ -71,6 +71,14 @@ expect_match() {
     for pattern in "${@:3}"; do
         [[ $2 =~ $pattern ]] || fail "$1: expected a match for '$pattern' in:" "$2" || return 1
     done
+}
+
+# _on_both_servers FUNCTION ARGUMENT...: calls it for both at once, with the server's name first.
+_on_both_servers() {
+    local result=0
+    "$1" target "${@:2}" &
+    "$1" source "${@:2}" || result=1
+    wait $! && return "$result"
 }
 
 # Slots are few, and outlive a mount that is merely stopped.

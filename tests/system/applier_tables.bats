@@ -70,6 +70,14 @@ source "$BATS_TEST_DIRNAME/pipeline.bash"
     pg_expect_same "$SOURCE" "$TARGET"
 }
 
+@test "a target that is read-only by default is written all the same" {
+    pg_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
+    pg_sql target "alter database ${TARGET#*/} set default_transaction_read_only = on"
+    replicate
+    pg_sql "$SOURCE" 'insert into t values (2)'
+    expect_replica
+}
+
 @test "a copy fails rather than miss the rows that a policy hides" {
     new_role "$SOURCE" replication
     pg_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1), (2)' \

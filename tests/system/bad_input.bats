@@ -107,26 +107,26 @@ expect_bad_url() {
 }
 
 @test "an offset out of range, or no offset at all, leaves the group where it was" {
-    local group=$CHANNEL/groups/g errno file text
+    local group=$CHANNEL/groups/g errno file text cause
     start_channel c
     create "$group"
     pg_sql "$SOURCE" 'insert into t values (1), (2)'
     expect_ids 2
     echo 1 >"$group/commit"
-    while read -r errno file text; do
+    while read -r errno file text cause; do
         refused "$errno" "$group/$file" "$text"
-        expect_match "error after $text" "$(status_of "$group" error)" "${text#trx:}" hint
+        expect_match "error after $text" "$(status_of "$group" error)" "$cause" hint
         expect_equal offset "$(<"$group/offset")" 2
     done <<'WRITES'
-ERANGE offset 4
-ERANGE offset 0
-ERANGE offset trx:3
-EINVAL offset sometime
-EINVAL offset trx:x
-ERANGE commit 3
-EINVAL commit 2x
-EINVAL commit -1
-ERANGE offset 18446744073709551615
+ERANGE offset 4 4 is out of range
+ERANGE offset 0 0 is out of range
+ERANGE offset trx:3 3 is out of range
+ERANGE offset 18446744073709551615 out of range
+EINVAL offset sometime sometime
+EINVAL offset trx:x trx:x
+ERANGE commit 3 cannot commit offset 3
+EINVAL commit 2x "2x"
+EINVAL commit -1 "-1"
 WRITES
 }
 

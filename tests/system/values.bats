@@ -169,6 +169,19 @@ KEYS
     expect_rows target/latin 'table t' é
 }
 
+@test "an SQL_ASCII source stops at a value that is not UTF-8, until skip-gap" {
+    pg_sql source "create database bytes encoding 'SQL_ASCII' template template0"
+    connect source source/bytes
+    pg_sql source/bytes 'create table t (word text primary key)'
+    start_channel c
+    expect_match precheck "$(<"$CHANNEL/precheck")" 'note.*SQL_ASCII'
+    pg_sql source/bytes "insert into t values (E'\\xff')"
+    expect_abnormal "$CHANNEL" UTF-8 skip-gap
+    control "$CHANNEL" skip-gap
+    pg_sql source/bytes "insert into t values ('é')"
+    expect_equal events "$(changes '.after.word // .op')" 'gap é'
+}
+
 @test "values of many megabytes pass whole" {
     pg_sql "$SOURCE" 'create table t (id int primary key, words text, bytes bytea)' \
         "insert into t values (1, repeat(E'é\\n', 1000000), decode(repeat('00ff5c', 1000000), 'hex'))"

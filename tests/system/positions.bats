@@ -6,7 +6,7 @@ source "$BATS_TEST_DIRNAME/pipeline.bash"
 
 # The WAL writer is slowed, so that an asynchronous commit stays in memory.
 setup_file() {
-    common_setup_file wal_writer_delay=10s
+    common_setup_file wal_writer_delay=1s
 }
 
 # Without a key, a repeated insert shows as a second row.

@@ -36,9 +36,10 @@ void statement_uses(const struct postgres_table *table, const struct change *cha
 
 /* The pieces of a statement, each a list. */
 struct parts {
-    GString *inputs;  /* of a set */
-    GString *names;   /* of the columns that are written */
-    GString *values;  /* for them */
+    GString *inputs; /* of a set */
+    GString *names;  /* of the columns that are written */
+    GString *values; /* for them */
+    GString *assignments;
     GString *matches; /* conditions on `t` */
     GString *stored;  /* the matched columns of a table without a key */
     GString *sought;  /* and what they are compared with */
@@ -84,6 +85,7 @@ static void add_column(struct parts *parts, const struct target_column *column, 
         } else {
             add(parts->names, ", ", "%s", column->name);
             add(parts->values, ", ", "%s", new);
+            add(parts->assignments, ", ", "%s = %s", column->name, new);
         }
     }
 }
@@ -129,8 +131,8 @@ static char *assemble(const struct postgres_table *table, enum op op, struct par
     /* With nothing to write, the rows must still be there. */
     if (parts->names->len == 0)
         return g_strdup_printf("SELECT FROM %s%s t %s", table->only, table->name, rest);
-    return g_strdup_printf("UPDATE %s%s t SET (%s) = ROW(%s) %s", table->only, table->name,
-                           parts->names->str, parts->values->str, rest);
+    return g_strdup_printf("UPDATE %s%s t SET %s %s", table->only, table->name,
+                           parts->assignments->str, rest);
 }
 
 char *statement_sql(const struct postgres_table *table, const char *uses, bool is_set)
@@ -138,10 +140,11 @@ char *statement_sql(const struct postgres_table *table, const char *uses, bool i
     g_autoptr(GString) inputs = g_string_new(NULL);
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) values = g_string_new(NULL);
+    g_autoptr(GString) assignments = g_string_new(NULL);
     g_autoptr(GString) matches = g_string_new(NULL);
     g_autoptr(GString) stored = g_string_new(NULL);
     g_autoptr(GString) sought = g_string_new(NULL);
-    struct parts parts = {inputs, names, values, matches, stored, sought, 0};
+    struct parts parts = {inputs, names, values, assignments, matches, stored, sought, 0};
 
     for (guint i = 0; i < table->columns->len; i++)
         add_column(&parts, target_column(table, i), (unsigned)(uses[i + 1] - USE_BASE),

@@ -206,7 +206,8 @@ static int seek(struct cursor *cursor, const struct goal *goal, uint64_t *bytes,
 static int fail_as_beyond(const char *unit, uint64_t wanted, uint64_t first, uint64_t next,
                           struct error *error)
 {
-    error_set(error, ERANGE, "%s %" PRIu64 " is out of range", unit, wanted);
+    error_set(error, ERANGE, "%s %" PRIu64 "%s is out of range", unit, wanted,
+              wanted == INT64_MAX ? " or more" : "");
     return error_hint(error, "choose from %" PRIu64 " to %" PRIu64 ", which is the next to come",
                       first, next);
 }

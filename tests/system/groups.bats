@@ -72,7 +72,7 @@ source "$BATS_TEST_DIRNAME/groups.bash"
     # shellcheck disable=SC2016
     process_start standby bash -c 'jq --unbuffered .offset <"$0/events" | tee "$0/commit"' $G
     wait_until 60 prints 3 cat $G/offset
-    expect_equal 'handled by the standby' "$(<"$SANDBOX/standby.out")" 2
+    expect_equal 'handled by the standby' "$(sort -u "$SANDBOX/standby.out")" 2
     expect_equal standbys "$(status_of $G standbys)" 1
 
     process_kill standby

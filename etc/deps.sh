@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: etc/deps.sh [lint]
+# Usage: etc/deps.sh [lint | install PACKAGE...]
 # Installs what is missing to build and test cdcfs on Debian or Ubuntu; with `lint`, the linters too.
 set -euo pipefail
 # shellcheck source=tests/lib/all.sh
@@ -95,7 +95,11 @@ check_fuse() {
 case $* in
 '') ;;
 lint) packages+=("${linters[@]}") ;;
-*) fail "usage: $0 [lint]" ;;
+install\ *)
+    install_missing "${@:2}"
+    exit
+    ;;
+*) fail "usage: $0 [lint | install PACKAGE...]" ;;
 esac
 
 if command -v apt-get >/dev/null; then

@@ -51,3 +51,27 @@ report_memory() {
     row "$1" "$2" "$(seconds "$1" "$2" ms)" - - - "$3 MB" "$(seconds "$1" "$2" cpu_ms)" \
         "$(peak_mb "$1" "$2")" "$(verdict "$(peak_mb "$1" "$2") <= $3")"
 }
+
+check_row() {
+    printf '%-8s %-18s %10s  %-12s %10s %6s %8s  %s\n' "$@"
+}
+
+report_checks_header() {
+    check_row check measure value against 'its value' ratio target result
+}
+
+# report_ratio CHECK LABEL MEASURE CONTESTANT BASE LIMIT: prints the row of a time that may be at
+# most LIMIT times that of BASE. MEASURE is `ms`, or ends in `_us`.
+report_ratio() {
+    local value base unit=s
+    value=$(median "$1" "$4" "$3") base=$(median "$1" "$5" "$3")
+    [[ $3 == ms ]] || unit=ms
+    check_row "$1" "$4 $2" "$(calculate "%.2f $unit" "$value / 1000")" "$5" \
+        "$(calculate "%.2f $unit" "$base / 1000")" "$(calculate %.2fx "$value / $base")" "<= $6x" \
+        "$(verdict "$value / $base <= $6")"
+}
+
+# report_bound CHECK LABEL VALUE RELATION BOUND: prints the row of a value with a bound of its own.
+report_bound() {
+    check_row "$1" "$2" "$3" - - - "$4 $5" "$(verdict "$3 $4 $5")"
+}

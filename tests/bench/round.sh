@@ -17,11 +17,39 @@ servers_start() {
     fi
 }
 
+servers_rest() {
+    pg_sql source checkpoint
+    pg_sql target checkpoint
+    sync --file-system "$SANDBOX"
+}
+
+# in_turn RUN A B: prints A and B, which take turns to go first.
+in_turn() {
+    if (($1 % 2)); then
+        printf '%s\n' "$2" "$3"
+    else
+        printf '%s\n' "$3" "$2"
+    fi
+}
+
+# turns A B: prints both for each of the runs.
+# shellcheck disable=SC2154
+turns() {
+    local run
+    for ((run = 1; run <= runs; run++)); do
+        in_turn "$run" "$1" "$2"
+    done
+}
+
 # round_begin WORKLOAD: loads the source, and mounts with the connection `source`.
 round_begin() {
     pg_sql source 'create database bench'
     "$1_load" source/bench
     pg_sql source/bench 'create table finish (id int primary key)' 'vacuum analyze'
+    round_mount
+}
+
+round_mount() {
     mount_new
     create connections/source "url = $(pg_url source/bench)"
 }
@@ -62,15 +90,20 @@ target_check() {
 # clock_start: lets the servers and the disk come to rest, then starts the clock.
 clock_start() {
     wait_until 60 source_is_idle
-    pg_sql source checkpoint
-    pg_sql target checkpoint
-    sync --file-system "$SANDBOX"
+    servers_rest
     clock_started=$(now_ms)
 }
 
 # clock_stop WORKLOAD CONTESTANT: records the time since clock_start.
 clock_stop() {
     record "$1" "$2" ms $(($(now_ms) - clock_started))
+}
+
+# timed WORKLOAD CONTESTANT MEASURE COMMAND...: records how many microseconds COMMAND takes.
+timed() {
+    local started=${EPOCHREALTIME//[!0-9]/}
+    "${@:4}"
+    record "$1" "$2" "$3" $((${EPOCHREALTIME//[!0-9]/} - started))
 }
 
 # expect_changes WORKLOAD FILE PATTERN: fails unless a line matches for each change and the marker.

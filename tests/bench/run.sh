@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
-# Usage: CDCFS_BUILD=DIR [RUNS=3] tests/bench/run.sh [oltp|bulk|scatter|huge|capture|apply]...
-# Times cdcfs beside PostgreSQL's own tools. Arguments select workloads and jobs; `huge` is left out
-# when only jobs are named. A wrong result fails the run; a missed target is marked in the table.
+# Usage: CDCFS_BUILD=DIR [RUNS=3] tests/bench/run.sh [NAME...]
+# Times cdcfs beside PostgreSQL's own tools. With no NAME it runs everything.
+#   workloads  oltp bulk scatter huge (left out when only jobs are named)
+#   jobs       capture apply
+#   checks     readers latency scaling idle
+# A wrong result fails the run; a missed target is marked in the table.
 set -euo pipefail
 shopt -s inherit_errexit
 CDCFS_BUILD=$(realpath "${CDCFS_BUILD:-$(dirname "$0")/../../build}")
@@ -12,6 +15,10 @@ source tests/bench/round.sh
 source tests/bench/peers.sh
 source tests/bench/cdcfs.sh
 source tests/bench/report.sh
+source tests/bench/readers.sh
+source tests/bench/latency.sh
+source tests/bench/scaling.sh
+source tests/bench/idle.sh
 
 declare -A peer=([capture]=wal2json [apply]=subscription)
 declare -A target=([capture]=2 [apply]=1.2)
@@ -39,11 +46,7 @@ compare() {
     for ((run = 1; run <= runs; run++)); do
         order=()
         for job in "${jobs[@]}"; do
-            if ((run % 2)); then
-                order+=("$job" "${peer[$job]}")
-            else
-                order+=("${peer[$job]}" "$job")
-            fi
+            mapfile -t -O "${#order[@]}" order < <(in_turn "$run" "$job" "${peer[$job]}")
         done
         round "$1" "${order[@]}"
     done
@@ -52,23 +55,27 @@ compare() {
     done
 }
 
-workloads=() jobs=()
+workloads=() jobs=() checks=()
 for name; do
     case $name in
     oltp | bulk | scatter | huge) workloads+=("$name") ;;
     capture | apply) jobs+=("$name") ;;
-    *) fail "'$name' is neither a workload (oltp, bulk, scatter, huge) nor a job (capture, apply)" ;;
+    readers | latency | scaling | idle) checks+=("$name") ;;
+    *)
+        fail "'$name' is not a workload (oltp, bulk, scatter, huge), a job (capture, apply)" \
+            'or a check (readers, latency, scaling, idle)'
+        ;;
     esac
 done
 [[ $runs =~ ^[1-9][0-9]*$ ]] || fail "RUNS must be a positive number, not '$runs'"
-((${#workloads[@]})) || workloads=(oltp bulk scatter)
-(($#)) || workloads+=(huge)
+(($#)) || workloads=(oltp bulk scatter huge) checks=(readers latency scaling idle)
+((${#workloads[@]} || ! ${#jobs[@]})) || workloads=(oltp bulk scatter)
 ((${#jobs[@]})) || jobs=(capture apply)
 
 sandbox_until_exit
 servers_start
 echo "PostgreSQL $(pg_sql source 'show server_version'), $(nproc) cores, median of $runs (huge: one run)"
-report_header
+((! ${#workloads[@]})) || report_header
 for workload in "${workloads[@]}"; do
     if [[ $workload == huge ]]; then
         round huge pipeline
@@ -76,4 +83,8 @@ for workload in "${workloads[@]}"; do
     else
         compare "$workload"
     fi
+done
+((! ${#checks[@]})) || report_checks_header
+for check in "${checks[@]}"; do
+    "${check}_check"
 done

@@ -23,9 +23,7 @@ bulk_load() {
 
 # 1,000 transactions of 1,000 inserts each.
 bulk_backlog() {
-    pg_sql "$1" "do \$\$ begin for batch in 0..999 loop
-        $(insert_orders 'batch * 1000 + 1' 'batch * 1000 + 1000'); commit;
-    end loop; end \$\$"
+    insert_batches "$1" 0 999
 }
 
 scatter_load() {
@@ -52,6 +50,13 @@ huge_load() {
 # One transaction.
 huge_backlog() {
     pg_sql "$1" "$(insert_orders 1 "${changes[huge]}")"
+}
+
+# insert_batches DATABASE FIRST LAST: commits these batches of 1,000 orders, counted from 0.
+insert_batches() {
+    pg_sql "$1" "do \$\$ begin for batch in $2..$3 loop
+        $(insert_orders 'batch * 1000 + 1' 'batch * 1000 + 1000'); commit;
+    end loop; end \$\$"
 }
 
 # insert_orders FIRST LAST: prints the statement that inserts the orders with these ids.

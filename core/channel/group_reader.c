@@ -78,7 +78,6 @@ static int continue_snapshot(struct group_reader *reader, uint64_t offset, struc
         return 1;
     stream_cut_at_line(stream, offset);
     int state = snapshot_feed_take(reader->snapshot, stream->window, &point, error);
-    stream->produced = stream_window_end(stream);
     if (state == SNAPSHOT_GOES_ON)
         return stream->window->len > 0;
     g_clear_pointer(&reader->snapshot, snapshot_feed_stop);
@@ -166,6 +165,14 @@ static int fill(struct stream *stream, uint64_t from G_GNUC_UNUSED, uint64_t to,
     return reader->is_positioned ? 0 : -1;
 }
 
+static bool is_quick(struct stream *stream)
+{
+    const struct group_reader *reader = reader_for(stream);
+
+    return reader->is_positioned && cursor_offset(reader->lines.cursor) == reader->next_offset &&
+           cursor_is_near_end(reader->lines.cursor);
+}
+
 static void delivered(struct stream *stream, uint64_t end)
 {
     struct group_reader *reader = reader_for(stream);
@@ -224,7 +231,8 @@ static void free_reader(struct stream *stream)
 struct stream *group_reader_open(struct object *object, const struct file_kind *file,
                                  const struct opener *opener, struct error *error)
 {
-    static const struct stream_ops ops = {prepare, has_more, fill, delivered, closed, free_reader};
+    static const struct stream_ops ops = {prepare,   has_more, fill,       is_quick,
+                                          delivered, closed,   free_reader};
 
     if (group_activate(object, error) != 0) {
         object_set_outcome(object, error);

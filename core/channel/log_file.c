@@ -83,6 +83,14 @@ static int fill(struct stream *stream, uint64_t from, uint64_t to, struct error 
     return file->is_positioned ? 0 : -1;
 }
 
+static bool is_quick(struct stream *stream)
+{
+    const struct log_file *file = (struct log_file *)stream;
+
+    return file->is_positioned && stream->next_read == stream_window_end(stream) &&
+           cursor_is_near_end(file->lines.cursor);
+}
+
 static void free_file(struct stream *stream)
 {
     struct log_file *file = (struct log_file *)stream;
@@ -94,7 +102,8 @@ static void free_file(struct stream *stream)
 struct stream *log_file_open(struct object *object, const struct file_kind *kind,
                              const struct opener *opener, struct error *error G_GNUC_UNUSED)
 {
-    static const struct stream_ops ops = {.has_more = has_more, .fill = fill, .free = free_file};
+    static const struct stream_ops ops = {
+        .has_more = has_more, .fill = fill, .is_quick = is_quick, .free = free_file};
     struct log_file *file = g_new0(struct log_file, 1);
 
     stream_init(&file->stream, &ops, object, kind->follows);

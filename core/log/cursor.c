@@ -59,6 +59,19 @@ uint64_t cursor_offset(const struct cursor *cursor)
     return cursor->is_put_back ? cursor->event.offset : cursor->reader.next_offset;
 }
 
+bool cursor_is_near_end(const struct cursor *cursor)
+{
+    enum {
+        NEAR = 2048
+    };
+    LOCK_FOR_BLOCK(&cursor->log->lock);
+    const struct segment *last = log_last_segment(cursor->log);
+
+    return cursor->fd >= 0 && cursor->segment.number == last->name.number &&
+           !reader_has_more(&cursor->reader.records) &&
+           last->end.file_position - cursor->position <= NEAR;
+}
+
 void cursor_put_back(struct cursor *cursor)
 {
     cursor->is_put_back = true;

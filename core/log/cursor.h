@@ -24,6 +24,9 @@ void cursor_put_back(struct cursor *cursor);
 /* The offset of the next event. */
 uint64_t cursor_offset(const struct cursor *cursor);
 
+/* Whether little of the log is left to read, and so surely in memory. */
+bool cursor_is_near_end(const struct cursor *cursor);
+
 /* The offset or the transaction may be the next to come. Beyond that is ERANGE. */
 int cursor_seek_offset(struct cursor *cursor, uint64_t offset, struct error *error);
 int cursor_seek_trx(struct cursor *cursor, uint64_t trx, struct error *error);

@@ -230,20 +230,21 @@ void log_publish(struct log *log, const struct indexer *indexer, uint64_t index_
                  GHashTable *news)
 {
     GArray *bytes = indexer_total_bytes(indexer);
-    LOCK_FOR_BLOCK(&log->lock);
-    struct segment *segment = log_last_segment(log);
 
+    g_mutex_lock(&log->lock);
+    struct segment *segment = log_last_segment(log);
     g_array_unref(segment->bytes);
     segment->bytes = bytes;
     segment->end = indexer->end;
     segment->index_size = index_size;
     log->checkpoint = indexer->checkpoint;
     g_hash_table_foreach_remove(news, add_to_news, log);
-    write_durable_note(log, segment);
     for (guint i = 0; i < log->watchers->len; i++) {
         struct watcher watcher = g_array_index(log->watchers, struct watcher, i);
         watcher.wake(watcher.data);
     }
+    g_mutex_unlock(&log->lock);
+    write_durable_note(log, segment);
 }
 
 bool log_trim(struct log *log, bool (*may_go)(const struct mark *end, void *data), void *data)

@@ -53,15 +53,19 @@ static void run_fill(void *data)
         fill->error.code = 0;
 }
 
-static void on_filled(void *data)
+static void finish_fill(struct fill *fill)
 {
-    g_autofree struct fill *fill = data;
-    struct stream *stream = fill->stream;
-
-    stream->is_filling = false;
-    stream->produced = MAX(stream->produced, stream_window_end(stream));
+    fill->stream->is_filling = false;
     if (fill->error.code != 0)
-        stream->failure = fill->error;
+        fill->stream->failure = fill->error;
+    g_free(fill);
+}
+
+static void on_filled(void *fill)
+{
+    struct stream *stream = ((struct fill *)fill)->stream;
+
+    finish_fill(fill);
     if (stream->is_closed)
         free_stream(stream);
     else
@@ -84,11 +88,11 @@ void stream_cut_at_line(struct stream *stream, uint64_t offset)
     drop_before(stream, offset);
     const char *end = stream->starts_inside_line ? strchr(stream->window->str, '\n') : NULL;
     g_string_truncate(stream->window, end != NULL ? (size_t)(end + 1 - stream->window->str) : 0);
-    stream->produced = stream_window_end(stream);
     stream->failure.code = 0;
 }
 
-static void start_fill(struct stream *stream, uint64_t offset, size_t size)
+/* Returns whether it is done already. */
+static bool fill_window(struct stream *stream, uint64_t offset, size_t size, bool may_be_quick)
 {
     struct fill *fill = g_new(struct fill, 1);
 
@@ -97,7 +101,13 @@ static void start_fill(struct stream *stream, uint64_t offset, size_t size)
     fill->from = offset;
     fill->to = offset + MAX(size, READ_AHEAD);
     stream->is_filling = true;
-    offload(run_fill, on_filled, fill);
+    if (may_be_quick && stream->ops->is_quick != NULL && stream->ops->is_quick(stream)) {
+        run_fill(fill);
+        finish_fill(fill);
+    } else {
+        offload(run_fill, on_filled, fill);
+    }
+    return !stream->is_filling;
 }
 
 static size_t bytes_at(const struct stream *stream, uint64_t offset)
@@ -126,8 +136,11 @@ static void fail(struct stream *stream, struct request *request, const struct er
 }
 
 /* Returns whether the read has been answered. */
-static bool answer_with_nothing(struct request *request, enum stream_patience patience)
+static bool answer_with_nothing(struct stream *stream, struct request *request,
+                                enum stream_patience patience)
 {
+    /* With edge-triggered epoll, as in Go, the reader now waits without polling again. */
+    stream->owes_notice |= patience == STREAM_EAGAIN;
     if (patience == STREAM_EAGAIN)
         request_fail(request, EAGAIN, "nothing to read yet");
     else if (patience == STREAM_END)
@@ -153,7 +166,7 @@ static bool serve(struct stream *stream, struct request *request)
     int turn = prepare(stream, read->offset, &error);
 
     if (turn == 0)
-        return answer_with_nothing(request,
+        return answer_with_nothing(stream, request,
                                    read->patience == STREAM_EAGAIN ? STREAM_EAGAIN : STREAM_WAIT);
     if (turn < 0) {
         fail(stream, request, &error);
@@ -164,8 +177,11 @@ static bool serve(struct stream *stream, struct request *request)
     bool can_fill = available <= read->size && stream->failure.code == 0 &&
                     has_more(stream, read->offset + available);
     if (can_fill && (available < read->size || read->size >= LARGE_READ)) {
-        start_fill(stream, read->offset, read->size + 1);
-        return false;
+        if (!fill_window(stream, read->offset, read->size + 1, available == 0))
+            return false;
+        available = bytes_at(stream, read->offset);
+        if (available == 0 && stream->failure.code == 0 && has_more(stream, read->offset))
+            return fill_window(stream, read->offset, read->size + 1, false);
     }
     if (available > 0) {
         /* After a full answer the kernel would ask for the rest of a larger read, and the reader
@@ -184,7 +200,8 @@ static bool serve(struct stream *stream, struct request *request)
         drop_before(stream, read->offset);
         bytes_reset(&stream->window, 0);
     }
-    return answer_with_nothing(request, stream->follows ? read->patience : STREAM_END);
+    stream->next_read = read->offset;
+    return answer_with_nothing(stream, request, stream->follows ? read->patience : STREAM_END);
 }
 
 /* Fills ahead if need be, so that "readable" is true even where a filter hides what is new. */
@@ -203,7 +220,7 @@ static bool is_readable(struct stream *stream)
     if (!stream->follows || stream->failure.code != 0 || bytes_at(stream, stream->next_read) > 0)
         return true;
     if (has_more(stream, stream->next_read))
-        start_fill(stream, stream->next_read, 0);
+        fill_window(stream, stream->next_read, 0, false);
     return false;
 }
 
@@ -218,10 +235,9 @@ void stream_wake(struct stream *stream)
     while (!stream->is_filling && stream->reads.head != NULL &&
            serve(stream, stream->reads.head->data))
         continue;
-    if (stream->on_readable != NULL && is_readable(stream)) {
-        void (*on_readable)(void *data) = stream->on_readable;
-        stream->on_readable = NULL;
-        on_readable(stream->readable_data);
+    if (stream->on_readable != NULL && stream->owes_notice && is_readable(stream)) {
+        stream->owes_notice = false;
+        stream->on_readable(stream->readable_data);
     }
 }
 
@@ -233,11 +249,10 @@ void stream_read(struct stream *stream, struct request *request)
 
 bool stream_poll(struct stream *stream, void (*on_readable)(void *data), void *data)
 {
-    bool readable = is_readable(stream);
-
-    stream->on_readable = readable ? NULL : on_readable;
+    stream->on_readable = on_readable;
     stream->readable_data = data;
-    return readable;
+    stream->owes_notice = !is_readable(stream);
+    return !stream->owes_notice;
 }
 
 void streams_wake(struct object *object)

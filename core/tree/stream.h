@@ -28,6 +28,9 @@ struct stream_ops {
     bool (*has_more)(struct stream *stream, uint64_t offset);
     /* On the pool. Extends the window towards holding `from` up to `to`, and may stop short. */
     int (*fill)(struct stream *stream, uint64_t from, uint64_t to, struct error *error);
+    /* Whether that would only render a few lines that were just written, which is quicker than
+     * handing it to the pool. May be NULL. */
+    bool (*is_quick)(struct stream *stream);
     /* The reader has been given everything before `end`. May be NULL. */
     void (*delivered)(struct stream *stream, uint64_t end);
     /* The file is closed or cut off. May be NULL, may come twice, and may come during a fill. */
@@ -44,7 +47,6 @@ struct stream {
     uint64_t window_start;
     bool starts_inside_line;
 
-    uint64_t produced; /* the furthest that the window has reached */
     uint64_t next_read;
     bool is_filling;
     bool is_closed;
@@ -55,6 +57,7 @@ struct stream {
 
     void (*on_readable)(void *data);
     void *readable_data;
+    bool owes_notice; /* the reader has found nothing to read */
 };
 
 void stream_init(struct stream *stream, const struct stream_ops *ops, struct object *object,
@@ -72,7 +75,8 @@ void stream_cut_at_line(struct stream *stream, uint64_t offset);
 /* The request's data must start with a struct stream_read. */
 void stream_read(struct stream *stream, struct request *request);
 
-/* Whether a read would not wait. If it would, `on_readable` is called once when that changes. */
+/* Whether a read would not wait. From now on, `on_readable` is called whenever that becomes so
+ * after a poll or a read has found nothing. */
 bool stream_poll(struct stream *stream, void (*on_readable)(void *data), void *data);
 
 /* Looks again whether parked reads can be answered. */

@@ -95,6 +95,7 @@ crash() {
     run "echo restart > $applier/control"
     show_replica
     run "cat $applier/position"
+    run 'cat status'
 }
 
 show_replica() {
@@ -106,7 +107,7 @@ explore() {
     cat <<HINT
 
 This shell is in the mount; exit removes everything. Try:
-  cat channels/orders/status $applier/status
+  cat status
   cat channels/orders/events &
   psql \$SOURCE -c "update orders set total = total * 2"
   psql \$REPLICA -c "table orders"

@@ -8,7 +8,7 @@
 
 enum {
     DEPTH_CHECK_US = G_USEC_PER_SEC,
-    MEASURE_INTERVAL_US = 5 * G_USEC_PER_SEC,
+    MEASURE_INTERVAL_US = 3 * G_USEC_PER_SEC,
     BLOCKED_RETRY_US = G_USEC_PER_SEC / 2,
     BLOCKED_PATIENCE_US = 20 * G_USEC_PER_SEC,
 };
@@ -27,6 +27,7 @@ struct postgres_source {
     int64_t depth_checked_at;
     uint64_t checkpointed;
     int64_t measured_at;
+    uint64_t measured_watermark;
 
     uint64_t surveyed_watermark;
     bool is_fenced; /* the survey under way is for a sync */
@@ -106,17 +107,19 @@ static int measure_now_and_then(struct postgres_source *self, struct error *erro
     if (now - self->measured_at < MEASURE_INTERVAL_US)
         return 0;
     self->measured_at = now;
+    self->measured_watermark = self->transport.durable;
     return measure(self->sql, self->tracker.setup, &self->source.retained, error);
 }
 
 static int survey(struct source *source, bool fence, struct error *error)
 {
     struct postgres_source *self = own(source);
+    bool has_news =
+        self->tracker.wants_scan || self->surveyed_watermark != self->decoder.resume.watermark;
 
     if (measure_now_and_then(self, error) != 0)
         return -1;
-    if (!fence && !self->tracker.wants_scan &&
-        self->surveyed_watermark == self->decoder.resume.watermark)
+    if (!fence && !has_news)
         return 0;
     if (look_around(self, error) != 0)
         return -1;
@@ -215,6 +218,9 @@ static int read_changes(struct source *source, struct error *error)
 
     if (got < 0 || (source->is_surveying && continue_survey(self, error) != 0))
         return -1;
+    source->is_surveyed = !self->tracker.wants_scan &&
+                          self->surveyed_watermark == self->decoder.resume.watermark &&
+                          self->measured_watermark == self->surveyed_watermark;
     source->has_moved |= self->decoder.resume.watermark != self->checkpointed;
     return got;
 }

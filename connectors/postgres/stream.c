@@ -7,7 +7,7 @@ enum {
     BEHIND_US = 100 * 1000,
     NAP_US = 1000,
     LONG_TRANSACTION = 256, /* messages */
-    PING_AFTER_US = 3 * G_USEC_PER_SEC,
+    PING_AFTER_US = 4 * G_USEC_PER_SEC,
     PROBE_AFTER_US = 8 * G_USEC_PER_SEC,
 };
 

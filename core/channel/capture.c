@@ -9,6 +9,7 @@
 enum {
     LONGEST_UNSYNCED_US = 50 * 1000,  /* while changes keep coming */
     IDLE_CHECKPOINT_US = 2000 * 1000, /* while only the position moves */
+    IDLE_WAIT_US = 5000 * 1000,
     SURVEY_INTERVAL_US = 1000 * 1000,
     SURVEY_SHARE = 50, /* surveys take at most one part in this many of the time */
     SEGMENT_SIZE = 64 << 20,
@@ -128,7 +129,7 @@ static int survey_if_due(struct run *run, int64_t now, struct error *error)
      * a steady lag that one would never end. */
     bool is_busy = run->source->is_surveying || run->synced_ticket < run->surveyed_ticket;
     if (is_asked ? is_busy && run->surveyed_ticket > run->first_ticket
-                 : is_busy || now < run->next_survey)
+                 : is_busy || run->source->is_surveyed || now < run->next_survey)
         return 0;
     if (run->ops->survey(run->source, is_asked, error) != 0)
         return -1;
@@ -149,6 +150,18 @@ static bool is_sync_due(const struct run *run, int64_t now, bool is_idle)
     if (log_has_unsynced_events(run->output.log) || run->output.catalog->is_changed)
         return is_idle || now - run->synced_at >= LONGEST_UNSYNCED_US;
     return source->has_moved && now - run->synced_at >= IDLE_CHECKPOINT_US;
+}
+
+static int64_t longest_wait(const struct run *run, int64_t now)
+{
+    const struct source *source = run->source;
+
+    if (source->is_surveying)
+        return SURVEY_INTERVAL_US;
+    if (source->is_surveyed && !source->has_moved)
+        return CLAMP((int64_t)run->segment_age, SURVEY_INTERVAL_US, IDLE_WAIT_US);
+    return source->is_surveyed ? SURVEY_INTERVAL_US
+                               : CLAMP(run->next_survey - now, 0, SURVEY_INTERVAL_US);
 }
 
 static int step(struct run *run, struct error *error)
@@ -174,9 +187,7 @@ static int step(struct run *run, struct error *error)
     if (!run->source->is_surveying &&
         atomic_load(&run->capture->wanted_ticket) > run->surveyed_ticket)
         return 0;
-    int64_t pause = run->source->is_surveying ? SURVEY_INTERVAL_US : run->next_survey - now;
-    return run->ops->wait(run->source, (int)(CLAMP(pause, 0, SURVEY_INTERVAL_US) / 1000) + 1,
-                          error);
+    return run->ops->wait(run->source, (int)(longest_wait(run, now) / 1000) + 1, error);
 }
 
 /* Takes back what was made on a source that the log will not go on from, perhaps another one than

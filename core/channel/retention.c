@@ -41,8 +41,10 @@ void retention_enforce_size(struct object *object)
 void retention_enforce(struct object *object)
 {
     struct log *log = channel_of(object)->log;
+    struct log_state state;
 
-    if (object->active == NULL)
+    log_get_state(log, &state);
+    if (object->active == NULL || !state.can_trim)
         return;
 
     struct rule rule = {g_get_real_time() - (int64_t)config_number(object->active, "retention"),

@@ -179,6 +179,7 @@ void log_get_state(struct log *log, struct log_state *state)
 
     state->first = log_segment(log, 0)->start;
     state->end = log_last_segment(log)->end;
+    state->can_trim = log->segments->len > 1;
     state->checkpoint = log->checkpoint;
     state->disk_bytes = log->finished_disk_bytes + state->end.file_position;
 }

@@ -12,6 +12,7 @@ struct log_state {
     struct mark end;
     struct checkpoint checkpoint;
     uint64_t disk_bytes;
+    bool can_trim; /* it has a finished segment */
 };
 
 /* Makes an empty log in an existing directory. */

@@ -95,10 +95,20 @@ struct object *object_child(const struct object *parent, const struct kind *kind
     return g_tree_lookup(object_children(parent, kind), name);
 }
 
+/* Derived objects are many, so they count only when asked for by their kind. */
+static bool leads_to(const struct kind *from, const struct kind *kind)
+{
+    bool leads = kind != NULL ? from == kind : !from->is_derived;
+
+    for (size_t i = 0; !leads && from->children[i] != NULL; i++)
+        leads = leads_to(from->children[i], kind);
+    return leads;
+}
+
 static void collect(struct object *top, const struct kind *kind, GPtrArray *found)
 {
     for (size_t i = 0; top->kind->children[i] != NULL; i++) {
-        if (top->kind->children[i]->is_derived && top->kind->children[i] != kind)
+        if (!leads_to(top->kind->children[i], kind))
             continue;
         for (GTreeNode *node = g_tree_node_first(top->children[i]); node != NULL;
              node = g_tree_node_next(node)) {

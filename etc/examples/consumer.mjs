@@ -5,7 +5,7 @@
 // Reads block, so a program that has other work should run this in a process of its own. A stream
 // would not do: its waiting read holds a thread of libuv's pool, and keeps the process from exiting.
 import { Buffer } from "node:buffer";
-import { openSync, readSync, writeFileSync, writeSync } from "node:fs";
+import { openSync, readSync, writeSync } from "node:fs";
 import process from "node:process";
 
 /**
@@ -14,7 +14,9 @@ import process from "node:process";
  * @returns {Promise<void>}
  */
 async function handle(line) {
-    writeFileSync(1, `${line}\n`);
+    await new Promise((resolve, reject) => {
+        process.stdout.write(`${line}\n`, (error) => (error ? reject(error) : resolve(undefined)));
+    });
 }
 
 /**

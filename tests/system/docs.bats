@@ -36,8 +36,9 @@ extract() {
 
 # follow NAME [ARGUMENT...]: runs an extracted block; fails if a command does, or complains.
 follow() {
-    timeout 120 bash -e "$WORK/$1" "${@:2}" 2>"$WORK/stderr" 3>&- && [[ ! -s $WORK/stderr ]] ||
-        fail "$1 failed:" "$(<"$WORK/stderr")"
+    timeout 120 bash -e "$WORK/$1" "${@:2}" 2>"$WORK/stderr" 3>&- ||
+        echo "exit status $?" >>"$WORK/stderr"
+    expect_equal "complaints of $1" "$(<"$WORK/stderr")" ''
 }
 
 # change SQL...: commits each statement, and returns once it is in the log.

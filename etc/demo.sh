@@ -113,7 +113,12 @@ This shell is in the mount; exit removes everything. Try:
   psql \$REPLICA -c "table orders"
 
 HINT
-    HISTFILE=/dev/null bash --rcfile <(echo "PS1='cdcfs:\\W\\\$ '") -i || true
+    # A reader left in the background would complain when the daemon stops.
+    cat >"$SANDBOX/bashrc" <<'RC'
+PS1='cdcfs${PWD#"$MNT"}\$ '
+trap 'kill $(jobs -p) 2>/dev/null' EXIT
+RC
+    HISTFILE=/dev/null bash --rcfile "$SANDBOX/bashrc" -i || true
 }
 
 applier=graphs/report/appliers/dw

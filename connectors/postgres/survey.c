@@ -7,15 +7,16 @@ enum {
     SCAN_PATIENCE = 300
 };
 
-/* Any DDL gives some catalog row a new xmin, or removes one. */
+/* Any DDL gives some catalog row a new xmin, or removes one. It is prepared, since capture waits
+ * for it every second. */
 static const char stamp_sql[] =
-    "SELECT count(*) || ':' || sum(xmin::text::bigint) FROM ("
+    "PREPARE stamp AS SELECT count(*) || ':' || sum(xmin::text::bigint) FROM ("
     " SELECT xmin FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't'"
     " UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0"
     " UNION ALL SELECT xmin FROM pg_index WHERE indexrelid >= 16384"
     " UNION ALL SELECT xmin FROM pg_inherits UNION ALL SELECT xmin FROM pg_namespace"
     " UNION ALL SELECT xmin FROM pg_publication UNION ALL SELECT xmin FROM pg_publication_rel"
-    " UNION ALL SELECT xmin FROM pg_enum UNION ALL SELECT xmin FROM pg_auth_members) versions";
+    " UNION ALL SELECT xmin FROM pg_enum UNION ALL SELECT xmin FROM pg_auth_members) versions;";
 
 PGresult *survey_scan(struct link *sql, const struct source_setup *setup, struct error *error)
 {
@@ -184,7 +185,8 @@ static int scan(struct survey *survey, struct tracker *tracker, struct error *er
 
 int survey_run(struct survey *survey, struct tracker *tracker, struct error *error)
 {
-    g_autoptr(PGresult) stamp = link_query(tracker->sql, error, "%s", stamp_sql);
+    g_autoptr(PGresult) stamp =
+        link_query(tracker->sql, error, "%s EXECUTE stamp", survey->stamp == NULL ? stamp_sql : "");
 
     if (stamp == NULL)
         return -1;

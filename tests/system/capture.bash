@@ -133,12 +133,6 @@ expect_no_match() {
     [[ ! $2 =~ $3 ]] || fail "$1: expected no match for '$3' in:" "$2"
 }
 
-# expect_replica [TABLE...]: syncs the applier `a`, and fails unless the target equals the source.
-# shellcheck disable=SC2120
-expect_replica() {
-    control graphs/g/appliers/a sync && pg_expect_same "$SOURCE" "$TARGET" "$@"
-}
-
 # postmaster_pid SERVER
 postmaster_pid() {
     head -n 1 "$SANDBOX/$1.pg/data/postmaster.pid"

@@ -52,6 +52,12 @@ start_applier() {
         control "graphs/g/appliers/$1" start
 }
 
+# expect_replica [TABLE...]: syncs the applier `a`, and fails unless the target equals the source.
+# shellcheck disable=SC2120
+expect_replica() {
+    control graphs/g/appliers/a sync && pg_expect_same "$SOURCE" "$TARGET" "$@"
+}
+
 # refused ERRNO FILE TEXT: writes the line; fails unless that fails with ERRNO, such as EINVAL.
 refused() {
     expect_equal "errno of writing '$3' to $2" "$(python3 -c '

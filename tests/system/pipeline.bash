@@ -34,12 +34,6 @@ replicate() {
     start_channel c && start_applier a c "$@" && control "$APPLIER" sync
 }
 
-# expect_replica [TABLE...]: syncs the applier, and fails unless the target equals the source.
-# shellcheck disable=SC2120
-expect_replica() {
-    control "$APPLIER" sync && pg_expect_same "$SOURCE" "$TARGET" "$@"
-}
-
 # in_one_batch [SQL...]: runs SQL (or stdin) on the source, and only then lets the applier see it.
 in_one_batch() {
     control "$APPLIER" stop && pg_sql "$SOURCE" "$@" && control "$CHANNEL" sync &&

@@ -1,6 +1,7 @@
 #include "core/apply/applier.h"
 
 #include "core/apply/job.h"
+#include "core/apply/ring.h"
 #include "core/base/store.h"
 #include "core/base/words.h"
 #include "core/channel/channel.h"
@@ -121,9 +122,12 @@ static void *new_job(struct object *object, const struct plan *plan, struct erro
 {
     struct object *channel =
         object_find(object, &channel_kind, config_text(plan->config, "channel"), error);
-    struct config *source = channel != NULL ? channel_source(channel, error) : NULL;
     struct applier *applier = applier_of(object);
 
+    if (channel == NULL || ring_refuse(object, plan->config, error) != 0)
+        return NULL;
+
+    struct config *source = channel_source(channel, error);
     if (source == NULL)
         return NULL;
 

@@ -466,6 +466,13 @@ char *supervisor_waiting_on(struct object *object)
     return reason;
 }
 
+const struct config *supervisor_config(const struct object *object)
+{
+    if (is_running(object->supervisor))
+        return object->supervisor->attempt.plan.config;
+    return supervisor_should_run(object) ? object->active : NULL;
+}
+
 void *supervisor_job(const struct object *object)
 {
     return object->supervisor->attempt.job;

@@ -61,6 +61,9 @@ bool supervisor_should_run(const struct object *object);
 bool supervisor_is_ready(const struct object *object);
 char *supervisor_waiting_on(struct object *object);
 
-/* The present job and its task, or NULL. */
+/* The config that it runs, starts or will be retried with, or NULL. */
+const struct config *supervisor_config(const struct object *object);
+
+/* The present job, or NULL. */
 void *supervisor_job(const struct object *object);
 void supervisor_wake(const struct object *object);

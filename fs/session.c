@@ -33,8 +33,8 @@ static void initialize(void *data, struct fuse_conn_info *connection)
 {
     struct filesystem *filesystem = data;
 
-    /* The last would have the kernel ask for attributes with a handle, which means SEEK_END here.
-     */
+    /* The last would have the kernel ask for attributes with a handle, which means
+     * SEEK_END here. */
     connection->want &=
         ~(unsigned)(FUSE_CAP_ASYNC_DIO | FUSE_CAP_SPLICE_READ | FUSE_CAP_AUTO_INVAL_DATA);
     if (filesystem->started_fd >= 0)

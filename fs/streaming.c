@@ -86,8 +86,8 @@ void streaming_poll(fuse_req_t request, struct handle *handle, struct fuse_pollh
         return;
     }
 
-    /* The kernel does not say where a reader stands, but one that has just sought the end is there.
-     */
+    /* The kernel does not say where a reader stands, but one that has just sought the end
+     * is there. */
     if (handle->is_at_end_seen)
         handle->stream->next_read = handle->node->first + (uint64_t)handle->end_seen;
     fuse_reply_poll(request,

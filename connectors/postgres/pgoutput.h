@@ -25,8 +25,8 @@ struct decoder {
     int64_t commit_time;
 
     GHashTable *relations; /* oid -> struct wire_relation */
-    GHashTable
-        *keyed_leaves; /* partitions that log only their key -> the root that logs whole rows */
+    /* partitions that log only their key -> the root that logs whole rows */
+    GHashTable *keyed_leaves;
     struct wire_relation *latest;    /* used by a change */
     struct wire_relation *announced; /* by the latest Relation message, if no change has followed */
     GString *before;

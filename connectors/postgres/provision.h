@@ -10,8 +10,8 @@
 int provision(struct link *replication, struct tracker *tracker, const struct checkpoint *from,
               struct resume *resume, uint64_t *slot_position, struct error *error);
 
-/* Waits until the slot is free, and fails with ESOURCEGAP unless it can go on where the log ends.
- */
+/* Waits until the slot is free, and fails with ESOURCEGAP unless it can go on where the
+ * log ends. */
 int provision_check_slot(struct link *sql, const struct source_setup *setup,
                          const struct resume *resume, struct slot_state *slot, struct error *error);
 

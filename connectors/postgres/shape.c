@@ -187,8 +187,8 @@ struct shape_difference shape_compare(const struct shape *old, const struct shap
         }
     }
 
-    /* New storage alone is a TRUNCATE or a VACUUM FULL. With a changed column it may be a rewrite.
-     */
+    /* New storage alone is a TRUNCATE or a VACUUM FULL. With a changed column it may be
+     * a rewrite. */
     difference.values_changed |= moved > 0 && is_redefined;
     difference.may_be_truncated = new->is_partitioned &&moved > 0;
     difference.rows_changed = kept < g_hash_table_size(old_leaves) ||

@@ -19,8 +19,8 @@ PGresult *survey_scan(struct link *sql, const struct source_setup *setup, struct
 /* The error for a row of it that has a flaw. */
 int survey_fail_with_flaw(const PGresult *shapes, int row, struct error *error);
 
-/* Returns 1 if the publication is there and sends every kind of change, 0 if it is missing, or -1.
- */
+/* Returns 1 if the publication is there and sends every kind of change, 0 if it is missing,
+ * or -1. */
 int survey_check_publication(struct link *sql, const struct source_setup *setup,
                              struct error *error);
 /* The same, where a missing one is a gap. Returns 0 or -1. */

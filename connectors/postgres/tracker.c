@@ -432,60 +432,6 @@ int tracker_start_over(struct tracker *tracker, const PGresult *shapes, bool aft
     return 0;
 }
 
-static bool is_generated(const struct shape_column *column)
-{
-    return column != NULL && *column->expression != '\0';
-}
-
-/* The message has the names and types of its time, and the shape adds what it lacks. Where whole
- * rows are logged, the message marks every column, and only the shape knows the key. */
-static void complete_columns(GArray *columns, const struct shape *shape, bool logs_whole_rows)
-{
-    unsigned keys_missing = 0;
-
-    for (guint i = 0; shape != NULL && i < shape->columns->len; i++)
-        keys_missing += shape_column(shape, i)->key_rank > 0;
-    for (guint i = 0; i < columns->len; i++) {
-        struct shape_column *column = &g_array_index(columns, struct shape_column, i);
-        const struct shape_column *known = shape_find_column(shape, column->name);
-        bool is_known_key = known != NULL && known->key_rank > 0 && column->key_rank > 0;
-        keys_missing -= is_known_key;
-        if (is_known_key || logs_whole_rows)
-            column->key_rank = is_known_key ? known->key_rank : 0;
-        if (known != NULL && known->type == column->type && known->modifier == column->modifier)
-            column->type_name = known->type_name;
-        column->not_null = known != NULL && known->not_null;
-    }
-    for (guint i = 0; logs_whole_rows && keys_missing > 0 && i < columns->len; i++)
-        g_array_index(columns, struct shape_column, i).key_rank = 0;
-}
-
-/* Generated columns are sent only from PostgreSQL 18 on. Either way they end up as computed. */
-static void put_generated_columns(GArray *columns, const struct shape *shape)
-{
-    for (guint i = columns->len; i-- > 0;) {
-        if (is_generated(
-                shape_find_column(shape, g_array_index(columns, struct shape_column, i).name)))
-            g_array_remove_index(columns, i);
-    }
-    for (guint i = 0; shape != NULL && i < shape->columns->len; i++) {
-        if (is_generated(shape_column(shape, i)))
-            g_array_insert_vals(columns, MIN(i, columns->len), shape_column(shape, i), 1);
-    }
-}
-
-static struct schema *schema_of_relation(struct tracker *tracker, const struct relation *relation,
-                                         const char *memo, struct error *error)
-{
-    g_autoptr(shape_t) shape = shape_parse(memo);
-    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(struct shape_column));
-
-    g_array_append_vals(columns, relation->columns->data, relation->columns->len);
-    complete_columns(columns, shape, relation->logs_whole_rows);
-    put_generated_columns(columns, shape);
-    return types_make_schema(tracker->types, relation->namespace, relation->name, columns, error);
-}
-
 /* The rows are those of a table that the catalog does not have so, and that has been dropped. */
 static int take_bygone(struct tracker *tracker, uint32_t oid, struct schema *schema,
                        struct error *error)
@@ -512,8 +458,8 @@ static struct schema *take_surprise(struct tracker *tracker, const struct relati
     struct sighting sighting = {relation->oid, now,
                                 .rows = pending != NULL ? pending->rows : ROWS_UNKNOWN};
     bool is_gone = *sighting.shape == '\0';
-    g_autoptr(schema_ref_t) schema = schema_of_relation(
-        tracker, relation, is_gone && entry != NULL ? entry->memo : sighting.shape, error);
+    g_autoptr(schema_ref_t) schema = relation_make_schema(
+        tracker->types, relation, is_gone && entry != NULL ? entry->memo : sighting.shape, error);
     outdate_pending(tracker, relation->oid);
     if (schema == NULL || take_pending(tracker, schema->identity, error) != 0 ||
         (is_gone ? take_bygone(tracker, relation->oid, schema, error)
@@ -530,7 +476,8 @@ struct schema *tracker_take_relation(struct tracker *tracker, const struct relat
     if (entry == NULL || !entry->is_captured)
         return take_surprise(tracker, relation, error);
 
-    g_autoptr(schema_ref_t) schema = schema_of_relation(tracker, relation, entry->memo, error);
+    g_autoptr(schema_ref_t) schema =
+        relation_make_schema(tracker->types, relation, entry->memo, error);
     if (schema == NULL || look_alike(schema, entry->schema))
         return g_steal_pointer(&schema);
     return take_surprise(tracker, relation, error);

@@ -2,7 +2,7 @@
  * `gap` events. Everything here appends to the log's open transaction. */
 #pragma once
 
-#include "connectors/postgres/types.h"
+#include "connectors/postgres/relation.h"
 
 enum rows {
     ROWS_UNKNOWN,
@@ -24,11 +24,11 @@ struct tracker {
     const struct source_setup *setup;
     struct source_output output;
     struct types *types;
-    GHashTable
-        *pending; /* oid -> struct sighting, from a survey that the stream has yet to reach */
-    GHashTable
-        *truncated; /* the oids whose truncation the stream has shown since their last sighting */
-    uint32_t xid;   /* of the transaction being decoded */
+    /* oid -> struct sighting, from a survey that the stream has yet to reach */
+    GHashTable *pending;
+    /* the oids whose truncation the stream has shown since their last sighting */
+    GHashTable *truncated;
+    uint32_t xid;      /* of the transaction being decoded */
     GArray *unsettled; /* the xids that have changed the catalog, and may not be visible yet */
     bool wants_scan;   /* the catalog may be out of step although the source's has not changed */
 };
@@ -40,8 +40,8 @@ void tracker_clear(struct tracker *tracker);
 const struct catalog_entry *tracker_entry(const struct tracker *tracker, uint32_t oid);
 
 /* A commit is streamed once it is flushed, but other sessions see it later: much later, if it waits
- * for a standby. Returns 1 if the source's catalog shows all that the tracker has taken; 0; or -1.
- */
+ * for a standby. Returns 1 if the source's catalog shows all that the tracker has taken; 0;
+ * or -1. */
 int tracker_is_settled(struct tracker *tracker, struct error *error);
 
 /* Starts the catalog afresh from the rows of a shape query. With `after_gap`, says so for each
@@ -62,15 +62,6 @@ int tracker_take_partition(struct tracker *tracker, uint32_t root, uint32_t leaf
 /* Keeps a survey's sighting, if it is news, until tracker_take_pending. */
 void tracker_defer(struct tracker *tracker, const struct sighting *sighting);
 int tracker_take_pending(struct tracker *tracker, struct error *error);
-
-/* What a Relation message says. */
-struct relation {
-    uint32_t oid;
-    char *namespace;
-    char *name;
-    bool logs_whole_rows;
-    GArray *columns; /* struct shape_column: name and type, and a key_rank of 1 on the identity */
-};
 
 /* The schema of the changes that follow the message. */
 struct schema *tracker_take_relation(struct tracker *tracker, const struct relation *relation,

@@ -187,8 +187,8 @@ int write_set(struct target *target, struct target_table *table, enum op op,
     return 0;
 }
 
-/* Returns the name of the prepared statement for the uses in `scratch`, or NULL if there is none.
- */
+/* Returns the name of the prepared statement for the uses in `scratch`, or NULL if there
+ * is none. */
 static const char *find_statement(struct target *target, const struct row_change *row)
 {
     statement_uses(postgres_table(row->table), &row->change, target->scratch);

@@ -19,7 +19,7 @@ struct request *request_step(struct request *parent, request_finished *finished,
     return step;
 }
 
-void request_unpark(struct request *request)
+static void request_unpark(struct request *request)
 {
     if (request->queue != NULL)
         g_queue_unlink(g_steal_pointer(&request->queue), &request->link);

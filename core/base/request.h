@@ -34,7 +34,6 @@ void request_fail(struct request *request, int code, const char *message);
 
 /* Puts the request at the end of `queue`. Only a parked request can be interrupted. */
 void request_park(struct request *request, GQueue *queue);
-void request_unpark(struct request *request);
 
 /* Finishes the requests that are in the queue now. */
 void request_finish_all(GQueue *queue, const struct error *error);

@@ -97,8 +97,8 @@ static void report(struct run *run, GPtrArray *new_tables)
     task_notify(run->task);
 }
 
-/* The catalog is saved after the log: if it lags, the next survey repeats a gap, but misses none.
- */
+/* The catalog is saved after the log: if it lags, the next survey repeats a gap, but
+ * misses none. */
 static int make_durable(struct run *run, struct error *error)
 {
     struct catalog *catalog = run->output.catalog;

@@ -13,9 +13,9 @@ struct catalog_entry {
 
 struct catalog {
     GHashTable *entries; /* the connector's key for a table -> struct catalog_entry */
-    GHashTable
-        *once_captured; /* the identities of all tables, and dropped columns, ever captured */
-    bool is_changed;    /* since it was loaded or saved */
+    /* the identities of all tables, and dropped columns, ever captured */
+    GHashTable *once_captured;
+    bool is_changed; /* since it was loaded or saved */
 };
 
 /* An empty catalog, if none has been saved in `directory`. */

@@ -81,8 +81,8 @@ struct target_ops {
     /* Fails with ERROR_CONFLICT if another source_id also writes to the table. */
     int (*empty_table)(struct target *target, struct target_table *table, struct error *error);
 
-    /* Replaces the table's state, which was `old`; either may be NULL. ERROR_RETRY if it was not.
-     */
+    /* Replaces the table's state, which was `old`; either may be NULL. ERROR_RETRY if it
+     * was not. */
     int (*set_copy_state)(struct target *target, const struct copy_state *old,
                           const struct copy_state *state, struct error *error);
 

@@ -20,8 +20,8 @@ struct object *root_open(const char *state_directory, const char *config_directo
 /* Starts what should be running. */
 void root_start(struct object *root);
 
-/* Fails all who wait, with ESHUTDOWN for readers, and runs the loop until the workers have ended.
- */
+/* Fails all who wait, with ESHUTDOWN for readers, and runs the loop until the workers
+ * have ended. */
 void root_close(struct object *root);
 
 static inline struct root *root_of(struct object *any)

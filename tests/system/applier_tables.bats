@@ -145,3 +145,17 @@ source "$BATS_TEST_DIRNAME/pipeline.bash"
     expect_replica
     rmdir graphs/g/appliers/reverse channels/reverse
 }
+
+@test "blanks that a narrower column would drop stop the copy and the stream" {
+    pg_sql "$SOURCE" 'create table t (id int primary key, word text)' "insert into t values (1, 'żż  ')"
+    pg_sql "$TARGET" 'create table t (id int primary key, word varchar(2))'
+    start_channel c
+    start_applier a c
+    expect_abnormal "$APPLIER" '\{"id":1\} of public.t' 'column word'
+    pg_sql "$SOURCE" "update t set word = 'żż'"
+    expect_replica
+    pg_sql "$SOURCE" "insert into t values (2, 'a  ')"
+    expect_abnormal "$APPLIER" '\{"id":2\} of public.t' 'column word'
+    pg_sql "$TARGET" 'alter table t alter word type text'
+    expect_replica
+}

@@ -263,3 +263,26 @@ CHANGES
     wait_for_status graphs/g/appliers/a state abnormal
     expect_match error "$(<graphs/g/appliers/a/error)" 'public.t has changed' 'hint: .*copy'
 }
+
+@test "what is undone between two surveys still gets a gap" {
+    use_ordinary_role
+    start_with_rows
+    start_applier a c
+    expect_replica t p
+    expect_gaps t 'alter table t rename to aside; insert into aside values (3);
+        alter table aside rename to t'
+    expect_replica t p
+    expect_gaps p 'create table passing partition of p for values from (40) to (50);
+        insert into p values (41); drop table passing'
+    expect_replica t p
+}
+
+@test "a column that comes back under its old name, and a renamed enum label, get a gap" {
+    sql "create type mood as enum ('glad')"
+    start_with_rows
+    expect_gaps '' 'alter table t drop v'
+    expect_gaps t 'alter table t add v text'
+    expect_gaps '' 'alter table t add m mood' "update t set m = 'glad'"
+    expect_gaps '' "alter type mood add value 'sad'"
+    expect_gaps t "alter type mood rename value 'glad' to 'happy'"
+}

@@ -208,3 +208,23 @@ PYTHON
     expect_match status "$(<$G/status)" 'error .*guarded'
     expect_offset snapshot
 }
+
+@test "a snapshot has a table that appears while it waits for its point" {
+    begin_transaction creator 'create table late (id int primary key); insert into late values (7)'
+    echo snapshot >$G/offset
+    follow reader $G/backlog
+    wait_until 60 prints 1 pg_sql source "select count(*) from pg_stat_activity
+        where backend_type = 'walsender' and wait_event_type = 'Lock'"
+    commit_transaction creator
+    process_expect reader 0
+    expect_equal 'lines of the new table' \
+        "$(fields 'select(.table == "late" and .op != "gap" and .op != "ddl").op' "$SANDBOX/reader.out")" \
+        'reset snapshot'
+}
+
+@test "a snapshot of no tables is passed, and commits count again" {
+    echo 'tables = public.later' >$G/config
+    echo snapshot >$G/offset
+    expect_equal lines "$(<$G/backlog)" ''
+    expect_equal offset "$(<$G/offset)" "$(status_of channels/c next_offset)"
+}

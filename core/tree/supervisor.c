@@ -26,6 +26,7 @@ struct attempt {
     struct task *task;
     bool is_ready;
     bool is_healthy;
+    uint64_t awaited_ticket; /* the latest that was there when it began */
 };
 
 struct supervisor {
@@ -123,6 +124,13 @@ static void launch(struct supervisor *supervisor, struct plan *plan);
 static void handle_failure(struct supervisor *supervisor, const struct attempt *attempt,
                            const struct error *error);
 
+static uint64_t awaited_ticket(const struct supervisor *supervisor)
+{
+    const GList *latest = supervisor->awaiting.tail;
+
+    return latest != NULL ? ((const struct request *)latest->data)->ticket : 0;
+}
+
 static void retry(struct supervisor *supervisor)
 {
     struct error error;
@@ -134,7 +142,8 @@ static void retry(struct supervisor *supervisor)
     if (plan_make(&plan, supervisor->object, false, &error) == 0)
         launch(supervisor, &plan);
     else
-        handle_failure(supervisor, &(struct attempt){0}, &error);
+        handle_failure(supervisor, &(struct attempt){.awaited_ticket = awaited_ticket(supervisor)},
+                       &error);
 }
 
 static gboolean on_retry_due(void *data)
@@ -146,26 +155,32 @@ static gboolean on_retry_due(void *data)
     return G_SOURCE_REMOVE;
 }
 
-/* Those who await the worker get one fresh attempt, since a connection may merely have died while
- * it was idle. A failed verb says nothing about the active config, which is then tried again. */
+/* Those who await the worker fail only with an attempt that began after they came and got nowhere:
+ * the cause may just have been mended, or a connection may merely have died while it was idle.
+ * A failed verb says nothing about the active config, which is then tried again. */
 static void handle_failure(struct supervisor *supervisor, const struct attempt *attempt,
                            const struct error *error)
 {
+    struct object *object = supervisor->object;
     bool should_run = supervisor->wanted == RUNNING;
     bool only_the_verb_failed = attempt->plan.is_attended && !attempt->is_ready;
 
     if (should_run && !only_the_verb_failed)
-        object_set_condition(supervisor->object, error);
+        object_set_condition(object, error);
     if (should_run && !supervisor->is_halted) {
+        bool is_urgent =
+            only_the_verb_failed || awaited_ticket(supervisor) > attempt->awaited_ticket;
         supervisor->backoff_ms =
             CLAMP(supervisor->backoff_ms * 2, FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS);
-        supervisor->retry_timer = g_timeout_add(only_the_verb_failed ? 0 : supervisor->backoff_ms,
-                                                on_retry_due, supervisor);
+        supervisor->retry_timer =
+            g_timeout_add(is_urgent ? 0 : supervisor->backoff_ms, on_retry_due, supervisor);
     }
-    journal_note_state(supervisor->object);
+    journal_note_state(object);
     request_finish_all(&supervisor->starting, error);
-    if (!should_run || !(attempt->is_healthy || only_the_verb_failed))
+    if (!should_run)
         request_finish_all(&supervisor->awaiting, error);
+    else if (!attempt->is_healthy && !only_the_verb_failed)
+        supervisor_satisfy(object, attempt->awaited_ticket, error);
 }
 
 static int run(struct task *task, void *data, struct error *error)
@@ -210,7 +225,7 @@ static void launch(struct supervisor *supervisor, struct plan *plan)
 {
     static const struct task_calls calls = {run, on_progressed, on_ended};
     struct object *object = supervisor->object;
-    struct attempt attempt = {.plan = *plan};
+    struct attempt attempt = {.plan = *plan, .awaited_ticket = awaited_ticket(supervisor)};
     struct error error;
 
     *plan = (struct plan){0};

@@ -49,7 +49,7 @@ void supervisor_set_ready(struct object *object);
 void supervisor_set_healthy(struct object *object, const struct error *trouble);
 
 /* Parks a request that needs the worker to get somewhere. It fails if the object is stopped, or
- * if a fresh attempt fails. Returns whether it is parked. */
+ * if a fresh attempt fails. Tickets must grow. Returns whether it is parked. */
 bool supervisor_await(struct object *object, struct request *request);
 void supervisor_refuse_as_stopped(const struct object *object, struct request *request);
 /* Finishes the parked requests whose ticket is at most `ticket`. */

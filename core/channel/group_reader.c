@@ -134,9 +134,14 @@ static int prepare(struct stream *stream, uint64_t offset, struct error *error)
         return -1;
     if (reader->config == object->active)
         reader->next_offset = group_skip_hidden(group, reader->next_offset);
-    reader->fill_end =
-        MIN(reader->until_offset,
-            reader->is_backlog ? reader->backlog_end : channel_of(object->parent)->next_offset);
+
+    /* A resolved `until` is in the log, even if the channel has not yet told its groups. */
+    if (reader->is_backlog)
+        reader->fill_end = MIN(reader->until_offset, reader->backlog_end);
+    else if (reader->until_offset != UINT64_MAX)
+        reader->fill_end = reader->until_offset;
+    else
+        reader->fill_end = channel_of(object->parent)->next_offset;
     return 1;
 }
 

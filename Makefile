@@ -2,7 +2,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES = fuse3 libpq inih glib-2.0 libzstd libxxhash
+PACKAGES = fuse3 libpq inih glib-2.0 libzstd libxxhash mysqlclient sqlite3 zlib
 
 # Libraries' headers count as system headers, so that warnings are about our code only.
 includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))

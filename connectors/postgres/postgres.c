@@ -28,6 +28,7 @@ static int compare_positions(const char *a, const char *b)
 
 const struct connector postgres_connector = {
     .schemes = (const char *const[]){DIALECT, "postgres", NULL},
+    .url_form = DIALECT "://user@host:port/database",
     .check_settings = link_check_settings,
     .test = test,
     .is_position = is_position,

@@ -21,6 +21,11 @@ static inline struct slice slice_of(const GString *string)
     return (struct slice){string->str, string->len};
 }
 
+static inline struct slice slice_of_text(const char *text)
+{
+    return (struct slice){text, strlen(text)};
+}
+
 static inline bool slice_equal(struct slice a, struct slice b)
 {
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
@@ -154,6 +159,21 @@ static inline uint64_t reader_big_endian(struct reader *reader, size_t size)
     for (size_t i = 0; i < bytes.length; i++)
         number = number << 8 | (unsigned char)bytes.data[i];
     return number;
+}
+
+static inline uint64_t reader_little_endian(struct reader *reader, size_t size)
+{
+    struct slice bytes = reader_take(reader, size);
+    uint64_t number = 0;
+
+    for (size_t i = bytes.length; i > 0; i--)
+        number = number << 8 | (unsigned char)bytes.data[i - 1];
+    return number;
+}
+
+static inline struct slice reader_rest(struct reader *reader)
+{
+    return reader_take(reader, (uint64_t)(reader->end - reader->at));
 }
 
 static inline struct slice reader_counted(struct reader *reader)

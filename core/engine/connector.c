@@ -20,8 +20,7 @@ const struct connector *connector_find(const struct config *connection, struct e
         if (scheme != NULL && g_strv_contains(connector->schemes, scheme) &&
             g_str_has_prefix(url + strlen(scheme), "://"))
             return connector;
-        g_string_append_printf(known, "%s%s://user@host:port/database", known->len ? " or " : "",
-                               connector->schemes[0]);
+        g_string_append_printf(known, "%s%s", known->len ? " or " : "", connector->url_form);
     }
     error_set(error, EINVAL, "url does not start with a known scheme");
     error_hint(error, "write, without quotes: url = %s", known->str);
@@ -33,6 +32,13 @@ const struct connector *connector_of(const struct config *connection)
     struct error impossible;
 
     return connector_find(connection, &impossible);
+}
+
+char *connector_sole_namespace(const struct config *connection)
+{
+    const struct connector *connector = connector_of(connection);
+
+    return connector->sole_namespace != NULL ? connector->sole_namespace(connection) : NULL;
 }
 
 int connector_password(const struct config *connection, char **password, struct error *error)

@@ -1,25 +1,38 @@
 /* What an engine offers. A connector is thin: the core owns retries, batching and order.
- * All but check_settings and compare_positions run on a task, and wait only through it. */
+ * Whatever waits runs on a task, and waits only through it. */
 #pragma once
 
 #include "core/base/config.h"
 #include "core/base/task.h"
+#include "core/model/schema.h"
 
 #include <stdbool.h>
 
 struct connector {
-    const char *const *schemes; /* of the URL; the first is the usual one */
+    const char *const *schemes; /* of the URL; the first is the usual one, and names its dialect */
+    const char *url_form;       /* for a hint */
 
     /* Looks at a connection's config without connecting. */
     int (*check_settings)(const struct config *connection, struct error *error);
     int (*test)(struct task *task, const struct config *connection, struct error *error);
 
+    /* The one namespace that a checked connection's URL confines it to, or NULL. The caller frees
+     * it. The call may be NULL too. */
+    char *(*sole_namespace)(const struct config *connection);
+
+    const struct target_ops *target;
+
+    /* The rest is NULL for an engine that is no source. */
+
+    /* Describes a column of one of its own schemas; of an array, the elements. It sets no labels.
+     */
+    void (*measure_column)(const struct schema *schema, const struct column *column,
+                           struct extent *extent);
     bool (*is_position)(const char *text);
     int (*compare_positions)(const char *a, const char *b);
 
     const struct source_ops *source;
     const struct snapshot_ops *snapshot;
-    const struct target_ops *target;
 };
 
 /* Before the tree is opened. */
@@ -30,6 +43,9 @@ const struct connector *connector_find(const struct config *connection, struct e
 
 /* The same, for a connection's config that has been checked. */
 const struct connector *connector_of(const struct config *connection);
+
+/* As sole_namespace. */
+char *connector_sole_namespace(const struct config *connection);
 
 /* Sets `password` from the keys `password` and `password_file`, or to NULL. The caller frees it. */
 int connector_password(const struct config *connection, char **password, struct error *error);

@@ -1,36 +1,36 @@
-/* Writing to an engine. A failure of the class ERROR_CONFLICT calls for a rollback; after any
- * other, the target is only good for closing. */
+/* Writing to an engine. A failure of the class ERROR_CONFLICT or ERROR_RETRY calls for a rollback;
+ * after any other, the target is only good for closing.
+ *
+ * Every schema here is a projection (core/rules/projection.h): it has the target's names, and each
+ * column its extent. A column that is not native is no array, money or time with a zone. */
 #pragma once
 
 #include "core/engine/connector.h"
 #include "core/log/block.h"
 
+/* The tables in which a target holds the truth about its appliers' progress. No source shows them.
+ * (thread_id, source_id, trx_id, internal_id), with the key source_id */
+#define POSITION_TABLE "$GRADELY_APPLY_POSITION$"
+/* (source_id, table_schema, table_name, log_id, trx_id, internal_id), with the first three as key
+ */
+#define COPY_STATE_TABLE "$GRADELY_COPY_STATE$"
+#define OWN_TABLES_GLOB "$GRADELY_*$"
+
 struct target;
 
-/* A row of the position table. */
-struct apply_position {
-    uint64_t row_number;
-    uint64_t trx;
-    char internal_id[POSITION_SIZE]; /* empty for null */
+struct target_setup {
+    const struct config *connection;
+    const struct checkpoint *checkpoint; /* of the channel, whose source may be of any engine */
+    bool fires_triggers;                 /* else they must not fire, or the table is refused */
 };
 
-/* A table's copy is stored with its rows. It holds the log's transactions up to `trx`, and the
- * source's before `point`. A table that is followed without a copy has 0 and an empty point. */
-struct copy_state {
-    char *namespace;
-    char *name;
-    uint64_t log_id;
-    uint64_t trx;
-    char point[POSITION_SIZE];
-};
-
-/* A target's table, bound to one schema of the source's. A connector's own struct starts so. */
+/* A target's table, bound to one schema. A connector's own struct starts so. */
 struct target_table {
     struct schema *schema;
     bool exists;
-    /* NULL, or for each column the most characters that it takes (0 for any), where the server
-     * would cut a longer value rather than fail. The connector owns it. */
-    unsigned *length_limits;
+    /* If it exists, what each of the schema's columns has room for there. The connector owns it,
+     * and leaves it NULL if no value needs checking. */
+    struct extent *extents;
     bool has_extra_columns; /* whose values a delete and an insert would not carry over */
     bool runs_triggers;     /* so every change, to any table, must come singly and in order */
 };
@@ -40,53 +40,64 @@ struct row_change {
     struct change change;
 };
 
+struct sql_result {
+    GPtrArray *rows;   /* if not NULL, gets each row as a GStrv, with "" for null */
+    uint64_t affected; /* rows that were inserted, deleted or matched */
+};
+
+/* What an engine says in its own way. Each is empty where it needs no saying. */
+struct sql_words {
+    const char *begin;     /* a transaction that will write; ends in ; */
+    const char *lock_rows; /* ends a SELECT */
+    /* Statements, ending in ;. The first follows `begin` and keeps other appliers from numbering a
+     * position row. The second follows the COMMIT. */
+    const char *start_turn;
+    const char *end_turn;
+};
+
 struct target_ops {
-    /* Creates the position table if need be. Fails if this is the source of `checkpoint`. */
-    struct target *(*open)(struct task *task, const struct config *connection,
-                           const char *source_id, const struct checkpoint *checkpoint,
+    /* Creates the tables of the position if need be, in the connection's apply_position_schema. In
+     * the session foreign keys do not act, and a COMMIT that has returned is durable. */
+    struct target *(*open)(struct task *task, const struct target_setup *setup,
                            struct error *error);
     void (*close)(struct target *target);
 
-    /* Waits for whoever else is writing this source_id. Returns 1 and calls `take` for each copy
-     * state, which it borrows; or 0 if there is no position row; or -1. */
-    int (*load_position)(struct target *target, struct apply_position *position,
-                         void (*take)(void *data, const struct copy_state *state), void *data,
-                         struct error *error);
-    /* Inserts the position row, and forgets any copy states. Sets `row_number`. */
-    int (*create_position)(struct target *target, struct apply_position *position,
-                           struct error *error);
+    /* For the SQL that is the same on every engine: the position's, and cascades. */
 
-    /* Starts a transaction and locks the position row. ERROR_RETRY if it is not at `expected`. */
-    int (*begin)(struct target *target, uint64_t expected, struct error *error);
-    /* Moves the position row and returns once the commit is durable. */
-    int (*commit)(struct target *target, const struct apply_position *position,
-                  struct error *error);
+    struct sql_words words;
+    /* Runs statements that are separated by ;. `result` may be NULL, and is of the last. A taken
+     * key is EEXIST, and a deadlock is of the class ERROR_RETRY. */
+    int (*run)(struct target *target, const char *sql, struct sql_result *result,
+               struct error *error);
+    /* Also succeeds outside a transaction. */
     int (*rollback)(struct target *target, struct error *error);
+    void (*put_text)(struct target *target, const char *text, GString *sql);
+    void (*put_name)(struct target *target, const char *name, GString *sql);
+    void (*put_table)(struct target *target, const char *namespace, const char *name, GString *sql);
+    /* Appends a value of the table's column, to be assigned to it or compared with it. */
+    void (*put_value)(struct target *target, const struct target_table *table, size_t column,
+                      struct slice text, GString *sql);
 
-    /* Fails with ERROR_CONFLICT if the table exists and cannot take the schema's rows exactly. */
+    /* Fails with ERROR_CONFLICT if the table exists and cannot take the schema's rows exactly, and
+     * with ELOOP if it is the source's own. */
     struct target_table *(*open_table)(struct target *target, const struct schema *schema,
                                        struct error *error);
     void (*close_table)(struct target_table *table);
-    /* Returns 1 or 0, or -1. */
-    int (*has_rows)(struct target *target, struct target_table *table, struct error *error);
-    /* Outside a transaction: makes what create_table will need, or with `dry` only checks. */
+    /* Outside a transaction: makes what create_table will need, or with `dry` only checks. Where
+     * DDL commits by itself, this makes the whole table. Safe to repeat. */
     int (*prepare_to_create)(struct target *target, const struct schema *schema, bool dry,
                              struct error *error);
 
-    /* The rest is for use inside a transaction. */
+    /* The rest is for use inside a transaction, and none of it may commit. */
 
-    /* A new table gets its key once it has been loaded, which is quicker. */
+    /* A new table gets its key and indexes once it has been loaded. Either may be NULL. */
     int (*create_table)(struct target *target, const struct schema *schema, struct error *error);
     int (*create_key)(struct target *target, const struct schema *schema, struct error *error);
-    /* Fails with ERROR_CONFLICT if another source_id also writes to the table. */
+    /* Returns 1 or 0, or -1. */
+    int (*has_rows)(struct target *target, struct target_table *table, struct error *error);
     int (*empty_table)(struct target *target, struct target_table *table, struct error *error);
 
-    /* Replaces the table's state, which was `old`; either may be NULL. ERROR_RETRY if it
-     * was not. */
-    int (*set_copy_state)(struct target *target, const struct copy_state *old,
-                          const struct copy_state *state, struct error *error);
-
-    /* Loads rows in the bulk format. */
+    /* Loads rows in the bulk format. If these are NULL, a copy goes through write_set. */
     int (*start_load)(struct target *target, const struct schema *schema, struct error *error);
     int (*load)(struct target *target, struct slice rows, struct error *error);
     int (*finish_load)(struct target *target, struct error *error);
@@ -98,7 +109,22 @@ struct target_ops {
                      const struct slice *rows, size_t count, uint64_t *affected,
                      struct error *error);
 
-    /* Makes the changes in order. Each must affect one row; `failed` gets the first that fails. */
+    /* Makes the changes in order. Each must affect one row, or it fails with target_miscount.
+     * `failed` gets the first that fails. */
     int (*write_rows)(struct target *target, const struct row_change *changes, size_t count,
                       size_t *failed, struct error *error);
 };
+
+/* Failures that read the same on every engine. All are of the class ERROR_CONFLICT. */
+
+/* A change has affected this many rows, and not one. */
+int target_miscount(uint64_t affected, struct error *error);
+/* `add_column` is the statement that would add it. */
+int target_lacks_column(const struct schema *schema, const struct column *column,
+                        const char *add_column, struct error *error);
+/* The column is of `type_name` on the target, and `remedy` would change that. */
+int target_alters_column(const struct schema *schema, const struct column *column,
+                         const char *type_name, const char *remedy, struct error *error);
+/* The target has a plain column for one that the source computes. */
+int target_goes_stale(const struct schema *schema, const struct computed_column *column,
+                      struct error *error);

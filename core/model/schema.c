@@ -10,6 +10,23 @@ static void clear_column(void *data)
 
     g_free(column->name);
     g_free(column->type_name);
+    g_free(column->collation);
+}
+
+static void clear_cascade_end(struct cascade_end *end)
+{
+    g_free(end->namespace);
+    g_free(end->name);
+    g_strfreev(end->columns);
+}
+
+static void clear_cascade(void *data)
+{
+    struct cascade *cascade = data;
+
+    g_free(cascade->name);
+    clear_cascade_end(&cascade->parent);
+    clear_cascade_end(&cascade->child);
 }
 
 static void clear_computed(void *data)
@@ -48,9 +65,69 @@ struct schema *schema_new(const char *dialect, const char *namespace, const char
     schema->columns = new_array(sizeof(struct column), clear_column);
     schema->computed = new_array(sizeof(struct computed_column), clear_computed);
     schema->custom_types = new_array(sizeof(struct custom_type), clear_custom_type);
+    schema->cascades = new_array(sizeof(struct cascade), clear_cascade);
     schema->encoded = g_string_new(NULL);
     schema->json = g_string_new(NULL);
     return schema;
+}
+
+static struct cascade_end copy_cascade_end(const struct cascade_end *end)
+{
+    return (struct cascade_end){g_strdup(end->namespace), g_strdup(end->name),
+                                g_strdupv(end->columns)};
+}
+
+void schema_add_cascade(struct schema *schema, const struct cascade *cascade)
+{
+    struct cascade copy = *cascade;
+
+    copy.name = g_strdup(cascade->name);
+    copy.parent = copy_cascade_end(&cascade->parent);
+    copy.child = copy_cascade_end(&cascade->child);
+    g_array_append_val(schema->cascades, copy);
+}
+
+int schema_find_column(const struct schema *schema, const char *name)
+{
+    for (guint i = 0; i < schema->columns->len; i++) {
+        if (strcmp(schema_column(schema, i)->name, name) == 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+static void encode_cascade_end(const struct cascade_end *end, GString *out)
+{
+    bytes_put_text(out, end->namespace);
+    bytes_put_text(out, end->name);
+    bytes_put_varint(out, g_strv_length(end->columns));
+    for (char **column = end->columns; *column != NULL; column++)
+        bytes_put_text(out, *column);
+}
+
+/* A schema with neither collations nor cascades ends before this part. */
+static void encode_tail(const struct schema *schema, GString *out)
+{
+    bool is_needed = schema->cascades->len > 0;
+
+    for (guint i = 0; i < schema->columns->len; i++)
+        is_needed |= schema_column(schema, i)->collation != NULL;
+    if (!is_needed)
+        return;
+    for (guint i = 0; i < schema->columns->len; i++) {
+        const char *collation = schema_column(schema, i)->collation;
+        bytes_put_text(out, collation != NULL ? collation : "");
+    }
+    bytes_put_varint(out, schema->cascades->len);
+    for (guint i = 0; i < schema->cascades->len; i++) {
+        const struct cascade *cascade = &g_array_index(schema->cascades, struct cascade, i);
+        bytes_put_text(out, cascade->name);
+        encode_cascade_end(&cascade->parent, out);
+        encode_cascade_end(&cascade->child, out);
+        bytes_put_byte(out, (int)cascade->on_delete);
+        bytes_put_byte(out, (int)cascade->on_update);
+        bytes_put_byte(out, cascade->is_loose);
+    }
 }
 
 static void encode(const struct schema *schema, GString *out)
@@ -86,6 +163,7 @@ static void encode(const struct schema *schema, GString *out)
         bytes_put_text(out, type->type_name);
         bytes_put_text(out, type->definition);
     }
+    encode_tail(schema, out);
 }
 
 /* DDL that is about no table has empty names. */
@@ -142,6 +220,40 @@ struct schema *schema_seal(struct schema *schema)
     return schema;
 }
 
+static void decode_cascade_end(struct reader *in, struct cascade_end *end)
+{
+    g_autoptr(GStrvBuilder) columns = g_strv_builder_new();
+
+    end->namespace = reader_text(in);
+    end->name = reader_text(in);
+    for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--) {
+        g_autofree char *column = reader_text(in);
+        g_strv_builder_add(columns, column);
+    }
+    end->columns = g_strv_builder_end(columns);
+}
+
+static void decode_tail(struct reader *in, struct schema *schema)
+{
+    for (guint i = 0; i < schema->columns->len; i++) {
+        struct slice collation = reader_counted(in);
+        if (collation.length > 0)
+            g_array_index(schema->columns, struct column, i).collation =
+                g_strndup(collation.data, collation.length);
+    }
+    for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--) {
+        struct cascade cascade = {.name = reader_text(in)};
+        decode_cascade_end(in, &cascade.parent);
+        decode_cascade_end(in, &cascade.child);
+        cascade.on_delete = reader_byte(in);
+        cascade.on_update = reader_byte(in);
+        cascade.is_loose = reader_byte(in);
+        in->overrun |=
+            g_strv_length(cascade.parent.columns) != g_strv_length(cascade.child.columns);
+        g_array_append_val(schema->cascades, cascade);
+    }
+}
+
 struct schema *schema_decode(struct slice encoded)
 {
     struct reader in = reader_of(encoded);
@@ -173,6 +285,8 @@ struct schema *schema_decode(struct slice encoded)
         type.definition = reader_text(&in);
         g_array_append_val(schema->custom_types, type);
     }
+    if (reader_has_more(&in))
+        decode_tail(&in, schema);
     if (!in.overrun && !reader_has_more(&in))
         return schema_seal(schema);
     schema_unref(schema);
@@ -196,6 +310,7 @@ static void clear_schema(void *data)
     g_array_unref(schema->columns);
     g_array_unref(schema->computed);
     g_array_unref(schema->custom_types);
+    g_array_unref(schema->cascades);
     g_string_free(schema->encoded, TRUE);
     g_string_free(schema->json, TRUE);
 }

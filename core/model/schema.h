@@ -2,24 +2,7 @@
 #pragma once
 
 #include "core/base/bytes.h"
-
-/* How to read a value's canonical text. The numbers are stored in the log. */
-enum value_type {
-    TYPE_TEXT = 0,      /* also every type that has no better description */
-    TYPE_BOOLEAN = 1,   /* t, f */
-    TYPE_INTEGER = 2,   /* -12 */
-    TYPE_FLOAT = 3,     /* 1.5e+20, NaN, -Infinity */
-    TYPE_DECIMAL = 4,   /* 19.90, NaN, Infinity */
-    TYPE_MONEY = 5,     /* -$4,321.09 */
-    TYPE_BINARY = 6,    /* \x00ff */
-    TYPE_JSON = 7,      /* the document */
-    TYPE_DATE = 8,      /* 2027-01-02, 0753-04-21 BC, infinity */
-    TYPE_TIME = 9,      /* 08:30:00.5 */
-    TYPE_TIME_TZ = 10,  /* 08:30:00.5+02 */
-    TYPE_DATETIME = 11, /* 2027-01-02 08:30:00.5 */
-    TYPE_INSTANT = 12,  /* 2027-01-02 08:30:00.5+00, always in UTC */
-    TYPE_COUNT,
-};
+#include "core/model/type.h"
 
 struct column {
     char *name;
@@ -29,7 +12,14 @@ struct column {
     bool not_null;
     unsigned key_rank; /* its place in the key, from 1; 0 if outside it */
 
+    char *collation; /* on MySQL; else NULL */
+
     struct slice json_name; /* "name": */
+
+    /* Only in a projection, and not encoded. */
+    struct extent extent;
+    bool is_native;   /* `type_name` and `collation` are in the target's own SQL */
+    bool wants_index; /* cascades find rows by it, and it does not lead the key */
 };
 
 /* A column that the source computes, and neither streams nor copies. */
@@ -47,6 +37,29 @@ struct custom_type {
     char *definition;
 };
 
+/* The numbers are stored in the log. */
+enum cascade_action {
+    CASCADE_NOTHING = 0,
+    CASCADE_FOLLOW = 1, /* the child's rows are deleted, or take the new values */
+    CASCADE_SET_NULL = 2,
+};
+
+struct cascade_end {
+    char *namespace;
+    char *name;
+    GStrv columns;
+};
+
+/* A foreign key whose actions the source carries out, and does not log. */
+struct cascade {
+    char *name;
+    struct cascade_end parent;
+    struct cascade_end child;
+    enum cascade_action on_delete;
+    enum cascade_action on_update;
+    bool is_loose; /* values may match although their text differs, as under a collation */
+};
+
 struct schema {
     char *dialect; /* the connector whose SQL the type names and expressions are in */
     char *namespace;
@@ -54,6 +67,10 @@ struct schema {
     GArray *columns;      /* struct column */
     GArray *computed;     /* struct computed_column */
     GArray *custom_types; /* struct custom_type, each after those that it needs */
+
+    /* struct cascade: those of which this table is the child, and all that a change to it may set
+     * off, directly or through other tables */
+    GArray *cascades;
 
     /* Set by schema_seal. */
     char *label;       /* namespace.name, for people and globs */
@@ -70,6 +87,9 @@ struct schema {
 struct schema *schema_new(const char *dialect, const char *namespace, const char *name);
 struct schema *schema_seal(struct schema *schema);
 
+/* Appends a copy, to a schema that is not yet sealed. */
+void schema_add_cascade(struct schema *schema, const struct cascade *cascade);
+
 /* Reads `encoded` back. Returns NULL if the bytes are not a schema. */
 struct schema *schema_decode(struct slice encoded);
 
@@ -81,6 +101,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(schema_ref_t, schema_unref)
 
 /* The `identity` of a table. The caller frees it. */
 char *schema_identity(const char *namespace, const char *name);
+
+/* The place of the column with exactly that name, or -1. */
+int schema_find_column(const struct schema *schema, const char *name);
 
 static inline const struct column *schema_column(const struct schema *schema, size_t index)
 {

@@ -1,0 +1,91 @@
+/* A MySQL column, as both the binlog and a CREATE TABLE describe it. */
+#pragma once
+
+#include "core/model/schema.h"
+
+enum field_type {
+    FIELD_TINYINT,
+    FIELD_SMALLINT,
+    FIELD_MEDIUMINT,
+    FIELD_INT,
+    FIELD_BIGINT,
+    FIELD_YEAR, /* an integer */
+    FIELD_BIT,  /* an unsigned integer */
+    FIELD_DECIMAL,
+    FIELD_FLOAT,
+    FIELD_DOUBLE,
+    FIELD_DATE,
+    FIELD_TIME,
+    FIELD_DATETIME,
+    FIELD_TIMESTAMP,
+    FIELD_CHAR,
+    FIELD_VARCHAR,
+    FIELD_TINYTEXT,
+    FIELD_TEXT,
+    FIELD_MEDIUMTEXT,
+    FIELD_LONGTEXT, /* also MariaDB's JSON */
+    FIELD_BINARY,
+    FIELD_VARBINARY,
+    FIELD_TINYBLOB,
+    FIELD_BLOB,
+    FIELD_MEDIUMBLOB,
+    FIELD_LONGBLOB,
+    FIELD_ENUM, /* text: the label */
+    FIELD_SET,  /* text: the labels, with commas between */
+    FIELD_JSON,
+    /* Binary, as SELECT gives it: the SRID and the WKB. In the order of the binlog's subtypes. */
+    FIELD_GEOMETRY,
+    FIELD_POINT,
+    FIELD_LINESTRING,
+    FIELD_POLYGON,
+    FIELD_MULTIPOINT,
+    FIELD_MULTILINESTRING,
+    FIELD_MULTIPOLYGON,
+    FIELD_GEOMETRYCOLLECTION,
+    FIELD_VECTOR, /* binary */
+    /* MariaDB's, which are text, and which the binlog describes as BINARY. */
+    FIELD_UUID,
+    FIELD_INET4,
+    FIELD_INET6,
+};
+
+struct field {
+    char *name;
+    enum field_type type;
+    /* The characters of a char or varchar, the bytes of a binary or varbinary, the digits of a
+     * decimal, the bits of a bit, the dimensions of a vector; else 0. */
+    unsigned length;
+    unsigned scale;   /* the digits after the point, of a decimal or a time; else 0 */
+    bool is_unsigned; /* only ever of the five integer types */
+    bool not_null;
+    unsigned key_rank;
+    GStrv labels; /* of an enum or a set, in UTF-8 */
+    /* Of text, enums and sets; NULL if unknown. A bare charset's name stands for its default
+     * collation. utf8 is spelled utf8mb3. */
+    char *collation;
+
+    /* The binlog does not tell these. */
+    bool is_generated;
+    bool is_auto_increment;
+    bool rounds; /* a float(m,d) or a double(m,d) */
+};
+
+/* An array of struct field that owns their strings. */
+GArray *fields_new(void);
+/* Appends a copy of the field. */
+void fields_add(GArray *fields, const struct field *field);
+/* The place of the field with that name, in any letter case, or -1. */
+int fields_find(const GArray *fields, const char *name);
+
+/* The type as `columns` shows it and CREATE TABLE takes it: `smallint unsigned`, `varchar(45)`,
+ * `enum('a','b')`. The caller frees it. */
+char *field_type_name(const struct field *field);
+
+/* A schema with these columns, not yet sealed. */
+struct schema *fields_to_schema(const char *database, const char *name, const GArray *fields);
+
+/* The extent borrows the field's labels. */
+void field_measure(const struct field *field, struct extent *extent);
+/* The same for a column that fields_to_schema has made. An enum counts as text of its length. */
+void field_measure_column(const struct schema *schema, const struct column *column,
+                          struct extent *extent);

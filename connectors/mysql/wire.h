@@ -1,0 +1,15 @@
+/* The binlog's own ways to write a number. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+/* One byte below 251, or else a mark and two, three or eight bytes. */
+static inline uint64_t reader_packed(struct reader *reader)
+{
+    unsigned first = reader_byte(reader);
+
+    if (first < 251)
+        return first;
+    reader->overrun |= first == 251 || first == 255;
+    return reader_little_endian(reader, first == 252 ? 2 : first == 253 ? 3 : 8);
+}

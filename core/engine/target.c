@@ -1,0 +1,47 @@
+#include "core/engine/target.h"
+
+static int as_conflict(struct error *error)
+{
+    error->class = ERROR_CONFLICT;
+    return -1;
+}
+
+int target_miscount(uint64_t affected, struct error *error)
+{
+    error_set(error, ENOENT, "the target has %s such row", affected == 0 ? "no" : "more than one");
+    error_hint(error, "give it that one row, and the applier goes on by itself; or drop the table, "
+                      "which is then copied anew");
+    return as_conflict(error);
+}
+
+int target_lacks_column(const struct schema *schema, const struct column *column,
+                        const char *add_column, struct error *error)
+{
+    error_set(error, EINVAL, "%s has no column %s on the target", schema->label, column->name);
+    error_hint(
+        error,
+        "%s;  or rename the column that it was; or drop the table, which is then copied anew",
+        add_column);
+    return as_conflict(error);
+}
+
+int target_alters_column(const struct schema *schema, const struct column *column,
+                         const char *type_name, const char *remedy, struct error *error)
+{
+    error_set(error, EINVAL, "%s.%s is %s on the target, which may alter the source's %s",
+              schema->label, column->name, type_name, column->type_name);
+    error_hint(error, "%s", remedy);
+    return as_conflict(error);
+}
+
+int target_goes_stale(const struct schema *schema, const struct computed_column *column,
+                      struct error *error)
+{
+    error_set(error, EINVAL,
+              "%s.%s is generated on the source, which does not send it, and would go stale as a "
+              "plain column on the target",
+              schema->label, column->name);
+    error_hint(error, "drop it there, or make it GENERATED ALWAYS AS (%s) STORED",
+               column->expression);
+    return as_conflict(error);
+}

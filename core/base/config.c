@@ -65,10 +65,18 @@ static char *bare_value(const char *written)
     return is_quoted ? g_strndup(value + 1, length - 2) : g_steal_pointer(&value);
 }
 
+/* What is between the items of a key that has several, else NULL. */
+static const char *separator_of(const struct config_key *key)
+{
+    if (key->type == CONFIG_LINES)
+        return "\n";
+    return key->type == CONFIG_LIST ? "," : NULL;
+}
+
 /* A table's name may hold anything, so a list of them is taken as it stands. */
 static char *value_of(const struct config_key *key, const char *written)
 {
-    if (key->type == CONFIG_VERBATIM || (key->type == CONFIG_LIST && key->choices == NULL))
+    if (key->type == CONFIG_VERBATIM || (separator_of(key) != NULL && key->choices == NULL))
         return g_strdup(written);
 
     g_autofree char *value = bare_value(written);
@@ -85,9 +93,9 @@ static int parse_ini(const char *text, ini_handler handler, void *data)
     return ini_parse_string(lines, handler, data);
 }
 
-static GStrv split_list(const char *text)
+static GStrv split_list(const struct config_key *key, const char *text)
 {
-    g_auto(GStrv) parts = g_strsplit(text != NULL ? text : "", ",", -1);
+    g_auto(GStrv) parts = g_strsplit(text != NULL ? text : "", separator_of(key), -1);
     g_autoptr(GStrvBuilder) items = g_strv_builder_new();
 
     for (char **part = parts; *part != NULL; part++) {
@@ -124,7 +132,7 @@ static int check_value(const struct config_key *key, const char *value, struct e
     if (key->type != CONFIG_LIST)
         return 0;
 
-    g_auto(GStrv) items = split_list(value);
+    g_auto(GStrv) items = split_list(key, value);
     for (char **item = items; key->choices != NULL && *item != NULL; item++) {
         if (check_choice(key, *item, error) != 0)
             return -1;
@@ -169,8 +177,8 @@ static int take_pair(struct config *config, const char *section, const char *nam
     /* Of other keys the last counts, so that `>>` changes a setting. */
     const char *earlier = g_hash_table_lookup(config->values, key->name);
     g_hash_table_insert(config->values, (char *)key->name,
-                        key->type == CONFIG_LIST && earlier != NULL
-                            ? g_strconcat(earlier, ",", value, NULL)
+                        separator_of(key) != NULL && earlier != NULL
+                            ? g_strconcat(earlier, separator_of(key), value, NULL)
                             : g_steal_pointer(&value));
     return 0;
 }
@@ -273,7 +281,7 @@ uint64_t config_number(const struct config *config, const char *key)
 
 GStrv config_list(const struct config *config, const char *key)
 {
-    return split_list(config_text(config, key));
+    return split_list(find_key(config->keys, key), config_text(config, key));
 }
 
 struct peek {

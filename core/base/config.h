@@ -13,6 +13,7 @@ enum config_type {
     CONFIG_TEXT,
     CONFIG_VERBATIM, /* quotes and what looks like a comment are part of the value */
     CONFIG_LIST,     /* comma-separated; a repeated key adds to the list */
+    CONFIG_LINES,    /* verbatim; each repeat of the key is an item */
     CONFIG_CHOICE,
     CONFIG_SIZE,
     CONFIG_DURATION,
@@ -45,7 +46,7 @@ const char *config_text(const struct config *config, const char *key);
 gboolean config_is(const struct config *config, const char *key, const char *choice);
 /* A size in bytes or a duration in microseconds; 0 if the key has no value. */
 uint64_t config_number(const struct config *config, const char *key);
-/* The items of a list, possibly none. The caller frees them. */
+/* The items of a list or of lines, possibly none. The caller frees them. */
 GStrv config_list(const struct config *config, const char *key);
 
 /* One key's value in text that need not be valid as a whole, or NULL. The caller frees it. */

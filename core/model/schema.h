@@ -72,6 +72,9 @@ struct schema {
      * off, directly or through other tables */
     GArray *cascades;
 
+    /* Only in a projection, and not encoded: the table has the same names on the source. */
+    bool is_in_place;
+
     /* Set by schema_seal. */
     char *label;       /* namespace.name, for people and globs */
     char *identity;    /* equal for two schemas if and only if they name the same table */

@@ -5,6 +5,13 @@
 #include "core/engine/connector.h"
 #include "core/model/event.h"
 
+#define RULE_KEYS                                                                                  \
+    {"rename", CONFIG_LINES, .fallback = ""}, {"where", CONFIG_LINES, .fallback = ""},             \
+        {"set", CONFIG_LINES, .fallback = ""},                                                     \
+    {                                                                                              \
+        "omit", CONFIG_LINES, .fallback = ""                                                       \
+    }
+
 struct rules;
 
 /* Parses the rules in an applier's config. Fails with EINVAL, quoting the rule. */

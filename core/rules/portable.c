@@ -1,0 +1,56 @@
+#include "core/rules/portable.h"
+
+#include "core/base/json.h"
+#include "core/model/render.h"
+
+enum {
+    MONEY_DIGITS = 19,
+    MONEY_SCALE = 2,
+    LONGEST_TIME_WITH_ZONE = sizeof "08:30:00.123456+02:30:15" - 1,
+};
+
+bool portable_is_needed(const struct column *column)
+{
+    return column->array_delimiter != 0 || column->type == TYPE_MONEY ||
+           column->type == TYPE_TIME_TZ;
+}
+
+static struct extent portable_extent(const struct column *column)
+{
+    if (column->array_delimiter != 0)
+        return (struct extent){TYPE_JSON, .lacks = LACKS_NUL_CHARACTER | LACKS_LONG_JSON_NUMBERS};
+    if (column->type == TYPE_MONEY)
+        return (struct extent){TYPE_DECIMAL, .lacks = LACKS_NAN | LACKS_INFINITY, .has_scale = true,
+                               .scale = MONEY_SCALE, .digits = MONEY_DIGITS};
+    return (struct extent){
+        TYPE_TEXT, .lacks = LACKS_NUL_CHARACTER | LACKS_ASTRAL_CHARACTERS | LACKS_TRAILING_BLANKS,
+        .characters = LONGEST_TIME_WITH_ZONE};
+}
+
+void portable_retype(struct column *column)
+{
+    column->extent = portable_extent(column);
+    column->type = column->extent.type;
+    column->array_delimiter = 0;
+}
+
+static void put_amount(struct slice money, GString *out)
+{
+    for (size_t i = 0; i < money.length; i++) {
+        if (money.data[i] != '$' && money.data[i] != ',')
+            bytes_put_byte(out, money.data[i]);
+    }
+}
+
+void portable_put(const struct column *column, struct slice text, GString *out)
+{
+    /* A JSON array has no place for bounds, as in [0:2]={1,2,3}. */
+    if (column->array_delimiter != 0 && text.length > 0 && text.data[0] == '[')
+        json_put_string(out, text);
+    else if (column->array_delimiter != 0)
+        render_value(column, text, out);
+    else if (column->type == TYPE_MONEY)
+        put_amount(text, out);
+    else
+        bytes_put(out, text.data, text.length);
+}

@@ -107,7 +107,7 @@ int create_table(struct target *target, const struct schema *schema, struct erro
     put_computed(target, schema, schema->columns->len, list);
     if (link_run(target->link, error, "CREATE TABLE %s (%s)", table, list->str) != 0)
         return error_wrap(error, "cannot create it on the target");
-    return position_forget_other_writers(target, schema, error);
+    return 0;
 }
 
 /* Without a key, a table needs whole old rows before a publication on the target may have it. */

@@ -1,6 +1,7 @@
 #include "connectors/postgres/postgres.h"
 
 #include "connectors/postgres/link.h"
+#include "connectors/postgres/measure.h"
 #include "connectors/postgres/resume.h"
 #include "connectors/postgres/snapshot.h"
 #include "connectors/postgres/source.h"
@@ -31,6 +32,7 @@ const struct connector postgres_connector = {
     .url_form = DIALECT "://user@host:port/database",
     .check_settings = link_check_settings,
     .test = test,
+    .measure_column = measure_postgres_column,
     .is_position = is_position,
     .compare_positions = compare_positions,
     .source = &postgres_source_ops,

@@ -19,7 +19,7 @@ static int refuse_own_source(struct link *link, const struct checkpoint *checkpo
 {
     struct resume resume;
 
-    if (!resume_parse(checkpoint, &resume))
+    if (g_str_has_prefix(checkpoint->resume, "mysql ") || !resume_parse(checkpoint, &resume))
         return 0;
 
     /* A clone of the source has its system id, but not its slots. */
@@ -46,6 +46,8 @@ static int set_up_session(struct target *target, struct error *error)
                  " SET default_transaction_read_only = off; SET work_mem = "
                  "'32MB'; " PLAN_BY_INDEX_SQL) != 0)
         return -1;
+    if (target->fires_triggers)
+        return 0;
     target->is_replica =
         link_run(target->link, error, "SET session_replication_role = replica") == 0;
     return target->is_replica || link_failed_with(target->link, SQLSTATE_NO_PRIVILEGE) ? 0 : -1;
@@ -54,17 +56,14 @@ static int set_up_session(struct target *target, struct error *error)
 static void close_target(struct target *target)
 {
     link_close(target->link);
-    g_free(target->source_id);
-    g_free(target->position_table);
-    g_free(target->copy_table);
     g_string_free(target->scratch, TRUE);
     g_free(target);
 }
 
-static struct target *open_target(struct task *task, const struct config *connection,
-                                  const char *source_id, const struct checkpoint *checkpoint,
+static struct target *open_target(struct task *task, const struct target_setup *setup,
                                   struct error *error)
 {
+    const struct config *connection = setup->connection;
     struct link *link = link_open(task, connection, LINK_SQL, error);
 
     if (link == NULL)
@@ -72,9 +71,10 @@ static struct target *open_target(struct task *task, const struct config *connec
 
     struct target *target = g_new0(struct target, 1);
     target->link = link;
-    target->source_id = link_literal(link, source_id);
+    target->fires_triggers = setup->fires_triggers;
     target->scratch = g_string_new(NULL);
-    if (refuse_own_source(link, checkpoint, error) != 0 || set_up_session(target, error) != 0 ||
+    if (refuse_own_source(link, setup->checkpoint, error) != 0 ||
+        set_up_session(target, error) != 0 ||
         position_set_up(target, config_text(connection, "apply_position_schema"), error) != 0) {
         close_target(target);
         return NULL;
@@ -85,6 +85,23 @@ static struct target *open_target(struct task *task, const struct config *connec
     return target;
 }
 
+static int run(struct target *target, const char *sql, struct sql_result *result,
+               struct error *error)
+{
+    g_autoptr(PGresult) last = link_query(target->link, error, "%s", sql);
+
+    if (last == NULL || result == NULL)
+        return last != NULL ? 0 : -1;
+    result->affected = g_ascii_strtoull(PQcmdTuples(last), NULL, 10);
+    for (int row = 0; result->rows != NULL && row < PQntuples(last); row++) {
+        GStrv values = g_new0(char *, PQnfields(last) + 1);
+        for (int i = 0; i < PQnfields(last); i++)
+            values[i] = g_strdup(PQgetvalue(last, row, i));
+        g_ptr_array_add(result->rows, values);
+    }
+    return 0;
+}
+
 static int rollback(struct target *target, struct error *error)
 {
     if (link_run(target->link, error, "ROLLBACK") == 0)
@@ -93,14 +110,46 @@ static int rollback(struct target *target, struct error *error)
     return -1;
 }
 
+static void put_and_free(char *piece, GString *sql)
+{
+    g_string_append(sql, piece);
+    g_free(piece);
+}
+
+static void put_text(struct target *target, const char *text, GString *sql)
+{
+    put_and_free(link_literal(target->link, text), sql);
+}
+
+static void put_name(struct target *target, const char *name, GString *sql)
+{
+    put_and_free(link_identifier(target->link, name), sql);
+}
+
+static void put_table(struct target *target, const char *namespace, const char *name, GString *sql)
+{
+    put_and_free(link_table_name(target->link, namespace, name), sql);
+}
+
+/* A literal without a cast takes the type of the column that it meets. */
+static void put_value(struct target *target, const struct target_table *table G_GNUC_UNUSED,
+                      size_t column G_GNUC_UNUSED, struct slice text, GString *sql)
+{
+    g_autofree char *value = g_strndup(text.data, text.length);
+
+    put_text(target, value, sql);
+}
+
 const struct target_ops postgres_target_ops = {
     .open = open_target,
     .close = close_target,
-    .load_position = position_load,
-    .create_position = position_create,
-    .begin = position_begin,
-    .commit = position_commit,
+    .words = {"BEGIN;", " FOR UPDATE", CREATION_LOCK_SQL, ""},
+    .run = run,
     .rollback = rollback,
+    .put_text = put_text,
+    .put_name = put_name,
+    .put_table = put_table,
+    .put_value = put_value,
     .open_table = table_open,
     .close_table = table_close,
     .has_rows = table_has_rows,
@@ -108,7 +157,6 @@ const struct target_ops postgres_target_ops = {
     .create_table = create_table,
     .create_key = create_key,
     .empty_table = table_empty,
-    .set_copy_state = position_set_copy_state,
     .start_load = load_start,
     .load = load_rows,
     .finish_load = load_finish,

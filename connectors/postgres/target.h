@@ -8,10 +8,8 @@ extern const struct target_ops postgres_target_ops;
 
 struct target {
     struct link *link;
-    char *source_id;      /* as a literal */
-    char *position_table; /* quoted */
-    char *copy_table;
-    bool is_replica; /* its changes fire no ordinary trigger, and no cascade */
+    bool is_replica;     /* its changes fire no ordinary trigger, and no cascade */
+    bool fires_triggers; /* the applier wants them to */
     unsigned statements_prepared;
     GString *scratch;
 };
@@ -42,19 +40,6 @@ static inline const struct target_column *target_column(const struct postgres_ta
 
 /* position.c */
 int position_set_up(struct target *target, const char *namespace, struct error *error);
-int position_load(struct target *target, struct apply_position *position,
-                  void (*take)(void *data, const struct copy_state *state), void *data,
-                  struct error *error);
-int position_create(struct target *target, struct apply_position *position, struct error *error);
-int position_begin(struct target *target, uint64_t expected, struct error *error);
-int position_commit(struct target *target, const struct apply_position *position,
-                    struct error *error);
-int position_set_copy_state(struct target *target, const struct copy_state *old,
-                            const struct copy_state *state, struct error *error);
-int position_check_sole_writer(struct target *target, const struct schema *schema,
-                               struct error *error);
-int position_forget_other_writers(struct target *target, const struct schema *schema,
-                                  struct error *error);
 
 /* target_table.c */
 struct target_table *table_open(struct target *target, const struct schema *schema,

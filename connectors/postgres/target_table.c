@@ -11,7 +11,7 @@ static const char table_sql[] =
     " firing (mode) AS (SELECT tgenabled FROM below JOIN pg_trigger ON tgrelid = below.oid"
     "  UNION ALL SELECT ev_enabled FROM below JOIN pg_rewrite ON ev_class = below.oid)"
     " SELECT oid, relkind, EXISTS (SELECT FROM firing WHERE mode = 'O'),"
-    "  EXISTS (SELECT FROM firing WHERE mode = 'A' OR (mode = 'R' AND %s)),"
+    "  EXISTS (SELECT FROM firing WHERE mode = 'A' OR mode = '%c'),"
     "  has_table_privilege(oid, 'TRUNCATE') AND NOT EXISTS (SELECT FROM pg_constraint"
     "   WHERE confrelid IN (SELECT oid FROM below)),"
     "  (SELECT string_agg(p, ', ') FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p"
@@ -69,7 +69,7 @@ void table_close(struct target_table *base)
     struct postgres_table *table = postgres_table(base);
 
     schema_unref(base->schema);
-    g_free(base->length_limits);
+    g_free(base->extents);
     g_free(table->name);
     g_array_unref(table->columns);
     g_hash_table_unref(table->statements);
@@ -99,7 +99,8 @@ static int check_table(const struct target *target, const struct postgres_table 
         error_set(error, EACCES, "the role may not write to %s on the target", label);
         error_hint(error, "GRANT %s ON %s TO %s;", PQgetvalue(found, 0, LACKING_RIGHTS),
                    table->name, role);
-    } else if (!target->is_replica && result_is_true(found, 0, HAS_TRIGGERS)) {
+    } else if (!target->is_replica && !target->fires_triggers &&
+               result_is_true(found, 0, HAS_TRIGGERS)) {
         error_set(error, EACCES,
                   "%s has triggers or foreign keys on the target, which would act a second time, "
                   "and the role may not turn them off",
@@ -123,12 +124,9 @@ static int bind_column(const struct target *target, struct postgres_table *table
     g_autofree char *name = link_identifier(target->link, source->name);
 
     if (row < 0) {
-        error_set(error, EINVAL, "%s has no column %s on the target", label, source->name);
-        error_hint(error,
-                   "ALTER TABLE %s ADD COLUMN %s %s;  or rename the column that it was; or "
-                   "drop the table, which is then copied anew",
-                   table->name, name, source->type_name);
-        return refuse(error);
+        g_autofree char *add = g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s", table->name, name,
+                                               source->type_name);
+        return target_lacks_column(table->table.schema, source, add, error);
     }
 
     struct target_column column = {
@@ -142,9 +140,10 @@ static int bind_column(const struct target *target, struct postgres_table *table
     };
     g_array_append_val(table->columns, column);
     if (column_length_limit(&column, source) > 0) {
-        if (table->table.length_limits == NULL)
-            table->table.length_limits = g_new0(unsigned, table->table.schema->columns->len);
-        table->table.length_limits[table->columns->len - 1] = column_length_limit(&column, source);
+        if (table->table.extents == NULL)
+            table->table.extents = g_new0(struct extent, table->table.schema->columns->len);
+        table->table.extents[table->columns->len - 1].characters =
+            column_length_limit(&column, source);
     }
     table->is_indexed |= source->key_rank > 0 && result_is_true(found, row, LEADS_INDEX);
     if (result_is_true(found, row, IS_GENERATED)) {
@@ -152,10 +151,9 @@ static int bind_column(const struct target *target, struct postgres_table *table
                   source->name);
         error_hint(error, "ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION;", table->name, name);
     } else if (!column_holds(&column, source)) {
-        error_set(error, EINVAL, "%s.%s is %s on the target, which may alter the source's %s",
-                  label, source->name, column.type_name, source->type_name);
-        error_hint(error, "ALTER TABLE %s ALTER COLUMN %s TYPE %s;", table->name, name,
-                   source->type_name);
+        g_autofree char *remedy = g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s TYPE %s;",
+                                                  table->name, name, source->type_name);
+        return target_alters_column(table->table.schema, source, column.type_name, remedy, error);
     } else {
         return 0;
     }
@@ -190,16 +188,8 @@ static int bind_columns(struct target *target, struct postgres_table *table, con
         const struct computed_column *computed =
             &g_array_index(schema->computed, struct computed_column, i);
         int row = row_of(rows, computed->name);
-        if (row >= 0 && !result_is_true(found, row, IS_GENERATED)) {
-            error_set(
-                error, EINVAL,
-                "%s.%s is generated on the source, which does not send it, and would go stale "
-                "as a plain column on the target",
-                schema->label, computed->name);
-            error_hint(error, "drop it there, or make it GENERATED ALWAYS AS (%s) STORED",
-                       computed->expression);
-            return refuse(error);
-        }
+        if (row >= 0 && !result_is_true(found, row, IS_GENERATED))
+            return target_goes_stale(schema, computed, error);
     }
     table->table.has_extra_columns = plain_columns > schema->columns->len;
     return 0;
@@ -210,8 +200,8 @@ static int examine(struct target *target, struct postgres_table *table, struct e
     const struct schema *schema = table->table.schema;
     g_autofree char *namespace = link_literal(target->link, schema->namespace);
     g_autofree char *name = link_literal(target->link, schema->name);
-    g_autoptr(PGresult) found = link_query(target->link, error, table_sql, namespace, name,
-                                           target->is_replica ? "true" : "false");
+    g_autoptr(PGresult) found =
+        link_query(target->link, error, table_sql, namespace, name, target->is_replica ? 'R' : 'O');
 
     if (found == NULL || PQntuples(found) == 0)
         return found != NULL ? 0 : -1;
@@ -253,11 +243,7 @@ int table_has_rows(struct target *target, struct target_table *base, struct erro
 int table_empty(struct target *target, struct target_table *base, struct error *error)
 {
     const struct postgres_table *table = postgres_table(base);
-    int has_rows = table_has_rows(target, base, error);
 
-    if (has_rows < 0 ||
-        (has_rows > 0 && position_check_sole_writer(target, base->schema, error) != 0))
-        return -1;
     return link_run(target->link, error, "%s %s%s",
                     table->may_truncate ? "TRUNCATE" : "DELETE FROM", table->only, table->name);
 }

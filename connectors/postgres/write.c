@@ -241,14 +241,9 @@ static int check_row(struct link *link, PGresult *result, struct error *error)
                               "then goes on by itself");
         return -1;
     }
-    if (strcmp(PQcmdTuples(result), "1") == 0)
-        return 0;
-    error_set(error, ENOENT, "the target has %s such row",
-              strcmp(PQcmdTuples(result), "0") == 0 ? "no" : "more than one");
-    error_hint(error, "give it that one row, and the applier goes on by itself; or drop the table, "
-                      "which is then copied anew");
-    error->class = ERROR_CONFLICT;
-    return -1;
+
+    uint64_t affected = g_ascii_strtoull(PQcmdTuples(result), NULL, 10);
+    return affected == 1 ? 0 : target_miscount(affected, error);
 }
 
 /* Reads every result up to the pipeline's end. `done` counts the rows before the first failure. */

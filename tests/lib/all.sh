@@ -8,8 +8,12 @@ source "${BASH_SOURCE[0]%/*}/check.sh"
 source "${BASH_SOURCE[0]%/*}/sandbox.sh"
 # shellcheck source=tests/lib/process.sh
 source "${BASH_SOURCE[0]%/*}/process.sh"
+# shellcheck source=tests/lib/server.sh
+source "${BASH_SOURCE[0]%/*}/server.sh"
 # shellcheck source=tests/lib/postgres.sh
 source "${BASH_SOURCE[0]%/*}/postgres.sh"
+# shellcheck source=tests/lib/mysql.sh
+source "${BASH_SOURCE[0]%/*}/mysql.sh"
 # shellcheck source=tests/lib/sql.sh
 source "${BASH_SOURCE[0]%/*}/sql.sh"
 # shellcheck source=tests/lib/mount.sh

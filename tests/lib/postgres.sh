@@ -21,23 +21,14 @@ pg_tool() {
 
 # pg_new NAME [SETTING=VALUE...]: creates and starts a server, by default with wal_level=logical.
 pg_new() {
-    local home=${SANDBOX:?}/$1.pg attempt
-    mkdir -m 700 "$home" || return 1
-    od -An -N12 -tx1 /dev/urandom | tr -d ' ' >"$home/password"
-    ((EUID)) || chown -R nobody "$home" || return 1
+    local home=${SANDBOX:?}/$1.pg
+    server_home "$home" || return 1
     _pg_as_owner "$1" initdb --username=postgres --pwfile="$home/password" --auth=scram-sha-256 \
         --encoding=UTF8 --locale=C --no-sync || _pg_show_log "$1" || return 1
     on_close pg_crash "$1"
     _pg_configure "$1" listen_addresses=127.0.0.1 unix_socket_directories= wal_level=logical \
         max_wal_senders=40 max_replication_slots=40 "${@:2}"
-    # Binding is the only race-free test of a port. These lie below those of outgoing connections.
-    for attempt in {1..20}; do
-        echo $((15000 + $(od -An -N2 -tu2 /dev/urandom) % 17000)) >"$home/port"
-        : >"$home/log"
-        _pg_launch "$1" && return 0
-        grep -q 'Address already in use' "$home/log" || break
-    done
-    fail "server $1 did not start (attempt $attempt)" || _pg_show_log "$1"
+    server_first_start "$home" _pg_launch "$1"
 }
 
 # pg_start NAME [SETTING=VALUE...]: starts a stopped server on its old port; the settings persist.
@@ -73,14 +64,12 @@ pg_url() {
     echo "postgresql://postgres:$(<"$SANDBOX/$name.pg/password")@127.0.0.1:$port/$database"
 }
 
-# PostgreSQL refuses to run as root.
 _pg_as_owner() {
-    local home=$SANDBOX/$1.pg bindir drop_root=()
+    local home=$SANDBOX/$1.pg bindir
     bindir=$(pg_bindir) || return 1
-    ((EUID)) || drop_root=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
     (
         cd "$home" && close_extra_descriptors &&
-            LC_ALL=C "${drop_root[@]}" "$bindir/$2" -D "$home/data" "${@:3}" </dev/null &>>log
+            "${AS_SERVER_OWNER[@]}" "$bindir/$2" -D "$home/data" "${@:3}" </dev/null &>>log
     )
 }
 
@@ -101,5 +90,5 @@ _pg_halt() {
 }
 
 _pg_show_log() {
-    fail "$(tail -n 20 "$SANDBOX/$1.pg/log")"
+    server_show_log "$SANDBOX/$1.pg"
 }

@@ -4,10 +4,15 @@
 
 # process_start NAME PROGRAM [ARGUMENT...]: starts it; sandbox_close kills it if it still runs.
 process_start() {
+    on_close process_kill "$1"
+    process_detach "$@"
+}
+
+# process_detach NAME PROGRAM [ARGUMENT...]: starts it, and leaves its end to the caller.
+process_detach() {
     local files=${SANDBOX:?}/$1
     ! process_running "$1" || fail "$1 is already running" || return 1
-    rm -f "$files".{pid,exit}
-    on_close process_kill "$1"
+    rm -f "$files".{pid,exit,err}
     (
         close_extra_descriptors
         setsid -f bash -c "$(declare -f _process_supervise); _process_supervise \"\$@\"" \

@@ -10,6 +10,8 @@
 
 #define MYSQL_DIALECT "mysql"
 
+struct checkpoint;
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MYSQL_RES, mysql_free_result)
 
 enum client_patience {

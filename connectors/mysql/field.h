@@ -70,6 +70,9 @@ struct field {
     bool rounds; /* a float(m,d) or a double(m,d) */
 };
 
+/* Frees the strings. */
+void field_clear(struct field *field);
+
 /* An array of struct field that owns their strings. */
 GArray *fields_new(void);
 /* Appends a copy of the field. */
@@ -77,6 +80,17 @@ void fields_add(GArray *fields, const struct field *field);
 /* The place of the field with that name, in any letter case, or -1. */
 int fields_find(const GArray *fields, const char *name);
 
+static inline struct field *fields_at(const GArray *fields, size_t place)
+{
+    return &g_array_index(fields, struct field, place);
+}
+
+/* Names of columns, indexes and constraints are the same in any letter case. */
+bool field_names_match(const char *a, const char *b);
+bool field_has_charset(const struct field *field, const char *charset);
+
+/* Knows the names that field_type_name gives, in any letter case, and no synonyms. */
+bool field_type_by_name(struct slice name, enum field_type *type);
 /* The type as `columns` shows it and CREATE TABLE takes it: `smallint unsigned`, `varchar(45)`,
  * `enum('a','b')`. The caller frees it. */
 char *field_type_name(const struct field *field);

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: CDCFS_BUILD=DIR tests/run.sh [NAME...]
 # Runs the unit and system tests, JOBS files at a time. A NAME selects the files whose path has it.
+# A file with a line `# engines: A B` runs once for each, as PATH@A and PATH@B.
 # TEST_TIMEOUT and FILE_TIMEOUT, in seconds, bound one system test and one file.
 set -euo pipefail
 shopt -s nullglob
@@ -18,9 +19,18 @@ if [[ ${CDCFS_SANITIZED:-} ]]; then
     export UBSAN_OPTIONS=print_stacktrace=1:halt_on_error=1${UBSAN_OPTIONS:+:$UBSAN_OPTIONS}
 fi
 
-# matching [NAME...]: lists the test files that any NAME selects, or all of them.
+every_run() {
+    local file pairs
+    for file in tests/unit/test_*.c tests/system/*.bats; do
+        read -ra pairs <<<"$(sed -n 's/^# engines: //p' "$file")"
+        ((${#pairs[@]})) || echo "$file"
+        printf '%s\n' "${pairs[@]/#/$file@}"
+    done
+}
+
+# matching [NAME...]: lists the runs that any NAME selects, or all of them.
 matching() {
-    printf '%s\n' tests/unit/test_*.c tests/system/*.bats | grep . | grep -F "$(printf '%s\n' "$@")"
+    every_run | grep . | grep -F "$(printf '%s\n' "$@")"
 }
 
 for name; do

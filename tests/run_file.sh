@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: tests/run_file.sh TOTALS FILE
+# Usage: tests/run_file.sh TOTALS FILE[@ENGINES]
 # For run.sh: runs one file's tests in a sandbox of their own, prints their output in one piece, and
 # appends "PASSED FAILED SKIPPED FILE" to TOTALS.
 set -euo pipefail
@@ -9,6 +9,7 @@ totals=$1 file=$2 broken=0
 sandbox_until_exit
 case $file in
 *.c) command=("$CDCFS_BUILD/${file%.c}") ;;
+*@*) command=(env ENGINES="${file#*@}" bats --tap "${file%@*}") ;;
 *) command=(bats --tap "$file") ;;
 esac
 TMPDIR=$SANDBOX process_start suite "${command[@]}"

@@ -2,6 +2,8 @@
 # Loads the whole library. Functions keep their state in files under $SANDBOX, so one process (bats'
 # setup_file) can start what another stops, and they report failure with or without `set -e`.
 
+TEST_LIBRARY=$(realpath "${BASH_SOURCE[0]}")
+
 # shellcheck source=tests/lib/check.sh
 source "${BASH_SOURCE[0]%/*}/check.sh"
 # shellcheck source=tests/lib/sandbox.sh
@@ -16,6 +18,8 @@ source "${BASH_SOURCE[0]%/*}/postgres.sh"
 source "${BASH_SOURCE[0]%/*}/mysql.sh"
 # shellcheck source=tests/lib/sql.sh
 source "${BASH_SOURCE[0]%/*}/sql.sh"
+# shellcheck source=tests/lib/db.sh
+source "${BASH_SOURCE[0]%/*}/db.sh"
 # shellcheck source=tests/lib/mount.sh
 source "${BASH_SOURCE[0]%/*}/mount.sh"
 # shellcheck source=tests/lib/tree.sh

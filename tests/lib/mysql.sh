@@ -107,12 +107,12 @@ my_tool() {
 # printing bare rows as a|b. SQL NULL prints as NULL, and a tab in a value as |.
 my_sql() (
     set -o pipefail
-    database=()
-    [[ $1 != */* ]] || database=(--database="${1#*/}")
+    use=()
+    [[ $1 != */* ]] || use=(--database="${1#*/}")
     (($# == 1)) || exec < <(printf '%s\n;\n' "${@:2}")
     my_tool "$1" mysql --batch --raw --unbuffered --skip-column-names --comments --binary-mode \
         --default-character-set=utf8mb4 --max-allowed-packet=1G \
-        --init-command="set time_zone = '+00:00'" "${database[@]}" | tr '\t' '|'
+        --init-command="set time_zone = '+00:00'" "${use[@]}" | stdbuf -oL tr '\t' '|'
 )
 
 _my_small_options() {

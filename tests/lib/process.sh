@@ -21,6 +21,11 @@ process_detach() {
     wait_until 10 test -s "$files.pid"
 }
 
+# start_shell NAME SCRIPT [ARGUMENT...]: process_start for a bash script that may use this library.
+start_shell() {
+    process_start "$1" bash -c "source ${TEST_LIBRARY@Q}; $2" "$1" "${@:3}"
+}
+
 # process_pid NAME: prints its pid.
 process_pid() {
     cat "$SANDBOX/$1.pid"

@@ -2,32 +2,40 @@
 # The fixture of the system tests: `source "$BATS_TEST_DIRNAME/common.bash"` gives a file the servers
 # `source` and `target`, and each test an empty database on both ($SOURCE, $TARGET) and a new mount,
 # its working directory, with the connections `source` and `target`. To do more, redefine a hook
-# and call the common_ function from it.
+# and call the common_ function from it. The servers are PostgreSQL's; engines.bash chooses others.
 
 bats_require_minimum_version 1.5.0
 # shellcheck source=tests/lib/all.sh
 source "${BASH_SOURCE[0]%/*}/../lib/all.sh"
+
+: "${SOURCE_ENGINE=postgres}" "${TARGET_ENGINE=postgres}"
 
 setup_file() { common_setup_file; }
 setup() { common_setup; }
 teardown() { common_teardown; }
 teardown_file() { sandbox_close; }
 
-# common_setup_file [SETTING=VALUE...]: starts both servers with the settings.
+# common_setup_file [OPTION...]: starts both servers with the options, unless one is not installed.
 # shellcheck disable=SC2120
 common_setup_file() {
-    sandbox_open && _on_both_servers pg_new fsync=off "$@"
+    sandbox_open || return 1
+    _engines_installed 2>/dev/null || return 0
+    _on_both_sides _start_server "$@"
 }
 
 # common_setup [SETTING...]: makes the databases and the mount; a SETTING is a cdcfs.conf line.
 # shellcheck disable=SC2120
 common_setup() {
-    local database=test$BATS_TEST_NUMBER
+    local database=test$BATS_TEST_NUMBER absent
     TEST_MARK=$(sandbox_mark)
-    SOURCE=source/$database TARGET=target/$database
-    on_close _drop_slots
-    _on_both_servers pg_sql "create database $database" &&
-        mount_new "$@" && cd "$MNT" && connect source "$SOURCE" && connect target "$TARGET"
+    absent=$(_engines_installed 2>&1) || skip "$absent"
+    SOURCE=source/$database TARGET=target/$database SCHEMA=$database
+    if [[ $SOURCE_ENGINE == postgres ]]; then
+        SCHEMA=public
+        on_close _drop_slots
+    fi
+    _on_both_sides _create_database "$database" && mount_new "$@" && cd "$MNT" &&
+        connect source "$SOURCE" && { [[ ! $TARGET_ENGINE ]] || connect target "$TARGET"; }
 }
 
 # common_teardown: undoes what the test started; fails if a daemon did not exit cleanly.
@@ -38,7 +46,7 @@ common_teardown() {
 
 # connect NAME DATABASE [LINE...]: makes a connection, or rewrites its config.
 connect() {
-    create "connections/$1" "url = $(pg_url "$2")" "${@:3}"
+    create "connections/$1" "url = $(db_url "$2")" "${@:3}"
 }
 
 # start_channel NAME [LINE...]: makes and starts a channel on the connection `source`.
@@ -79,12 +87,30 @@ expect_match() {
     done
 }
 
-# _on_both_servers FUNCTION ARGUMENT...: calls it for both at once, with the server's name first.
-_on_both_servers() {
+_engines_installed() {
+    db_installed "$SOURCE_ENGINE" && db_installed "${TARGET_ENGINE:-$SOURCE_ENGINE}"
+}
+
+# _on_both_sides FUNCTION ARGUMENT...: calls it for both at once, with `source` or `target` first.
+_on_both_sides() {
     local result=0
-    "$1" target "${@:2}" &
+    { [[ ! $TARGET_ENGINE ]] || "$1" target "${@:2}"; } &
     "$1" source "${@:2}" || result=1
     wait $! && return "$result"
+}
+
+_start_server() {
+    local engine=${1^^}_ENGINE own="${1^^}_OPTIONS[@]"
+    db_new "$1" "${!engine}" "${!own}" "${@:2}"
+}
+
+_create_database() {
+    db_create "$1/$2" || return 1
+    case $1/$(db_family "$1")/$SCHEMA in
+    # The position table would outlive the test.
+    target/my/*) my_sql target 'drop database if exists grdl' ;;
+    target/pg/"$2") pg_sql "$1/$2" "create schema $2" "alter database $2 set search_path = $2, public" ;;
+    esac
 }
 
 # Slots are few, and outlive a mount that is merely stopped.

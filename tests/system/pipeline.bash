@@ -6,8 +6,12 @@ source "${BASH_SOURCE[0]%/*}/common.bash"
 
 CHANNEL=channels/c
 APPLIER=graphs/g/appliers/a
-# shellcheck disable=SC2034
-POSITION_TABLE="grdl.\"\$GRADELY_APPLY_POSITION\$\""
+# shellcheck disable=SC2016,SC2034
+case $TARGET_ENGINE in
+postgres) POSITION_TABLE='grdl."$GRADELY_APPLY_POSITION$"' ;;
+sqlite) POSITION_TABLE='"$GRADELY_APPLY_POSITION$"' ;;
+*) POSITION_TABLE='grdl.`$GRADELY_APPLY_POSITION$`' ;;
+esac
 
 # changes FILTER: syncs the channel, and prints jq's FILTER of each event but ddl, on one line.
 changes() {
@@ -36,18 +40,18 @@ replicate() {
 
 # in_one_batch [SQL...]: runs SQL (or stdin) on the source, and only then lets the applier see it.
 in_one_batch() {
-    control "$APPLIER" stop && pg_sql "$SOURCE" "$@" && control "$CHANNEL" sync &&
+    control "$APPLIER" stop && db_sql "$SOURCE" "$@" && control "$CHANNEL" sync &&
         control "$APPLIER" start
 }
 
 # on_both SQL...: runs it on the source and on the target.
 on_both() {
-    pg_sql "$SOURCE" "$@" && pg_sql "$TARGET" "$@"
+    db_sql "$SOURCE" "$@" && db_sql "$TARGET" "$@"
 }
 
 # expect_rows DATABASE QUERY ROWS: fails unless the query gives ROWS, as in `1|a 2|b`.
 expect_rows() {
-    expect_equal "$2" "$(pg_sql "$1" "$2" | paste -sd ' ')" "$3"
+    expect_equal "$2" "$(db_sql "$1" "$2" | paste -sd ' ')" "$3"
 }
 
 # expect_error OBJECT PATTERN...: fails unless its `error` matches the patterns and has a hint.
@@ -84,13 +88,14 @@ new_role() {
         "grant create on database ${1#*/} to $ROLE" "grant all on schema public to $ROLE"
 }
 
-# session_open DATABASE SQL: opens a connection that stays, runs SQL on it, and sets SESSION_PID.
+# session_open DATABASE SQL: opens a connection that stays and runs SQL on it. On a server it sets
+# SESSION_PID, the server's number for the connection.
 session_open() {
+    local -A id=([pg]='pg_backend_pid()' [my]='connection_id()' [sqlite]=0)
     : >"$SANDBOX/session.sql"
     # shellcheck disable=SC2016
-    process_start session bash -c 'tail -n +1 -f -s 0.02 "$0" | "$@"' "$SANDBOX/session.sql" \
-        "$(pg_bindir)/psql" -XqAt --set=ON_ERROR_STOP=1 --dbname="$(pg_url "$1")" &&
-        session_run "select pg_backend_pid(); $2" || return 1
+    start_shell session 'tail -n +1 -f -s 0.02 "$SANDBOX/session.sql" | db_sql "$1"' "$1" &&
+        session_run "select ${id[$(db_family "$1")]}; $2" || return 1
     # shellcheck disable=SC2034
     SESSION_PID=$(head -n 1 "$SANDBOX/session.out")
 }
@@ -98,7 +103,7 @@ session_open() {
 # session_run SQL: runs it on that connection, and waits for its end.
 session_run() {
     local mark=done$RANDOM$RANDOM
-    printf '%s;\n\\echo %s\n' "$1" "$mark" >>"$SANDBOX/session.sql"
+    printf "%s;\nselect '%s';\n" "$1" "$mark" >>"$SANDBOX/session.sql"
     wait_until 60 grep -qx "$mark" "$SANDBOX/session.out" || fail "$(<"$SANDBOX/session.err")"
 }
 

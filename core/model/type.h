@@ -51,4 +51,8 @@ struct extent {
     uint64_t characters; /* the most, of a text */
     uint64_t bytes;      /* the most, of binary data, or of a text in UTF-8 */
     char *const *labels; /* of an enum, ending in NULL; borrowed from whoever holds the extent */
+
+    /* Of a column that a rule sets. The rest then says what to create, but promises nothing: the
+     * values may be any of `type`, and null unless LACKS_NULL. */
+    bool is_unsure;
 };

@@ -16,3 +16,16 @@ bool fit_is_certain(const struct extent *source, const struct extent *target);
  * for the table `origin` of the source. */
 int fit_check_row(const struct schema *schema, const struct extent *targets, struct slice row,
                   const char *origin, struct error *error);
+
+/* Takes over one extent for each of the schema's columns, and returns them as a target_table has
+ * them: zeroed where the fit is certain, or NULL if it is everywhere. */
+struct extent *fit_keep_uncertain(const struct schema *schema, struct extent *targets);
+
+/* Whether fit_spell may change a value. */
+bool fit_needs_spelling(enum value_type source, enum value_type target);
+/* A value that fits, as the target's type writes it: t as 1, 19.00 as 19, an instant without its
+ * zone. The result is a constant or a part of `text`. */
+struct slice fit_spell(enum value_type source, enum value_type target, struct slice text);
+
+/* False for the canonical date or timestamp that LACKS_ZERO_DATES excludes. */
+bool fit_is_calendar_date(struct slice text);

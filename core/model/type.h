@@ -36,6 +36,11 @@ enum lack {
     LACKS_FAR_INSTANTS = 1 << 9,       /* outside the positive 32-bit Unix times */
     LACKS_LONG_TIMES = 1 << 10,        /* negative, or past 24:00:00 */
     LACKS_LONG_JSON_NUMBERS = 1 << 11, /* it rounds those that no 64-bit number holds */
+    LACKS_REPEATED_JSON_KEYS = 1 << 12, /* it keeps one value for each key of an object */
+    LACKS_ALL_BUT_UUIDS = 1 << 13,      /* in lower case, with hyphens */
+    /* These two spare plain integers that fit the extent's `bits`, if it has any. */
+    LACKS_LONG_NUMBERS = 1 << 14, /* it keeps a decimal as a float, and so 15 digits */
+    LACKS_NUMERIC_TEXT = 1 << 15, /* it makes a number of text that looks like one */
 };
 
 /* Describes a source's column to a target that creates its like, and a target's column to the

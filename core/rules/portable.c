@@ -5,14 +5,17 @@
 
 enum {
     MONEY_DIGITS = 19,
-    MONEY_SCALE = 2,
     LONGEST_TIME_WITH_ZONE = sizeof "08:30:00.123456+02:30:15" - 1,
 };
 
+bool portable_changes_text(const struct column *column)
+{
+    return column->array_delimiter != 0 || column->type == TYPE_MONEY;
+}
+
 bool portable_is_needed(const struct column *column)
 {
-    return column->array_delimiter != 0 || column->type == TYPE_MONEY ||
-           column->type == TYPE_TIME_TZ;
+    return portable_changes_text(column) || column->type == TYPE_TIME_TZ;
 }
 
 static struct extent portable_extent(const struct column *column)
@@ -44,13 +47,10 @@ static void put_amount(struct slice money, GString *out)
 
 void portable_put(const struct column *column, struct slice text, GString *out)
 {
-    /* A JSON array has no place for bounds, as in [0:2]={1,2,3}. */
-    if (column->array_delimiter != 0 && text.length > 0 && text.data[0] == '[')
-        json_put_string(out, text);
-    else if (column->array_delimiter != 0)
-        render_value(column, text, out);
-    else if (column->type == TYPE_MONEY)
+    if (column->array_delimiter == 0)
         put_amount(text, out);
+    else if (text.length > 0 && text.data[0] == '[') /* JSON has no place for bounds: [0:1]={1,2} */
+        json_put_string(out, text);
     else
-        bytes_put(out, text.data, text.length);
+        render_value(column, text, out);
 }

@@ -1,131 +1,233 @@
+/* Rows and changes on their way through a plan. */
+#include "core/model/render.h"
+#include "core/rules/canonical.h"
+#include "core/rules/plan.h"
 #include "core/rules/portable.h"
-#include "core/rules/rules.h"
 
-struct plan {
-    struct projection projection;
-    GString *before, *after, *value;
+enum {
+    USUAL_ROW = 4 << 10
 };
 
-static bool wants_index(const struct schema *schema, const struct column *column)
+/* What a row is for, which decides what may be absent in it. */
+enum role {
+    ROLE_OLD,
+    ROLE_INSERTED,
+    ROLE_UPDATED,
+};
+
+static const struct value absent = {VALUE_ABSENT, {"", 0}};
+
+static const struct value *values_of(const struct plan *plan, enum role role)
 {
-    for (guint i = 0; i < schema->cascades->len; i++) {
-        const struct cascade_end *child = &g_array_index(schema->cascades, struct cascade, i).child;
-        bool is_wanted = strcmp(child->namespace, schema->namespace) == 0 &&
-                         strcmp(child->name, schema->name) == 0 &&
-                         g_strcmp0(child->columns[0], column->name) == 0;
-        for (char **name = child->columns; is_wanted && *name != NULL; name++) {
-            int place = schema_find_column(schema, *name);
-            is_wanted = place < 0 || schema_column(schema, (size_t)place)->key_rank != 1;
-        }
-        if (is_wanted)
-            return true;
-    }
-    return false;
+    return role == ROLE_OLD ? plan->old_values : plan->new_values;
 }
 
-struct projection *projection_new(struct rules *rules, const struct schema *from,
-                                  struct error *error G_GNUC_UNUSED)
+static void split_row(const struct plan *plan, struct slice row, struct value *values)
 {
-    struct plan *plan = g_new0(struct plan, 1);
-    g_autofree char *namespace = NULL;
-    g_autofree char *name = NULL;
+    struct reader in = reader_of(row);
 
-    rules_name_table(rules, from->namespace, from->name, &namespace, &name);
-    struct schema *to = schema_new(from->dialect, namespace, name);
-    to->is_in_place = strcmp(namespace, from->namespace) == 0 && strcmp(name, from->name) == 0;
-    plan->projection.is_verbatim = true;
-    for (guint i = 0; i < from->columns->len; i++) {
-        const struct column *source = schema_column(from, i);
-        struct column column = *source;
-        column.name = g_strdup(source->name);
-        column.type_name = g_strdup(source->type_name);
-        column.collation = g_strdup(source->collation);
-        column.is_native = rules->is_like;
-        column.wants_index = wants_index(from, source);
-        column.extent = (struct extent){.type = source->type};
-        rules->source->measure_column(from, source, &column.extent);
-        if (!rules->is_like && portable_is_needed(source)) {
-            portable_retype(&column);
-            plan->projection.is_verbatim &= column.type == TYPE_TEXT;
-        }
-        column.extent.lacks |= column.not_null ? LACKS_NULL : 0;
-        g_array_append_val(to->columns, column);
-    }
-    for (guint i = 0; i < from->computed->len; i++) {
-        struct computed_column c = g_array_index(from->computed, struct computed_column, i);
-        c = (struct computed_column){g_strdup(c.name), g_strdup(c.type_name),
-                                     g_strdup(c.expression), c.place};
-        g_array_append_val(to->computed, c);
-    }
-    for (guint i = 0; rules->is_like && i < from->custom_types->len; i++) {
-        struct custom_type t = g_array_index(from->custom_types, struct custom_type, i);
-        t = (struct custom_type){g_strdup(t.namespace), g_strdup(t.type_name),
-                                 g_strdup(t.definition)};
-        g_array_append_val(to->custom_types, t);
-    }
-    plan->projection.from = schema_ref(from);
-    plan->projection.to = schema_seal(to);
-    plan->before = g_string_new(NULL);
-    plan->after = g_string_new(NULL);
-    plan->value = g_string_new(NULL);
-    return &plan->projection;
+    for (guint i = 0; i < plan->measured->columns->len; i++)
+        values[i] = row_next(&in);
 }
 
-void projection_free(struct projection *projection)
+/* An update without an old row has kept its key. */
+static void split_old_row(struct plan *plan, const struct change *change)
 {
-    struct plan *plan = (struct plan *)projection;
-
-    if (projection == NULL)
+    if (change->before.data != NULL) {
+        split_row(plan, change->before, plan->old_values);
         return;
-    schema_unref(projection->from);
-    schema_unref(projection->to);
-    g_string_free(plan->before, TRUE);
-    g_string_free(plan->after, TRUE);
-    g_string_free(plan->value, TRUE);
-    g_free(plan);
-}
-
-static struct slice map_row(struct plan *plan, struct slice row, GString *out)
-{
-    const struct schema *from = plan->projection.from;
-    struct reader values = reader_of(row);
-
-    if (plan->projection.is_verbatim || row.data == NULL)
-        return row;
-    g_string_truncate(out, 0);
-    for (guint i = 0; i < from->columns->len; i++) {
-        struct value value = row_next(&values);
-        if (value.kind == VALUE_TEXT && portable_is_needed(schema_column(from, i))) {
-            portable_put(schema_column(from, i), value.text, g_string_truncate(plan->value, 0));
-            value.text = slice_of(plan->value);
-        }
-        row_put(out, value);
     }
-    return slice_of(out);
+    for (guint i = 0; i < plan->measured->columns->len; i++)
+        plan->old_values[i] =
+            schema_column(plan->measured, i)->key_rank > 0 ? plan->new_values[i] : absent;
 }
 
-int projection_row(struct projection *projection, struct slice row, struct slice *projected,
-                   struct error *error G_GNUC_UNUSED)
+static int refuse_absence(const struct plan *plan, const char *who, enum role role, size_t column,
+                          struct error *error)
 {
-    struct plan *plan = (struct plan *)projection;
+    error_set(error, ENODATA, "%s needs the %s value of %s, which the source did not send", who,
+              role == ROLE_OLD ? "old" : "unchanged", schema_column(plan->measured, column)->name);
+    return error_hint(error,
+                      "have the source send whole rows (REPLICA IDENTITY FULL, which `prepare` "
+                      "sets on a channel with `before = full`); then drop the table on the "
+                      "target and restart, to copy it anew");
+}
 
-    *projected = map_row(plan, row, plan->after);
-    return 1;
+/* Returns 1 or 0, or -1. One filter that says no makes up for others that cannot tell. */
+static int passes(const struct plan *plan, enum role role, struct error *error)
+{
+    const struct rule *undecided = NULL;
+    size_t absent_column = 0;
+
+    for (guint i = 0; i < plan->filters->len; i++) {
+        const struct filter_rule *filter = &g_array_index(plan->filters, struct filter_rule, i);
+        struct expression_outcome outcome;
+        if (expression_run(filter->expression, values_of(plan, role), &outcome, error) != 0)
+            return error_wrap(error, "%s", filter->rule->label);
+        if (outcome.kind == OUTCOME_UNKNOWN) {
+            undecided = filter->rule;
+            absent_column = outcome.absent_column;
+        } else if (outcome.integer == 0) {
+            return 0;
+        }
+    }
+    return undecided == NULL ? 1
+                             : refuse_absence(plan, undecided->label, role, absent_column, error);
+}
+
+static bool reads_only_unchanged(const struct plan *plan, const struct expression *expression)
+{
+    for (guint i = 0; i < plan->measured->columns->len; i++) {
+        struct value old = plan->old_values[i];
+        struct value new = plan->new_values[i];
+        if (new.kind != VALUE_ABSENT &&
+            (old.kind != new.kind || !slice_equal(old.text, new.text)) &&
+            expression_reads(expression, i))
+            return false;
+    }
+    return true;
+}
+
+static int compute(struct plan *plan, size_t place, enum role role, struct value *value,
+                   struct error *error)
+{
+    const struct outlet *outlet = plan_outlet(plan, place);
+    bool identifies = plan_identifies(plan, place);
+    struct expression_outcome outcome;
+
+    *value = absent;
+    if (role == ROLE_OLD && !identifies)
+        return 0;
+    if (expression_run(plan->sets[place], values_of(plan, role), &outcome, error) != 0)
+        return error_wrap(error, "%s", outlet->set->label);
+    if (outcome.kind == OUTCOME_UNKNOWN) {
+        if (role == ROLE_UPDATED && !identifies && reads_only_unchanged(plan, plan->sets[place]))
+            return 0;
+        return refuse_absence(plan, outlet->set->label, role, outcome.absent_column, error);
+    }
+    if (outcome.kind == OUTCOME_NULL && outlet->form.key_rank > 0) {
+        error_set(error, EINVAL, "%s: it gives null for a column of the key", outlet->set->label);
+        return error_hint(error,
+                          "give such rows a value with coalesce, or leave them out with `where`");
+    }
+    if (outcome.kind == OUTCOME_NULL) {
+        value->kind = VALUE_NULL;
+        return 0;
+    }
+    bytes_reset(&plan->result, USUAL_ROW);
+    if (canonical_put(plan->evaluator, &outlet->form, &outcome, plan->result, error) != 0)
+        return error_wrap(error, "%s", outlet->set->label);
+    *value = (struct value){VALUE_TEXT, slice_of(plan->result)};
+    return 0;
+}
+
+static int convert(struct plan *plan, const struct outlet *outlet, struct value *value,
+                   struct error *error)
+{
+    bytes_reset(&plan->converted, USUAL_ROW);
+    portable_put(&outlet->form, value->text, plan->converted);
+    value->text = slice_of(plan->converted);
+    if (outlet->set == NULL || outlet->form.array_delimiter == 0 ||
+        evaluator_is_json(plan->evaluator, value->text))
+        return 0;
+    error_set(error, EINVAL, "%s: it gives text that is no value of %s", outlet->set->label,
+              outlet->form.type_name);
+    return error_hint(error, "make it give text such as '{1,2}'");
+}
+
+/* Replaces the source's row, whose values have been split. */
+static int map_row(struct plan *plan, enum role role, struct slice *row, struct error *error)
+{
+    GString **out = role == ROLE_OLD ? &plan->before : &plan->after;
+
+    if (!plan->changes_values)
+        return 0;
+    bytes_reset(out, USUAL_ROW);
+    for (guint i = 0; i < plan->outlets->len; i++) {
+        const struct outlet *outlet = plan_outlet(plan, i);
+        struct value value;
+        if (outlet->set == NULL)
+            value = values_of(plan, role)[outlet->source];
+        else if (compute(plan, i, role, &value, error) != 0)
+            return -1;
+        if (outlet->is_converted && value.kind == VALUE_TEXT &&
+            convert(plan, outlet, &value, error) != 0)
+            return -1;
+        row_put(*out, value);
+    }
+    *row = slice_of(*out);
+    return 0;
+}
+
+static int check_is_whole(const struct plan *plan, struct error *error)
+{
+    for (guint i = 0; i < plan->outlets->len; i++) {
+        const struct outlet *outlet = plan_outlet(plan, i);
+        if (outlet->set == NULL && plan->new_values[outlet->source].kind == VALUE_ABSENT)
+            return refuse_absence(plan, "it has come to pass `where`, and its insert",
+                                  ROLE_INSERTED, (size_t)outlet->source, error);
+    }
+    return 0;
+}
+
+/* `change` starts as the source's. */
+static int project(struct plan *plan, struct change *change, struct error *error)
+{
+    enum op op = change->op;
+
+    if (op != OP_DELETE)
+        split_row(plan, change->after, plan->new_values);
+    if (op != OP_INSERT)
+        split_old_row(plan, change);
+
+    int was_in = op != OP_INSERT ? passes(plan, ROLE_OLD, error) : 0;
+    int is_in = op != OP_DELETE && was_in >= 0 ? passes(plan, ROLE_UPDATED, error) : 0;
+    if (was_in < 0 || is_in < 0)
+        return -1;
+    if (!was_in && !is_in)
+        return 0;
+
+    change->op = !was_in ? OP_INSERT : is_in ? OP_UPDATE : OP_DELETE;
+    if (!was_in) {
+        change->before = (struct slice){0};
+        change->before_is_whole = false;
+    } else if (change->before.data != NULL || plan->key_reads_other_columns) {
+        if (map_row(plan, ROLE_OLD, &change->before, error) != 0)
+            return -1;
+    }
+    if (!is_in) {
+        change->after = (struct slice){0};
+        return 1;
+    }
+    if (change->op != op && check_is_whole(plan, error) != 0)
+        return -1;
+    return map_row(plan, was_in ? ROLE_UPDATED : ROLE_INSERTED, &change->after, error) == 0 ? 1
+                                                                                            : -1;
 }
 
 int projection_change(struct projection *projection, const struct change *change,
-                      struct change *projected, struct error *error G_GNUC_UNUSED)
+                      struct change *projected, struct error *error)
 {
-    struct plan *plan = (struct plan *)projection;
+    struct slice identity = change_identity(change);
 
     *projected = *change;
     projected->schema = projection->to;
-    projected->before = map_row(plan, change->before, plan->before);
-    projected->after = map_row(plan, change->after, plan->after);
-    return 1;
+
+    int result = projection->is_verbatim ? 1 : project((struct plan *)projection, projected, error);
+    if (result >= 0)
+        return result;
+
+    g_autofree char *name = render_row_name(projection->from, identity);
+    error->class = ERROR_CONFLICT;
+    return error_wrap(error, "%s", name);
 }
 
-int projection_plain_column(const struct projection *projection, const char *name)
+int projection_row(struct projection *projection, struct slice row, struct slice *projected,
+                   struct error *error)
 {
-    return schema_find_column(projection->from, name);
+    struct change insert = {OP_INSERT, projection->from, .after = row};
+    int result = projection_change(projection, &insert, &insert, error);
+
+    *projected = insert.after;
+    return result;
 }

@@ -14,13 +14,14 @@
 
 struct rules;
 
-/* Parses the rules in an applier's config. Fails with EINVAL, quoting the rule. */
+/* Parses the rules in an applier's config. Fails with EINVAL, quoting the rule. They and their
+ * projections are for one thread at a time. */
 struct rules *rules_new(const struct config *applier, const struct config *source,
                         const struct config *target, struct error *error);
 void rules_free(struct rules *rules);
 
-/* Fails on a rule that names a table which is not among `schemas`, and so would quietly do
- * nothing. */
+/* Fails on a rule that names a table or a column which is not among `schemas`, and so would
+ * quietly do nothing. */
 int rules_check_tables(const struct rules *rules, const GPtrArray *schemas, struct error *error);
 
 /* Where a source's table goes. The caller frees both names. */
@@ -43,7 +44,8 @@ void projection_free(struct projection *projection);
  * ERROR_CONFLICT and the row's name. */
 int projection_row(struct projection *projection, struct slice row, struct slice *projected,
                    struct error *error);
-/* Takes an insert, an update or a delete. */
+/* Takes an insert, an update or a delete. In the old row of a table with a key, a column that a
+ * rule sets is absent unless it is of the key. */
 int projection_change(struct projection *projection, const struct change *change,
                       struct change *projected, struct error *error);
 

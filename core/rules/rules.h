@@ -1,10 +1,21 @@
-/* An applier's rules as they were written, before any schema is known. */
+/* An applier's rules, and what it has to know of the two engines. */
 #pragma once
 
+#include "core/rules/expression.h"
 #include "core/rules/projection.h"
+#include "core/rules/rule.h"
 
 struct rules {
+    GPtrArray *all; /* struct rule; those of one key in their order */
     const struct connector *source;
-    bool is_like;         /* the target is of the source's engine */
-    char *sole_namespace; /* of the target, or NULL */
+    bool is_like;                /* the target is of the source's engine */
+    char *sole_namespace;        /* of the target, or NULL */
+    struct evaluator *evaluator; /* NULL if there is no expression */
 };
+
+/* Whether it has such a column, ordinary or computed. */
+bool rules_know_column(const struct schema *schema, const char *name);
+
+/* Fails with EINVAL because none of the tables that the rule matches has its column. */
+int rules_refuse_column(const struct rule *rule, const struct schema *const *schemas, size_t count,
+                        struct error *error);

@@ -1,0 +1,35 @@
+/* Decimals of any length, as text. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+/* In their order, which is PostgreSQL's. */
+enum decimal_class {
+    DECIMAL_MINUS_INFINITY,
+    DECIMAL_FINITE,
+    DECIMAL_INFINITY,
+    DECIMAL_NAN,
+    DECIMAL_NO_NUMBER,
+};
+
+/* It borrows the digits from the text. */
+struct decimal {
+    enum decimal_class class;
+    bool is_negative;      /* never for zero */
+    struct slice whole;    /* without zeros at the start */
+    struct slice fraction; /* without zeros at the end */
+    size_t scale;          /* how many digits were written after the point */
+    long exponent;         /* as in 1.5e+20 */
+};
+
+struct decimal decimal_parse(struct slice text);
+
+/* Orders numbers by value, and after them other texts by their bytes. */
+int decimal_compare(struct slice a, struct slice b);
+
+/* Appends the canonical text of a number that has no exponent, with at least `scale` digits after
+ * the point. */
+void decimal_put(const struct decimal *number, size_t scale, GString *out);
+
+/* The same with exactly `scale` digits, rounding a half away from zero. */
+void decimal_put_rounded(const struct decimal *number, size_t scale, GString *out);

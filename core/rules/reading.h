@@ -1,0 +1,24 @@
+/* Taking text apart. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+/* Takes `text` if it comes next. */
+static inline bool reader_skip(struct reader *in, const char *text)
+{
+    size_t length = strlen(text);
+    bool is_there = length <= (size_t)(in->end - in->at) && memcmp(in->at, text, length) == 0;
+
+    in->at += is_there ? length : 0;
+    return is_there;
+}
+
+/* Possibly none. */
+static inline struct slice reader_digits(struct reader *in)
+{
+    const char *start = in->at;
+
+    while (reader_has_more(in) && g_ascii_isdigit(*in->at))
+        in->at++;
+    return (struct slice){start, (size_t)(in->at - start)};
+}

@@ -53,6 +53,19 @@ db_stop() { "$(db_family "$1")_stop" "$@"; }
 db_crash() { "$(db_family "$1")_crash" "$@"; }
 db_restart() { "$(db_family "$1")_restart" "$@"; }
 
+# db_expect_same SOURCE TARGET [TABLE...]: fails, showing rows, unless the tables have equal values.
+# A TABLE is the source's [SCHEMA.]NAME; the default is all in public, or in SOURCE's MySQL database.
+# They are sought where an applier with TARGET's URL puts them.
+db_expect_same() {
+    local from to
+    from=$(db_family "$1") && to=$(db_family "$2") || return 1
+    if [[ $from/$to == pg/pg ]]; then
+        pg_expect_same "$@"
+    else
+        python3 "${TEST_LIBRARY%/*}/compare.py" "$from" "$1" "$to" "${@:2}"
+    fi
+}
+
 # sqlite_path NAME/DATABASE: prints the file's path.
 sqlite_path() {
     echo "$SANDBOX/${1%%/*}.sqlite/${1#*/}.db"

@@ -63,7 +63,7 @@ start_applier() {
 # expect_replica [TABLE...]: syncs the applier `a`, and fails unless the target equals the source.
 # shellcheck disable=SC2120
 expect_replica() {
-    control graphs/g/appliers/a sync && pg_expect_same "$SOURCE" "$TARGET" "$@"
+    control graphs/g/appliers/a sync && db_expect_same "$SOURCE" "$TARGET" "$@"
 }
 
 # refused ERRNO FILE TEXT: writes the line; fails unless that fails with ERRNO, such as EINVAL.

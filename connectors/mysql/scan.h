@@ -11,7 +11,7 @@ struct scan;
  * refused, here or at a read. The definition is not kept. */
 struct scan *scan_start(struct client *client, struct charsets *charsets,
                         const struct definition *table, struct error *error);
-/* Never waits for the rows that are left. */
+/* Comes before the client is closed, and never waits for the rows that are left. */
 void scan_free(struct scan *scan);
 
 /* Appends whole rows in the bulk format until `out` has `size` bytes. Returns how many, 0 at the

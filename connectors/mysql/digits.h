@@ -1,0 +1,56 @@
+/* Writing numbers without printf. Each function returns the end of what it wrote, without a NUL. */
+#pragma once
+
+#include "core/base/bytes.h"
+
+enum {
+    /* Room for any number, date, time or address. */
+    SHORT_TEXT_MAX = 100
+};
+
+static inline uint64_t power_of_ten(unsigned exponent)
+{
+    static const uint32_t powers[] = {1,      10,      100,      1000,      10000,
+                                      100000, 1000000, 10000000, 100000000, 1000000000};
+
+    return powers[exponent];
+}
+
+/* Exactly the last `width` digits. */
+static inline char *digits_write_padded(char *at, uint64_t number, unsigned width)
+{
+    for (unsigned i = width; i-- > 0; number /= 10)
+        at[i] = (char)('0' + number % 10);
+    return at + width;
+}
+
+static inline char *digits_write(char *at, uint64_t number)
+{
+    unsigned width = 1;
+
+    for (uint64_t tens = number / 10, power = 1; power <= tens; power *= 10)
+        width++;
+    return digits_write_padded(at, number, width);
+}
+
+/* `bits` is in two's complement, and `size` bytes wide. */
+static inline char *digits_write_signed(char *at, uint64_t bits, size_t size)
+{
+    uint64_t sign = (uint64_t)1 << (8 * size - 1);
+
+    if ((bits & sign) == 0)
+        return digits_write(at, bits);
+    *at++ = '-';
+    return digits_write(at, 2 * sign - bits);
+}
+
+static inline char *digits_write_hex(char *at, struct slice bytes)
+{
+    static const char digits[] = "0123456789abcdef";
+
+    for (size_t i = 0; i < bytes.length; i++) {
+        *at++ = digits[(unsigned char)bytes.data[i] >> 4];
+        *at++ = digits[bytes.data[i] & 15];
+    }
+    return at;
+}

@@ -11,6 +11,7 @@ static void clear_column(void *data)
     g_free(column->name);
     g_free(column->type_name);
     g_free(column->collation);
+    g_free(column->source_name);
 }
 
 static void clear_cascade_end(struct cascade_end *end)

@@ -17,6 +17,7 @@ struct column {
     struct slice json_name; /* "name": */
 
     /* Only in a projection, and not encoded. */
+    char *source_name; /* if a rule has renamed it; else NULL */
     struct extent extent;
     bool is_native;   /* `type_name` and `collation` are in the target's own SQL */
     bool wants_index; /* cascades find rows by it, and it does not lead the key */

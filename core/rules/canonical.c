@@ -114,6 +114,13 @@ static void put_money(struct decimal amount, GString *out)
 
 static bool put_as_exact_number(const struct column *column, struct slice text, GString *out)
 {
+    g_autoptr(GString) amount = NULL;
+
+    if (column->type == TYPE_MONEY && memchr(text.data, '$', text.length) != NULL) {
+        portable_put(column, text, amount = g_string_new(NULL));
+        text = slice_of(amount);
+    }
+
     struct decimal number = decimal_parse(text);
     const struct extent *extent = &column->extent;
 

@@ -41,24 +41,39 @@ static int check_new_column(const struct rule *rule, const struct schema *from, 
     return 0;
 }
 
+static void free_fate(void *data)
+{
+    struct fate *fate = data;
+
+    g_clear_pointer(&fate->sets, g_ptr_array_unref);
+    g_free(fate);
+}
+
+static int refuse_rival(const struct rule *rival, struct error *error)
+{
+    error_set(error, EINVAL, "it contradicts %s", rival->label);
+    return error_hint(error, "remove one of the two");
+}
+
 static int add_fate(struct fates *fates, const struct rule *rule, struct error *error)
 {
     struct fate *fate = g_hash_table_lookup(fates->by_name, rule->column);
 
     if (fate == NULL)
         g_hash_table_insert(fates->by_name, rule->column, fate = g_new0(struct fate, 1));
-
-    const struct rule **own = rule->kind == RULE_SET    ? &fate->set
-                              : rule->kind == RULE_OMIT ? &fate->omit
-                                                        : &fate->rename;
-    const struct rule *rival = rule->kind == RULE_OMIT ? fate->set : *own;
-    if (rival == NULL && rule->kind == RULE_SET)
-        rival = fate->omit;
-    *own = rule;
-    if (rival == NULL || strcmp(rival->label, rule->label) == 0)
-        return 0;
-    error_set(error, EINVAL, "%s is about the same column", rival->label);
-    return error_hint(error, "make one rule of the two");
+    if (rule->kind == RULE_SET) {
+        fate->sets = fate->sets != NULL ? fate->sets : g_ptr_array_new();
+        g_ptr_array_add(fate->sets, (void *)rule);
+    } else if (rule->kind == RULE_OMIT) {
+        fate->omit = rule;
+    } else if (fate->rename != NULL && strcmp(fate->rename->new_name, rule->new_name) != 0) {
+        return refuse_rival(fate->rename, error);
+    } else {
+        fate->rename = rule;
+    }
+    if (fate->omit != NULL && fate->sets != NULL)
+        return refuse_rival(rule == fate->omit ? fate->sets->pdata[0] : fate->omit, error);
+    return 0;
 }
 
 static int take_rule(struct fates *fates, const struct rule *rule, const struct schema *from,
@@ -68,18 +83,19 @@ static int take_rule(struct fates *fates, const struct rule *rule, const struct 
 
     if (rule->kind != RULE_SET && !is_known)
         return rule_is_glob(rule) ? 0 : rules_refuse_column(rule, &from, 1, error);
-    if (!is_known && check_new_column(rule, from, error) != 0)
-        return -1;
     if (rule->kind == RULE_SET && schema_find_column(from, rule->column) < 0 &&
-        fates_of(fates, rule->column).set == NULL)
+        fates_of(fates, rule->column).sets == NULL) {
+        if (!is_known && check_new_column(rule, from, error) != 0)
+            return -1;
         g_ptr_array_add(fates->added, rule->column);
+    }
     return add_fate(fates, rule, error);
 }
 
 int fates_gather(struct fates *fates, const struct rules *rules, const struct schema *from,
                  struct error *error)
 {
-    fates->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    fates->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_fate);
     fates->added = g_ptr_array_new();
     for (guint i = 0; i < rules->all->len; i++) {
         const struct rule *rule = rules->all->pdata[i];

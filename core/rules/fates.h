@@ -5,7 +5,7 @@
 
 /* Each may be NULL. */
 struct fate {
-    const struct rule *set;
+    GPtrArray *sets; /* struct rule */
     const struct rule *omit;
     const struct rule *rename;
 };

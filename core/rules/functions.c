@@ -1,4 +1,5 @@
 /* What expressions have beyond SQLite's own functions. */
+#include "core/model/fit.h"
 #include "core/rules/decimal.h"
 #include "core/rules/evaluator.h"
 
@@ -111,6 +112,14 @@ static void round_decimal(sqlite3_context *context, int count G_GNUC_UNUSED,
     give_text(context, out);
 }
 
+static void is_date(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_value **arguments)
+{
+    struct slice text = text_of(arguments[0]);
+
+    if (text.data != NULL)
+        sqlite3_result_int(context, fit_is_calendar_date(text));
+}
+
 static void exact(sqlite3_context *context, int count G_GNUC_UNUSED, sqlite3_value **arguments)
 {
     if (sqlite3_value_type(arguments[0]) == SQLITE_FLOAT)
@@ -137,6 +146,7 @@ int functions_register(sqlite3 *db)
         {"upper", 1, upper},
         {"without_nul", 1, without_nul},
         {"round_decimal", 2, round_decimal},
+        {"is_date", 1, is_date},
         {EXACT_FUNCTION, 1, exact},
     };
     int code = sqlite3_create_collation(db, DECIMAL_COLLATION, SQLITE_UTF8, NULL, collate_decimals);

@@ -5,29 +5,10 @@ static void clear_filter(void *filter)
     expression_free(((struct filter_rule *)filter)->expression);
 }
 
-/* `reason` says why it must give the same for a row each time, or is NULL. */
-static struct expression *compile(const struct plan *plan, const struct rule *rule,
-                                  const char *reason, struct error *error)
-{
-    struct expression *expression =
-        expression_new(plan->evaluator, plan->measured, rule->sql,
-                       rule->kind == RULE_WHERE ? EXPRESSION_CONDITION : EXPRESSION_VALUE, error);
-
-    if (expression != NULL && reason != NULL && expression_is_volatile(expression)) {
-        error_format(error, EINVAL, "it may give another result for the same row, although %s",
-                     reason);
-        error_format_hint(error, "leave out the clock, the time zone and random numbers");
-        g_clear_pointer(&expression, expression_free);
-    }
-    if (expression == NULL)
-        error_format_context(error, "%s", rule->label);
-    return expression;
-}
-
-static bool reads_outside_key(const struct plan *plan, const struct expression *expression)
+static bool reads_outside_key(const struct plan *plan, const struct setter *setter)
 {
     for (guint i = 0; i < plan->measured->columns->len; i++) {
-        if (schema_column(plan->measured, i)->key_rank == 0 && expression_reads(expression, i))
+        if (schema_column(plan->measured, i)->key_rank == 0 && setter_reads(setter, i))
             return true;
     }
     return false;
@@ -35,20 +16,18 @@ static bool reads_outside_key(const struct plan *plan, const struct expression *
 
 static int compile_sets(struct plan *plan, struct error *error)
 {
-    plan->sets = g_new0(struct expression *, plan->outlets->len);
+    plan->setters = g_new0(struct setter *, plan->outlets->len);
     plan->changes_values = plan->outlets->len != plan->measured->columns->len;
     for (guint i = 0; i < plan->outlets->len; i++) {
         const struct outlet *outlet = plan_outlet(plan, i);
-        plan->changes_values |= outlet->set != NULL || outlet->is_converted;
-        if (outlet->set == NULL)
+        plan->changes_values |= outlet->sets != NULL || outlet->is_converted;
+        if (outlet->sets == NULL)
             continue;
-        plan->sets[i] = compile(
-            plan, outlet->set,
-            plan_identifies(plan, i) ? "the target finds rows by this column" : NULL, error);
-        if (plan->sets[i] == NULL)
+        plan->setters[i] = setter_new(plan->evaluator, plan->measured, outlet, error);
+        if (plan->setters[i] == NULL)
             return -1;
         plan->key_reads_other_columns |=
-            outlet->form.key_rank > 0 && reads_outside_key(plan, plan->sets[i]);
+            outlet->form.key_rank > 0 && reads_outside_key(plan, plan->setters[i]);
     }
     return 0;
 }
@@ -62,7 +41,8 @@ static int compile_filters(struct plan *plan, struct error *error)
             continue;
 
         struct filter_rule filter = {
-            rule, compile(plan, rule, "it has to tell which rows the target was given", error)};
+            rule, rules_compile(plan->evaluator, rule, plan->measured,
+                                "it has to tell which rows the target was given", error)};
         if (filter.expression == NULL)
             return -1;
         g_array_append_val(plan->filters, filter);
@@ -78,14 +58,13 @@ static struct plan *new_plan(const struct rules *rules, const struct schema *fro
     plan->measured = shape_measure(rules, from);
     plan->rules = g_ptr_array_ref(rules->all);
     plan->evaluator = rules->evaluator;
-    plan->outlets = g_array_new(FALSE, FALSE, sizeof(struct outlet));
+    plan->outlets = shape_new_outlets();
     plan->filters = g_array_new(FALSE, FALSE, sizeof(struct filter_rule));
     g_array_set_clear_func(plan->filters, clear_filter);
-    plan->old_values = g_new(struct value, from->columns->len);
-    plan->new_values = g_new(struct value, from->columns->len);
+    plan->old_values = g_new0(struct value, from->columns->len + 1);
+    plan->new_values = g_new0(struct value, from->columns->len + 1);
     plan->before = g_string_new(NULL);
     plan->after = g_string_new(NULL);
-    plan->result = g_string_new(NULL);
     plan->converted = g_string_new(NULL);
     return plan;
 }
@@ -115,9 +94,9 @@ void projection_free(struct projection *projection)
 
     if (projection == NULL)
         return;
-    for (guint i = 0; plan->sets != NULL && i < plan->outlets->len; i++)
-        expression_free(plan->sets[i]);
-    g_free(plan->sets);
+    for (guint i = 0; plan->setters != NULL && i < plan->outlets->len; i++)
+        setter_free(plan->setters[i]);
+    g_free(plan->setters);
     g_array_unref(plan->filters);
     g_array_unref(plan->outlets);
     g_ptr_array_unref(plan->rules);
@@ -128,7 +107,6 @@ void projection_free(struct projection *projection)
     g_free(plan->new_values);
     g_string_free(plan->before, TRUE);
     g_string_free(plan->after, TRUE);
-    g_string_free(plan->result, TRUE);
     g_string_free(plan->converted, TRUE);
     g_free(plan);
 }
@@ -146,9 +124,9 @@ int projection_plain_column(const struct projection *projection, const char *nam
     }
     for (guint i = 0; source >= 0 && i < plan->outlets->len; i++) {
         const struct outlet *outlet = plan_outlet(plan, i);
-        if (outlet->set != NULL && expression_reads(plan->sets[i], (size_t)source))
+        if (outlet->sets != NULL && setter_reads(plan->setters[i], (size_t)source))
             return -1;
-        if (outlet->source == source && outlet->set == NULL && !outlet->is_converted)
+        if (outlet->source == source && outlet->sets == NULL && !outlet->is_converted)
             place = (int)i;
     }
     return place;

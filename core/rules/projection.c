@@ -1,6 +1,5 @@
 /* Rows and changes on their way through a plan. */
 #include "core/model/render.h"
-#include "core/rules/canonical.h"
 #include "core/rules/plan.h"
 #include "core/rules/portable.h"
 
@@ -17,7 +16,7 @@ enum role {
 
 static const struct value absent = {VALUE_ABSENT, {"", 0}};
 
-static const struct value *values_of(const struct plan *plan, enum role role)
+static struct value *values_of(const struct plan *plan, enum role role)
 {
     return role == ROLE_OLD ? plan->old_values : plan->new_values;
 }
@@ -75,14 +74,13 @@ static int passes(const struct plan *plan, enum role role, struct error *error)
                              : refuse_absence(plan, undecided->label, role, absent_column, error);
 }
 
-static bool reads_only_unchanged(const struct plan *plan, const struct expression *expression)
+static bool reads_only_unchanged(const struct plan *plan, const struct setter *setter)
 {
     for (guint i = 0; i < plan->measured->columns->len; i++) {
         struct value old = plan->old_values[i];
         struct value new = plan->new_values[i];
         if (new.kind != VALUE_ABSENT &&
-            (old.kind != new.kind || !slice_equal(old.text, new.text)) &&
-            expression_reads(expression, i))
+            (old.kind != new.kind || !slice_equal(old.text, new.text)) && setter_reads(setter, i))
             return false;
     }
     return true;
@@ -92,32 +90,23 @@ static int compute(struct plan *plan, size_t place, enum role role, struct value
                    struct error *error)
 {
     const struct outlet *outlet = plan_outlet(plan, place);
-    bool identifies = plan_identifies(plan, place);
-    struct expression_outcome outcome;
+    bool identifies = shape_identifies(plan->measured, outlet);
+    struct set_result result;
 
     *value = absent;
     if (role == ROLE_OLD && !identifies)
         return 0;
-    if (expression_run(plan->sets[place], values_of(plan, role), &outcome, error) != 0)
-        return error_wrap(error, "%s", outlet->set->label);
-    if (outcome.kind == OUTCOME_UNKNOWN) {
-        if (role == ROLE_UPDATED && !identifies && reads_only_unchanged(plan, plan->sets[place]))
-            return 0;
-        return refuse_absence(plan, outlet->set->label, role, outcome.absent_column, error);
-    }
-    if (outcome.kind == OUTCOME_NULL && outlet->form.key_rank > 0) {
-        error_set(error, EINVAL, "%s: it gives null for a column of the key", outlet->set->label);
+    if (setter_run(plan->setters[place], values_of(plan, role), &result, error) != 0)
+        return -1;
+    if (result.value.kind == VALUE_ABSENT &&
+        (role != ROLE_UPDATED || identifies || !reads_only_unchanged(plan, plan->setters[place])))
+        return refuse_absence(plan, result.rule->label, role, result.absent_column, error);
+    if (result.value.kind == VALUE_NULL && outlet->form.key_rank > 0) {
+        error_set(error, EINVAL, "%s: it gives null for a column of the key", result.rule->label);
         return error_hint(error,
                           "give such rows a value with coalesce, or leave them out with `where`");
     }
-    if (outcome.kind == OUTCOME_NULL) {
-        value->kind = VALUE_NULL;
-        return 0;
-    }
-    bytes_reset(&plan->result, USUAL_ROW);
-    if (canonical_put(plan->evaluator, &outlet->form, &outcome, plan->result, error) != 0)
-        return error_wrap(error, "%s", outlet->set->label);
-    *value = (struct value){VALUE_TEXT, slice_of(plan->result)};
+    *value = result.value;
     return 0;
 }
 
@@ -127,10 +116,10 @@ static int convert(struct plan *plan, const struct outlet *outlet, struct value 
     bytes_reset(&plan->converted, USUAL_ROW);
     portable_put(&outlet->form, value->text, plan->converted);
     value->text = slice_of(plan->converted);
-    if (outlet->set == NULL || outlet->form.array_delimiter == 0 ||
+    if (outlet->sets == NULL || outlet->form.array_delimiter == 0 ||
         evaluator_is_json(plan->evaluator, value->text))
         return 0;
-    error_set(error, EINVAL, "%s: it gives text that is no value of %s", outlet->set->label,
+    error_set(error, EINVAL, "`set` gives %s text that is no value of %s", outlet->form.name,
               outlet->form.type_name);
     return error_hint(error, "make it give text such as '{1,2}'");
 }
@@ -146,7 +135,7 @@ static int map_row(struct plan *plan, enum role role, struct slice *row, struct 
     for (guint i = 0; i < plan->outlets->len; i++) {
         const struct outlet *outlet = plan_outlet(plan, i);
         struct value value;
-        if (outlet->set == NULL)
+        if (outlet->sets == NULL)
             value = values_of(plan, role)[outlet->source];
         else if (compute(plan, i, role, &value, error) != 0)
             return -1;
@@ -163,7 +152,7 @@ static int check_is_whole(const struct plan *plan, struct error *error)
 {
     for (guint i = 0; i < plan->outlets->len; i++) {
         const struct outlet *outlet = plan_outlet(plan, i);
-        if (outlet->set == NULL && plan->new_values[outlet->source].kind == VALUE_ABSENT)
+        if (outlet->sets == NULL && plan->new_values[outlet->source].kind == VALUE_ABSENT)
             return refuse_absence(plan, "it has come to pass `where`, and its insert",
                                   ROLE_INSERTED, (size_t)outlet->source, error);
     }

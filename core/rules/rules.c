@@ -159,3 +159,21 @@ void rules_name_table(const struct rules *rules, const char *namespace, const ch
                             ? g_strdup(rules->sole_namespace)
                             : rule_rename(namespace, rule->namespace, rule->new_namespace);
 }
+
+struct expression *rules_compile(struct evaluator *evaluator, const struct rule *rule,
+                                 const struct schema *input, const char *why_stable,
+                                 struct error *error)
+{
+    enum expression_use use = rule->kind == RULE_WHERE ? EXPRESSION_CONDITION : EXPRESSION_VALUE;
+    struct expression *expression = expression_new(evaluator, input, rule->sql, use, error);
+
+    if (expression != NULL && why_stable != NULL && expression_is_volatile(expression)) {
+        error_format(error, EINVAL, "it may give another result for the same row, although %s",
+                     why_stable);
+        error_format_hint(error, "leave out the clock, the time zone and random numbers");
+        g_clear_pointer(&expression, expression_free);
+    }
+    if (expression == NULL)
+        error_format_context(error, "%s", rule->label);
+    return expression;
+}

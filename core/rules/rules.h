@@ -19,3 +19,9 @@ bool rules_know_column(const struct schema *schema, const char *name);
 /* Fails with EINVAL because none of the tables that the rule matches has its column. */
 int rules_refuse_column(const struct rule *rule, const struct schema *const *schemas, size_t count,
                         struct error *error);
+
+/* Compiles a `where` or a `set`. `why_stable`, unless NULL, says why it must always give the same
+ * for a row. Fails with EINVAL, quoting the rule. */
+struct expression *rules_compile(struct evaluator *evaluator, const struct rule *rule,
+                                 const struct schema *input, const char *why_stable,
+                                 struct error *error);

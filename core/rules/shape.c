@@ -47,12 +47,38 @@ struct schema *shape_measure(const struct rules *rules, const struct schema *fro
     return measured;
 }
 
-/* Without a stated type, a column that a rule adds is text. */
-static void give_stated_type(struct column *column, const struct rule *set)
+static void clear_outlet(void *data)
+{
+    struct outlet *outlet = data;
+
+    g_clear_pointer(&outlet->sets, g_ptr_array_unref);
+}
+
+GArray *shape_new_outlets(void)
+{
+    GArray *outlets = g_array_new(FALSE, FALSE, sizeof(struct outlet));
+
+    g_array_set_clear_func(outlets, clear_outlet);
+    return outlets;
+}
+
+struct column shape_copy_column(const struct column *column)
+{
+    struct column copy = *column;
+
+    copy.name = g_strdup(column->name);
+    copy.type_name = g_strdup(column->type_name);
+    copy.collation = g_strdup(column->collation);
+    return copy;
+}
+
+void shape_retype(struct column *column, const struct rule *set)
 {
     enum value_type type = set->type_name != NULL ? set->type : TYPE_TEXT;
     bool has_clock = type == TYPE_TIME || type == TYPE_DATETIME || type == TYPE_INSTANT;
 
+    if (set->type_name == NULL && column->type_name != NULL)
+        return;
     column->type_name = (char *)(set->type_name != NULL ? set->type_name : "text");
     column->type = type;
     column->array_delimiter = 0;
@@ -76,39 +102,49 @@ static int check_name_is_free(const struct schema *to, const char *name, struct 
     return error_hint(error, "rename or omit one of them; every rule takes the source's names");
 }
 
-static int add_column(const struct shaper *shaper, int source, struct column form,
+static struct column target_column(const struct rules *rules, const struct outlet *outlet,
+                                   struct fate fate)
+{
+    struct column column = shape_copy_column(&outlet->form);
+
+    if (fate.rename != NULL) {
+        column.source_name = column.name;
+        column.name = g_strdup(fate.rename->new_name);
+    }
+    if (!rules->is_like && portable_is_needed(&column))
+        portable_retype(&column);
+    if (outlet->sets != NULL) {
+        column.not_null = column.key_rank > 0;
+        column.extent.is_unsure = true;
+    }
+    column.extent.lacks &= ~(unsigned)LACKS_NULL;
+    column.extent.lacks |= column.not_null ? LACKS_NULL : 0;
+    return column;
+}
+
+static int add_column(const struct shaper *shaper, int source, const struct column *initial,
                       struct error *error)
 {
-    struct fate fate = fates_of(shaper->fates, form.name);
-    const char *name = name_after(fate, form.name);
+    struct fate fate = fates_of(shaper->fates, initial->name);
+    struct outlet outlet = {source, .initial = *initial, .form = *initial};
 
-    if (fate.omit != NULL && form.key_rank > 0) {
+    if (fate.omit != NULL && initial->key_rank > 0) {
         error_set(error, EINVAL, "%s: the column is part of the key", fate.omit->label);
         return error_hint(error,
                           "the target needs it to find rows; `set` can give it other values");
     }
     if (fate.omit != NULL)
         return 0;
-    if (check_name_is_free(shaper->to, name, error) != 0)
+    if (check_name_is_free(shaper->to, name_after(fate, initial->name), error) != 0)
         return -1;
-    if (fate.set != NULL && (source < 0 || fate.set->type_name != NULL))
-        give_stated_type(&form, fate.set);
-
-    struct column column = form;
-    column.name = g_strdup(name);
-    column.type_name = g_strdup(form.type_name);
-    column.collation = g_strdup(form.collation);
-    column.not_null = fate.set != NULL ? form.key_rank > 0 : form.not_null;
-    if (!shaper->rules->is_like && portable_is_needed(&form))
-        portable_retype(&column);
-    column.extent.lacks =
-        (column.extent.lacks & ~(unsigned)LACKS_NULL) | (column.not_null ? LACKS_NULL : 0);
-    column.extent.is_unsure = fate.set != NULL;
-    g_array_append_val(shaper->to->columns, column);
-
-    struct outlet outlet = {source, fate.set, form,
-                            !shaper->rules->is_like && portable_changes_text(&form)};
+    outlet.sets = fate.sets != NULL ? g_ptr_array_ref(fate.sets) : NULL;
+    for (guint i = 0; fate.sets != NULL && i < fate.sets->len; i++)
+        shape_retype(&outlet.form, fate.sets->pdata[i]);
+    outlet.is_converted = !shaper->rules->is_like && portable_changes_text(&outlet.form);
     g_array_append_val(shaper->outlets, outlet);
+
+    struct column column = target_column(shaper->rules, &outlet, fate);
+    g_array_append_val(shaper->to->columns, column);
     return 0;
 }
 
@@ -117,11 +153,11 @@ static int add_columns(const struct shaper *shaper, struct error *error)
     const GPtrArray *added = shaper->fates->added;
 
     for (guint i = 0; i < shaper->from->columns->len; i++) {
-        if (add_column(shaper, (int)i, *schema_column(shaper->from, i), error) != 0)
+        if (add_column(shaper, (int)i, schema_column(shaper->from, i), error) != 0)
             return -1;
     }
     for (guint i = 0; i < added->len; i++) {
-        if (add_column(shaper, -1, (struct column){.name = added->pdata[i]}, error) != 0)
+        if (add_column(shaper, -1, &(struct column){.name = added->pdata[i]}, error) != 0)
             return -1;
     }
     if (shaper->outlets->len > 0 || shaper->from->columns->len == 0)
@@ -166,7 +202,7 @@ static int add_computed(const struct shaper *shaper, struct error *error)
             &g_array_index(shaper->from->computed, struct computed_column, i);
         struct fate fate = fates_of(shaper->fates, column->name);
         const char *name = name_after(fate, column->name);
-        if (fate.omit != NULL || fate.set != NULL)
+        if (fate.omit != NULL || fate.sets != NULL)
             continue;
         if (check_name_is_free(shaper->to, name, error) != 0 ||
             check_inputs(shaper, column, error) != 0)

@@ -364,7 +364,7 @@ TEST(mistakes_show_before_any_row)
         {"where = t: 1 /* ", "not closed"},
         {"where = t: CASE WHEN id THEN 1", "has no END"},
         {"where = t: id IN (SELECT 1)", "no subquery"},
-        {"where = t: id IN input1", "no subquery"},
+        {"where = t: 1 IN input1", "no subquery"},
         {"where = t: (WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT max(n) "
          "FROM c)",
          "no subquery"},

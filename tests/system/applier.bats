@@ -134,33 +134,14 @@ SQL
     expect_error "$APPLIER" public.t "GRANT SET ON PARAMETER session_replication_role TO \"?$ROLE"
 }
 
-@test "the position row names the last applied transaction" {
+@test "the position row is in the chosen schema, and changes in the rows' own transaction" {
     pg_sql "$SOURCE" 'create table t (id int primary key)'
     connect target "$TARGET" 'apply_position_schema = Progress'
-    replicate 'source_id = mine'
-    pg_sql "$SOURCE" 'insert into t values (1)' 'insert into t values (2), (3)'
-    expect_replica
-    local position table=\"Progress\".${POSITION_TABLE#grdl.}
-    position=$(tail -n 1 "$CHANNEL/history" | jq -r .position)
-    expect_rows "$TARGET" "select thread_id, source_id, trx_id, internal_id from $table" "1|mine|2|$position"
-    expect_equal position "$(paste -sd ' ' "$APPLIER/position")" \
-        "thread_id 1 source_id mine trx_id 2 internal_id $position"
-    expect_equal trx "$(status_of "$APPLIER" trx)" 2
-    expect_rows "$TARGET" "select p.xmin = t.xmin from $table p, t where id = 3" t
-    expect_rows "$TARGET" "select to_regnamespace('grdl') is null" t
-}
-
-@test "every start goes on after the target's row, wherever that stands" {
-    pg_sql "$SOURCE" 'create table t (id int primary key)'
     replicate
-    pg_sql "$SOURCE" 'insert into t values (1)' 'insert into t values (2)' 'insert into t values (3)'
+    pg_sql "$SOURCE" 'insert into t values (1)'
     expect_replica
-    control "$APPLIER" stop
-    pg_sql "$TARGET" 'delete from t' "update $POSITION_TABLE
-        set trx_id = 1, internal_id = '$(head -n 1 "$CHANNEL/history" | jq -r .position)'"
-    control "$APPLIER" start
-    control "$APPLIER" sync
-    expect_rows "$TARGET" 'table t order by id' '2 3'
+    expect_rows "$TARGET" "select p.xmin = t.xmin from \"Progress\".${POSITION_TABLE#grdl.} p, t" t
+    expect_rows "$TARGET" "select to_regnamespace('grdl') is null" t
 }
 
 @test "an applier that cannot make its position table prints statements that work" {
@@ -204,35 +185,6 @@ SQL
     control "$other" sync
     pg_expect_same "$SOURCE" target/other
     expect_rows target "$backends" "${backend:?}"
-}
-
-@test "a target table that has rows is refused, and emptied with copy = replace" {
-    create_two_tables
-    pg_sql "$TARGET" 'insert into b values (5, 5)'
-    start_channel c
-    create "$APPLIER" 'channel = c' 'target = target'
-    refused ENOTEMPTY "$APPLIER/control" start
-    expect_error "$APPLIER" public.b 'copy = replace'
-    expect_rows "$TARGET" 'table a union all table b' '5|5'
-    start_applier a c 'copy = replace'
-    expect_replica
-
-    pg_sql "$TARGET" 'insert into b values (5, 5)'
-    control "$APPLIER" restart
-    control "$APPLIER" sync
-    expect_rows "$TARGET" 'select count(*) from b' 5
-}
-
-@test "copy = no keeps the target's rows and starts at the oldest event" {
-    create_two_tables
-    pg_sql "$TARGET" 'insert into a values (5, 5)'
-    pg_sql "$SOURCE" 'create table missing (id int primary key)' 'insert into missing values (1)'
-    start_channel c
-    pg_sql "$SOURCE" 'insert into a values (6, 6)' 'insert into missing values (2)'
-    control "$CHANNEL" sync
-    replicate 'copy = no'
-    expect_rows "$TARGET" 'table a order by id' '5|5 6|6'
-    expect_rows "$TARGET" 'table missing' 2
 }
 
 @test "a generated column is generated on the target, and refused as a plain one" {

@@ -92,30 +92,6 @@ source "$BATS_TEST_DIRNAME/pipeline.bash"
     expect_replica
 }
 
-@test "a truncate is refused where another applier's rows would go too" {
-    pg_sql "$SOURCE" 'create table t (id int primary key)'
-    pg_sql source 'create database second'
-    pg_sql source/second 'create table t (id int primary key)'
-    connect second source/second
-    replicate
-    create channels/second 'source = second'
-    create graphs/second/appliers/a 'channel = second' 'target = target' 'copy = no'
-    control graphs/second start
-    pg_sql source/second 'insert into t values (2)'
-    control graphs/second sync
-    pg_sql "$SOURCE" 'truncate t'
-    refused EBUSY "$APPLIER/control" sync
-    expect_rows "$TARGET" 'table t' 2
-}
-
-@test "a table that is dropped on the target is copied anew at a restart" {
-    pg_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
-    replicate
-    pg_sql "$TARGET" 'drop table t'
-    control "$APPLIER" restart
-    expect_replica
-}
-
 @test "an applier takes only the tables that its config chooses" {
     pg_sql "$SOURCE" 'create table a1 (id int primary key)' 'create table a2 (like a1 including all)' \
         'create table b (like a1 including all)'

@@ -106,11 +106,6 @@ start_verb() {
     process_start "$1" cp "$SANDBOX/$1.verb" "$MNT/$2/control"
 }
 
-# follow NAME FILE: has the background process NAME `cat` the file into $SANDBOX/NAME.out.
-follow() {
-    process_start "$1" env --default-signal=INT cat "$2"
-}
-
 # wait_for_offsets NAME OFFSETS: waits until the process has printed just the events at OFFSETS.
 wait_for_offsets() {
     wait_until 60 prints "$2" fields .offset "$SANDBOX/$1.out" ||
@@ -121,16 +116,6 @@ wait_for_offsets() {
 expect_failure() {
     expect_equal "exit status of $1" "$(process_wait "$1")" 1 &&
         expect_match "message of $1" "$(<"$SANDBOX/$1.err")" "$2"
-}
-
-# wait_for_match FILE PATTERN [SECONDS]: waits (60 s) for a line that matches the extended regex.
-wait_for_match() {
-    wait_until "${3:-60}" grep -qsE -- "$2" "$1" || fail "it has:" "$(cat "$1")"
-}
-
-# expect_no_match WHAT TEXT PATTERN: fails, showing TEXT, if the extended regex matches it.
-expect_no_match() {
-    [[ ! $2 =~ $3 ]] || fail "$1: expected no match for '$3' in:" "$2"
 }
 
 # postmaster_pid SERVER

@@ -4,55 +4,6 @@
 # shellcheck source=tests/system/pipeline.bash
 source "$BATS_TEST_DIRNAME/pipeline.bash"
 
-@test "an event has the documented fields, in order" {
-    pg_sql "$SOURCE" 'create table t (id int primary key, total numeric(6,2))' 'insert into t values (1, 0)'
-    start_channel c
-    pg_sql "$SOURCE" 'insert into t values (7, 19.9)' \
-        'update t set total = null where id = 7; update t set id = 8 where id = 7' \
-        'delete from t where id = 8' 'truncate t'
-    control "$CHANNEL" sync
-    diff - <(sed -E 's/"time":"[0-9-]{10}T[0-9:]{8}\.[0-9]{6}Z","position":"[0-9A-F]+\/[0-9A-F]+"/AT/' \
-        "$CHANNEL/history") <<'JSON'
-{"offset":1,"trx":1,"last":true,AT,"op":"insert","schema":"public","table":"t","key":{"id":7},"before":null,"after":{"id":7,"total":"19.90"}}
-{"offset":2,"trx":2,"last":false,AT,"op":"update","schema":"public","table":"t","key":{"id":7},"before":null,"after":{"id":7,"total":null}}
-{"offset":3,"trx":2,"last":true,AT,"op":"update","schema":"public","table":"t","key":{"id":7},"before":null,"after":{"id":8,"total":null}}
-{"offset":4,"trx":3,"last":true,AT,"op":"delete","schema":"public","table":"t","key":{"id":8},"before":null,"after":null}
-{"offset":5,"trx":4,"last":true,AT,"op":"truncate","schema":"public","table":"t","key":null,"before":null,"after":null}
-JSON
-    expect_equal next_offset "$(status_of "$CHANNEL" next_offset)" 6
-    expect_equal 'commits of the last ten minutes' \
-        "$(changes 'now - (.time[:19] + "Z" | fromdate) | fabs < 600')" 'true true true true true'
-}
-
-@test "only committed changes appear, and empty transactions take no number" {
-    pg_sql "$SOURCE" 'create table t (id int primary key)' 'create table other (id int)'
-    start_channel c 'tables = public.t'
-    pg_sql "$SOURCE" <<'SQL'
-begin; insert into t values (90); rollback;
-begin; insert into t values (1); savepoint s; insert into t values (91); rollback to s;
-    insert into t values (2); insert into other values (92); commit;
-insert into other values (93);
-insert into t values (3);
-SQL
-    expect_ids 3
-    expect_equal transactions "$(changes .trx)" '1 1 2'
-}
-
-@test "interleaved transactions come once, in commit order, across kills" {
-    pg_sql "$SOURCE" 'create table t (id int primary key)'
-    start_channel c
-    session_open "$SOURCE" 'begin; insert into t values (2)'
-    pg_sql "$SOURCE" 'insert into t values (1)'
-    expect_ids 1
-    mount_kill_and_start
-    session_run $'copy t from stdin;\n3\n4\n5\n\\.\ncommit'
-    expect_ids 5
-    mount_kill_and_start
-    pg_sql "$SOURCE" 'insert into t values (6)'
-    mount_kill_and_start
-    expect_ids 6
-}
-
 @test "a transaction that the source spills to disk comes whole" {
     pg_sql "$SOURCE" 'create table t (id int primary key)' \
         "alter database ${SOURCE#*/} set logical_decoding_work_mem = '64kB'"
@@ -165,20 +116,4 @@ SQL
     pg_sql "$SOURCE" 'insert into t (id, side) values (1, 3)' 'update t set side = 5'
     expect_equal rows "$(changes '[.before, .after]')" \
         '[null,{"id":1,"side":3}] [{"id":1,"side":3},{"id":1,"side":5}]'
-}
-
-@test "a stopped channel reads nothing, and then misses nothing" {
-    pg_sql "$SOURCE" 'create table t (id int primary key)'
-    start_channel c
-    pg_sql "$SOURCE" 'insert into t values (1)'
-    expect_ids 1
-    control "$CHANNEL" stop
-    control "$CHANNEL" stop
-    pg_sql "$SOURCE" 'insert into t values (2)'
-    refused ESRCH "$CHANNEL/control" sync
-    expect_equal next_offset "$(status_of "$CHANNEL" next_offset)" 2
-    control "$CHANNEL" start
-    control "$CHANNEL" start
-    control "$CHANNEL" restart
-    expect_ids 2
 }

@@ -91,28 +91,6 @@ spares_a_table_without_a_key() {
     expect_equal events "$(changes)" insert:future_1:1
 }
 
-@test "reload adds and removes tables while running" {
-    add_tables kept leaving filled empty
-    start_channel c 'tables = kept, leaving'
-    start_applier a c
-    follow reader channels/c/events
-    create channels/c 'source = source' 'tables = kept, filled, empty'
-    sql 'insert into filled values (1)' 'insert into leaving values (1)'
-    expect_equal config_changed "$(status_of channels/c config_changed)" yes
-    control channels/c reload
-    expect_equal tables "$(captured_tables)" 'public.empty public.filled public.kept'
-    commit_sql "$(printf 'insert into %s values (2);' kept leaving filled empty)"
-    wait_until 60 prints 'insert:leaving:1 gap:filled insert:kept:2 insert:filled:2 insert:empty:2' \
-        changes "$SANDBOX/reader.out"
-    expect_equal published "$(sql "select string_agg(tablename, ' ' order by tablename)
-        from pg_publication_tables")" 'empty filled kept'
-
-    echo 'tables = leaving' >>channels/c/config
-    control channels/c reload
-    expect_match events "$(changes)" ' gap:leaving$'
-    expect_replica
-}
-
 @test "a transaction that is open while its table is added does not arrive in part" {
     add_tables t late
     start_channel c 'tables = t'

@@ -87,6 +87,21 @@ expect_match() {
     done
 }
 
+# follow NAME FILE: has the background process NAME `cat` the file into $SANDBOX/NAME.out.
+follow() {
+    process_start "$1" env --default-signal=INT cat "$2"
+}
+
+# wait_for_match FILE PATTERN [SECONDS]: waits (60 s) for a line that matches the extended regex.
+wait_for_match() {
+    wait_until "${3:-60}" grep -qsE -- "$2" "$1" || fail "it has:" "$(cat "$1")"
+}
+
+# expect_no_match WHAT TEXT PATTERN: fails, showing TEXT, if the extended regex matches it.
+expect_no_match() {
+    [[ ! $2 =~ $3 ]] || fail "$1: expected no match for '$3' in:" "$2"
+}
+
 _engines_installed() {
     db_installed "$SOURCE_ENGINE" && db_installed "${TARGET_ENGINE:-$SOURCE_ENGINE}"
 }

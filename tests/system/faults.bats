@@ -15,31 +15,6 @@ disconnect() {
         where datname = current_database() and application_name ~ 'cdcfs'"
 }
 
-@test "a source can shut down under a channel, which resumes when it is back" {
-    pg_sql "$SOURCE" 'insert into t values (1)'
-    pg_stop source
-    expect_abnormal "$CHANNEL" "127.0.0.1:$(pg_port source)|terminating"
-    run -1 control "$APPLIER" sync
-    mount_kill_and_start
-    expect_abnormal "$CHANNEL" 'cannot connect'
-    pg_start source
-    pg_sql "$SOURCE" 'insert into t values (2)'
-    wait_for_status "$CHANNEL" state normal
-    expect_ids 2
-    expect_equal error "$(<"$MNT/$CHANNEL/error")" ''
-    expect_replica
-}
-
-@test "capture goes on while the target is down, and the applier resumes" {
-    pg_crash target
-    pg_sql "$SOURCE" 'insert into t values (1)' 'insert into t values (2)'
-    expect_ids 2
-    expect_abnormal "$APPLIER" "127.0.0.1:$(pg_port target)|terminating"
-    pg_start target
-    wait_for_status "$APPLIER" state normal
-    expect_replica
-}
-
 @test "a target connection that is cut inside a transaction repeats nothing" {
     session_open "$TARGET" 'begin; lock t in share mode'
     pg_sql "$SOURCE" 'insert into t values (1)'

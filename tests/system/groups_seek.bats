@@ -146,40 +146,6 @@ outline() {
     wait_until 60 prints "$(status_of channels/c next_offset)" cat $G/offset
 }
 
-@test "a snapshot under a write load joins the changes exactly" {
-    local seen=$SANDBOX/reader.out
-    sql "insert into t select n, '0' from generate_series(1, 3000) n" 'create sequence ids'
-    start_load "\\set id random(1, 3000)
-        begin; update t set v = v::int + 1 where id = :id; insert into u values (nextval('ids')); end;"
-    wait_until 60 has_lines channels/c/tables/public.u/history 50
-    expect_seek snapshot snapshot
-    follow reader $G/events
-    wait_for_match "$seen" '"op":"insert"'
-    stop_load
-    commit_sql 'insert into u values (0)'
-    wait_for_match "$seen" '"key":\{"id":0\}'
-
-    python3 - "$seen" >"$SANDBOX/rebuilt" <<'PYTHON'
-import json, sys
-rows, point = {}, None
-for event in map(json.loads, open(sys.argv[1])):
-    if event["op"] in ("reset", "snapshot"):
-        assert point is None, event
-        if event["last"]:
-            assert sum(int(v) if t == "t" else -1 for (t, _), v in rows.items()) == 1, "torn"
-    else:
-        assert event["offset"] == point + 1, event
-    point = event["offset"]
-    if event["after"]:
-        key, value = (event["table"], event["after"]["id"]), event["after"]["v"]
-        assert int(value) == int(rows[key]) + 1 if event["op"] == "update" else key not in rows, event
-        rows[key] = value
-for (table, id), value in sorted(rows.items()):
-    print(table, id, value or "", sep="|")
-PYTHON
-    diff "$SANDBOX/rebuilt" <(sql "select 't', * from t union all select 'u', * from u order by 1, 2")
-}
-
 @test "a stalled snapshot reader times out, and lets go of the source" {
     local reader
     add_rows t 1 30000

@@ -109,8 +109,11 @@ session_run() {
 
 # wait_for_blocked DATABASE COUNT: waits until COUNT connections to it wait for a lock.
 wait_for_blocked() {
-    wait_until 60 prints "$2" pg_sql "$1" "select count(*) from pg_stat_activity
-        where datname = current_database() and wait_event_type = 'Lock'"
+    local -A waiting=(
+        [pg]="pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"
+        [my]="information_schema.processlist where state like 'Waiting for%lock'"
+    )
+    wait_until 60 prints "$2" db_sql "$1" "select count(*) from ${waiting[$(db_family "$1")]}"
 }
 
 # server_version: prints the servers' major version.

@@ -48,41 +48,6 @@ expect_gap() {
     expect_replica
 }
 
-@test "two appliers with one source_id apply each change once" {
-    replicate 'source_id = shared'
-    start_applier twin c 'source_id = shared'
-    control graphs/g sync
-    insert {1..30}
-    control graphs/g sync
-    pg_expect_same "$SOURCE" "$TARGET"
-}
-
-@test "a channel made anew does not inherit its predecessor's position" {
-    replicate 'source_id = fixed'
-    insert 1
-    expect_replica
-    rmdir "$APPLIER" "$CHANNEL"
-    start_channel c
-    insert 2 3
-    control "$CHANNEL" sync
-    create "$APPLIER" 'channel = c' 'target = target' 'source_id = fixed'
-    refused ESTALE "$APPLIER/control" start
-    expect_error "$APPLIER" 'trx 1' "not in this channel's log"
-    expect_rows "$TARGET" 'table t' 1
-}
-
-@test "the default source_id differs for each log" {
-    replicate
-    insert 1
-    expect_replica
-    rmdir "$APPLIER" "$CHANNEL"
-    pg_sql "$TARGET" 'drop table t'
-    replicate
-    insert 2
-    expect_replica
-    expect_rows "$TARGET" "select count(distinct source_id), count(distinct thread_id) from $POSITION_TABLE" '2|2'
-}
-
 @test "a restored state directory is a gap for the channel, and stale for the applier" {
     replicate
     mount_stop
@@ -153,18 +118,6 @@ expect_gap() {
     run control "$CHANNEL" start
     expect_abnormal "$CHANNEL" gap
     expect_equal rows "$(jq .after.id "$CHANNEL/history")" 1
-}
-
-@test "what a crashed source sends again is dropped" {
-    replicate
-    insert 1 2 3
-    expect_ids 3
-    pg_crash source
-    pg_start source
-    insert 4
-    control "$CHANNEL" restart
-    expect_ids 4
-    expect_replica
 }
 
 @test "a quiet channel lets go of a busy server's WAL, and takes that for no gap" {

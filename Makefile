@@ -2,13 +2,23 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES = fuse3 libpq inih glib-2.0 libzstd libxxhash mysqlclient sqlite3 zlib
+PACKAGES = fuse3 libpq inih glib-2.0 libzstd libxxhash sqlite3 zlib
+
+# LIBMYSQL=DIR takes the MySQL client library from DIR/include/mysql and DIR/lib, not from pkg-config. It is
+# found through links in a directory of its own, so that its neighbours replace no system library.
+ifdef LIBMYSQL
+mysql_links = $(abspath $(BUILD))/libmysql
+mysql_includes = -I$(LIBMYSQL)/include/mysql
+mysql_libraries = -L$(mysql_links) -Wl,-rpath,$(mysql_links) -lmysqlclient
+else
+PACKAGES += mysqlclient
+endif
 
 # Libraries' headers count as system headers, so that warnings are about our code only.
-includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)) $(mysql_includes))
 compile_flags = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. $(includes) \
 	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -pthread
-libraries = $(shell pkg-config --libs $(PACKAGES)) -pthread
+libraries = $(shell pkg-config --libs $(PACKAGES)) $(mysql_libraries) -pthread
 sanitizers = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
@@ -23,13 +33,21 @@ c_sources = $(shell find core connectors fs etc tests -name '*.c')
 c_headers = $(shell find core connectors fs etc tests -name '*.h')
 scripts = .ci/run $(shell find etc tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
-.PHONY: all deps demo test test-programs test-sanitized bench lint tidy format clean
+.PHONY: all deps demo test test-programs test-sanitized test-oracle bench lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/cdcfs
 
 $(BUILD)/cdcfs: $(daemon_objects) $(library_objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(libraries)
+
+ifdef LIBMYSQL
+$(BUILD)/cdcfs $(unit_tests) $(bench_tools): | $(mysql_links)
+
+$(mysql_links):
+	mkdir -p $@
+	ln -s $(abspath $(LIBMYSQL))/lib/libmysqlclient.so* $@
+endif
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -62,6 +80,12 @@ test: deps
 test-sanitized:
 	@CDCFS_SANITIZED=1 $(MAKE) -s test BUILD=$(BUILD)/sanitized CFLAGS='$(sanitizers)'
 
+# Debian's libmysqlclient is MariaDB's. This builds with Oracle's, and tests it on both kinds of server.
+test-oracle: ONLY = $(addprefix conformance_,source.bats@m target.bats@mysql-mysql apply.bats@mysql-mariadb)
+test-oracle: deps
+	@prefix=$$(bash -c 'source tests/lib/all.sh && db_installed mysql && my_prefix mysql') && \
+		$(MAKE) -s test BUILD=$(BUILD)/oracle LIBMYSQL="$$prefix" ONLY='$(ONLY)'
+
 bench: deps
 	@$(MAKE) -s -j$$(nproc) all $(bench_tools)
 	@CDCFS_BUILD=$(abspath $(BUILD)) tests/bench/run.sh $(ONLY)
@@ -71,6 +95,7 @@ lint:
 	clang-format --dry-run -Werror $(c_sources) $(c_headers)
 	shellcheck -x $(scripts)
 	@$(MAKE) -s tidy
+	flake8 --extend-ignore=E203,E501,W503 tests
 	etc/examples/lint.sh
 
 tidy:

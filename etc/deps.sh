@@ -8,9 +8,11 @@ source "$(dirname "$0")/../tests/lib/all.sh"
 packages=(
     gcc libc6-dev make pkg-config
     fuse3 libfuse3-dev libpq-dev libinih-dev libglib2.0-dev libzstd-dev libxxhash-dev
-    libcmocka-dev bats procps jq python3 vim postgresql-common
+    default-libmysqlclient-dev libsqlite3-dev zlib1g-dev
+    libcmocka-dev bats procps jq python3 vim postgresql-common sqlite3 sysbench
+    mariadb-server-core mariadb-client # the -core package has the programs, and no system service
 )
-linters=(clang-format clang-tidy shellcheck)
+linters=(clang-format clang-tidy shellcheck flake8)
 lists_updated=
 
 as_root() {
@@ -59,6 +61,21 @@ install_postgres() {
     pg_bindir &>/dev/null || install_server
     bindir=$(pg_bindir)
     install_missing "postgresql-$(basename "${bindir%/bin}")-wal2json"
+}
+
+# Debian has no MySQL. conda-forge's goes into a directory of its own, and nothing is put on PATH.
+install_mysql() {
+    local prefix
+    prefix=$(my_prefix mysql)
+    [[ ! -e $prefix ]] || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "Tests on MySQL will be skipped: install micromamba, or set MYSQL_PREFIX." >&2
+        return 0
+    fi
+    echo "Installing MySQL 8.4 in $prefix"
+    umask 022
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+        mysql-{server,client,devel}=8.4 </dev/null || { rm -rf "$prefix" && return 1; }
 }
 
 # Installing the package prometheus would enable and start a server.
@@ -111,4 +128,7 @@ else
         "${packages[*]}, promtool, and a PostgreSQL server (set PG_BINDIR) with pgbench and" \
         "wal2json." >&2
 fi
-[[ $* == lint ]] || check_fuse
+if [[ $* != lint ]]; then
+    install_mysql
+    check_fuse
+fi

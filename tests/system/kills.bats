@@ -36,10 +36,10 @@ change_pagila() {
 # A key changes by flipping a bit that no other has. Foreign keys carry that, unlogged, to other tables.
 change_sakila() {
     local n=$((RANDOM % 16000 + 1)) flips=(actor 200 film 1000 customer 599 rental 16000 inventory 4581)
-    local table=${flips[$1 % 5 * 2]} id=$((n % flips[$1 % 5 * 2 + 1] + 1)) bit=16384
-    (($1 % 200 != 50)) || table=store id=$((n % 2 + 1)) bit=64
-    (($1 % 400 != 100)) || table=staff id=$((n % 2 + 1)) bit=64
-    echo "begin; update $table set ${table}_id = ${table}_id ^ $bit where ${table}_id in ($id, $id ^ $bit);
+    local table=${flips[$1 % 5 * 2]} key=$((n % flips[$1 % 5 * 2 + 1] + 1)) mask=16384
+    (($1 % 200 != 50)) || table=store key=$((n % 2 + 1)) mask=64
+    (($1 % 400 != 100)) || table=staff key=$((n % 2 + 1)) mask=64
+    echo "begin; update $table set ${table}_id = ${table}_id ^ $mask where ${table}_id in ($key, $key ^ $mask);
         delete from rental where rental_id = $((RANDOM % 16000 + 1));
         update payment set amount = (amount + 1) % 10 where payment_id = $n;
         insert into rounds values ($1); commit;

@@ -8,6 +8,7 @@ static const struct config_key keys[] = {
     {.name = "password", .type = CONFIG_VERBATIM},
     {"tables", CONFIG_LIST, .fallback = "*"},
     {"ops", CONFIG_LIST, .choices = "insert delete"},
+    {"where", CONFIG_LINES, .fallback = ""},
     {"copy", CONFIG_CHOICE, .fallback = "yes", .choices = "yes no"},
     {"retention", CONFIG_DURATION, .fallback = "2s"},
     {"max_size", CONFIG_SIZE, .fallback = NULL},
@@ -71,6 +72,13 @@ TEST(a_repeated_list_grows_and_of_other_keys_the_last_counts)
 
     assert_string_equal(config_text(config, "source"), "b");
     assert_list(config, "tables", "x|Y|z z");
+}
+
+TEST(repeated_lines_stay_whole_and_in_order)
+{
+    g_autoptr(config_ref_t) config = parse("where = t: a, b ; c\r\nsource = s\nWHERE = 'u' # d");
+
+    assert_list(config, "where", "t: a, b ; c|'u' # d");
 }
 
 TEST(a_verbatim_value_is_never_cut)
@@ -143,6 +151,7 @@ int main(void)
         cmocka_unit_test(case_indents_comments_crlf_and_a_bom_do_not_matter),
         cmocka_unit_test(quotes_comments_and_no_break_spaces_come_off_all_but_table_lists),
         cmocka_unit_test(a_repeated_list_grows_and_of_other_keys_the_last_counts),
+        cmocka_unit_test(repeated_lines_stay_whole_and_in_order),
         cmocka_unit_test(a_verbatim_value_is_never_cut),
         cmocka_unit_test(a_mistake_is_named_with_its_line_and_remedy),
         cmocka_unit_test(no_error_repeats_a_password),

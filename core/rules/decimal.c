@@ -125,12 +125,9 @@ int decimal_compare(struct slice a, struct slice b)
 
 void decimal_put(const struct decimal *number, size_t scale, GString *out)
 {
-    static const char *const words[] = {[DECIMAL_MINUS_INFINITY] = "-Infinity",
-                                        [DECIMAL_INFINITY] = "Infinity",
-                                        [DECIMAL_NAN] = "NaN"};
-
     if (number->class != DECIMAL_FINITE) {
-        g_string_append(out, words[number->class]);
+        g_string_append(out, number->class == DECIMAL_MINUS_INFINITY ? "-" : "");
+        g_string_append(out, number->class == DECIMAL_NAN ? "NaN" : "Infinity");
         return;
     }
     if (number->is_negative)

@@ -172,7 +172,7 @@ static int parse(struct rule *rule, const char *key, const char *text, struct er
         return 0;
     error_set(error, EINVAL, "this is not of the form %s", form);
     return error_hint(error, "write one rule a line, comments on lines of their own, and double "
-                             "quotes around a name with blanks or punctuation");
+                             "quotes only around a name with blanks or punctuation");
 }
 
 struct rule *rule_parse(const char *key, const char *text, struct error *error)

@@ -117,7 +117,7 @@ expect_refusal() {
 @test "the manual's rules do what it says" {
     [[ $PAIR == postgres-postgres ]] || skip 'its examples are for PostgreSQL'
     local rules
-    mapfile -t rules < <(sed -n '/^```ini$/,/^```$/{/^```/!p}' "$BATS_TEST_DIRNAME/../../docs/rules.md")
+    mapfile -t rules < <(awk '/^```/ { inside = /ini/; next } inside' "$BATS_TEST_DIRNAME/../../docs/rules.md")
     pg_sql "$SOURCE" 'create table customers (id int primary key, email text, password text)' \
         "insert into customers values (1, 'Zoë@Example.org', 'secret')" \
         'create table orders (id int primary key, status text, total numeric(8, 2), note text,

@@ -1,5 +1,16 @@
 #include "connectors/postgres/columns.h"
 
+#include "connectors/postgres/measure.h"
+#include "core/model/fit.h"
+
+#include <inttypes.h>
+
+enum {
+    LONGEST_VARCHAR = 10485760,
+    MOST_DIGITS = 1000,
+    MICROSECONDS = 6
+};
+
 char *columns_list(const struct link *link, const struct schema *schema)
 {
     GString *list = g_string_new(NULL);
@@ -11,94 +22,138 @@ char *columns_list(const struct link *link, const struct schema *schema)
     return g_string_free(list, FALSE);
 }
 
-/* A type's name, taken apart: `timestamp(3) with time zone[]`. */
-struct type_name {
-    GString *plain;
-    bool is_array;
-    bool has_modifier;
-    long digits_after_point;
-};
-
-static struct type_name take_apart(const char *name)
+static const char *integer_type(const struct extent *extent)
 {
-    struct type_name type = {g_string_new(name), g_str_has_suffix(name, "[]"), false, LONG_MAX};
-    const char *open = strchr(name, '(');
-    const char *close = open != NULL ? strchr(open, ')') : NULL;
+    unsigned bits = extent->bits + extent->is_unsigned;
 
-    g_string_truncate(type.plain, type.plain->len - (type.is_array ? strlen("[]") : 0));
-    if (close != NULL) {
-        const char *comma = memchr(open, ',', (size_t)(close - open));
-        type.has_modifier = true;
-        type.digits_after_point = strtol((comma != NULL ? comma : open) + 1, NULL, 10);
-        g_string_erase(type.plain, open - name, close + 1 - open);
+    if (extent->bits == 0)
+        return "numeric";
+    if (bits > 64)
+        return "numeric(20)";
+    return bits > 32 ? "bigint" : bits > 16 ? "integer" : "smallint";
+}
+
+static char *time_type(const char *name, const struct extent *extent)
+{
+    return extent->has_scale && extent->scale < MICROSECONDS
+               ? g_strdup_printf("%s(%d)", name, extent->scale)
+               : g_strdup(name);
+}
+
+char *column_type_to_create(const struct column *column)
+{
+    const struct extent *extent = &column->extent;
+
+    if (column->is_native)
+        return g_strdup(column->type_name);
+    switch (extent->type) {
+    case TYPE_BOOLEAN:
+        return g_strdup("boolean");
+    case TYPE_INTEGER:
+        return g_strdup(integer_type(extent));
+    case TYPE_FLOAT:
+        return g_strdup(extent->bits == 32 ? "real" : "double precision");
+    case TYPE_DECIMAL:
+        return extent->has_scale && extent->digits > 0 && extent->digits <= MOST_DIGITS
+                   ? g_strdup_printf("numeric(%u,%d)", extent->digits, extent->scale)
+                   : g_strdup("numeric");
+    case TYPE_BINARY:
+        return g_strdup("bytea");
+    case TYPE_JSON:
+        return g_strdup("json");
+    case TYPE_DATE:
+        return g_strdup("date");
+    case TYPE_TIME:
+        return time_type(extent->lacks & LACKS_LONG_TIMES ? "time" : "interval", extent);
+    case TYPE_DATETIME:
+        return time_type("timestamp", extent);
+    case TYPE_INSTANT:
+        return time_type("timestamptz", extent);
+    default:
+        if (extent->lacks & LACKS_ALL_BUT_UUIDS)
+            return g_strdup("uuid");
+        return extent->characters > 0 && extent->characters <= LONGEST_VARCHAR
+                   ? g_strdup_printf("varchar(%" PRIu64 ")", extent->characters)
+                   : g_strdup("text");
     }
-    return type;
 }
 
-static bool is_among(const char *name, const char *names)
+static bool is_array(const char *type_name)
 {
-    g_auto(GStrv) list = g_strsplit(names != NULL ? names : "", ",", -1);
-
-    return g_strv_contains((const char *const *)list, name);
+    return g_str_has_suffix(type_name, "[]");
 }
 
-static bool keeps_digits(const struct type_name *target, const struct type_name *source,
-                         enum value_type type)
+/* For types that cdcfs does not understand. Without a modifier, none alters a value of its own. */
+static bool is_same_but_wider(const char *target, const char *source)
 {
-    enum {
-        MICROSECONDS = 6
-    };
-    long needed = type == TYPE_INTEGER ? 0 : source->digits_after_point;
+    g_autofree char *plain = measure_without_modifier(source);
 
-    return target->digits_after_point >=
-           (type == TYPE_DECIMAL ? needed : MIN(needed, MICROSECONDS));
+    return strcmp(target, plain) == 0 ||
+           (g_str_has_prefix(target, "bit varying") && !is_array(target) &&
+            (strcmp(plain, "bit") == 0 || strcmp(plain, "bit varying") == 0));
 }
 
-unsigned column_length_limit(const struct target_column *target, const struct column *source)
+/* Measures the column, or its elements. False if its type is not understood. */
+static bool measure(const struct target_column *target, const struct column *source,
+                    struct extent *extent)
 {
-    static const char varchar[] = "character varying(";
+    const char *name = target->base_name;
+    g_autofree char *element = g_strndup(name, strlen(name) - (is_array(name) ? strlen("[]") : 0));
+    bool is_understood = measure_postgres_type(element, extent);
 
-    if (!g_str_has_prefix(target->base_name, varchar) ||
-        strcmp(target->type_name, source->type_name) == 0)
-        return 0;
-
-    unsigned long limit = strtoul(target->base_name + strlen(varchar), NULL, 10);
-    bool is_wider = g_str_has_prefix(source->type_name, varchar) &&
-                    strtoul(source->type_name + strlen(varchar), NULL, 10) <= limit;
-    return is_wider ? 0 : (unsigned)limit;
-}
-
-bool column_holds(const struct target_column *target, const struct column *source)
-{
-    static const char *const exact_types[TYPE_COUNT] = {
-        [TYPE_BOOLEAN] = "boolean",
-        [TYPE_INTEGER] = "smallint,integer,bigint,numeric",
-        [TYPE_FLOAT] = "double precision",
-        [TYPE_DECIMAL] = "numeric",
-        [TYPE_MONEY] = "money",
-        [TYPE_BINARY] = "bytea",
-        [TYPE_JSON] = "json",
-        [TYPE_DATE] = "date",
-        [TYPE_TIME] = "time without time zone",
-        [TYPE_TIME_TZ] = "time with time zone",
-        [TYPE_DATETIME] = "timestamp without time zone",
-        [TYPE_INSTANT] = "timestamp with time zone",
-    };
-    struct type_name to = take_apart(target->base_name);
-    struct type_name from = take_apart(source->type_name);
-    g_autoptr(GString) to_plain = to.plain;
-    g_autoptr(GString) from_plain = from.plain;
-
-    if (strcmp(target->type_name, source->type_name) == 0 ||
-        strcmp(target->base_name, source->type_name) == 0)
+    extent->labels = target->labels;
+    if (source->type == TYPE_TIME &&
+        (strcmp(name, "interval") == 0 || g_str_has_prefix(name, "interval("))) {
+        const char *modifier = strchr(name, '(');
+        *extent = (struct extent){TYPE_TIME, .has_scale = modifier != NULL,
+                                  .scale = modifier != NULL ? modifier[1] - '0' : 0};
         return true;
-    if (target->is_enum || is_among(to_plain->str, "text,character varying,bit varying"))
-        return !to.is_array ||
-               (source->array_delimiter == ',' && column_length_limit(target, source) == 0);
-    if (to.is_array != (source->array_delimiter != 0))
+    }
+    return is_understood || target->labels != NULL;
+}
+
+/* Elements are not checked, so they must all fit, or make the server fail. */
+static bool holds_elements(const struct extent *elements, const struct column *source)
+{
+    return source->array_delimiter == ',' &&
+           ((elements->type == TYPE_INTEGER && source->type == TYPE_INTEGER &&
+             !elements->is_unsigned) ||
+            (fit_is_certain(&source->extent, elements) &&
+             !fit_needs_spelling(source->type, elements->type)));
+}
+
+bool column_match(struct target_column *target, const struct column *source)
+{
+    bool is_same = source->is_native && (strcmp(target->type_name, source->type_name) == 0 ||
+                                         strcmp(target->base_name, source->type_name) == 0);
+    struct extent values = source->extent;
+    struct extent room;
+
+    target->spelling = source->type;
+    if (is_same && !values.is_unsure)
+        return true;
+
+    bool is_understood = measure(target, source, &room);
+    if (is_array(target->base_name) &&
+        (is_same || (is_understood && holds_elements(&room, source))))
+        return true;
+    if (is_array(target->base_name) || !is_understood) {
+        if (!is_same &&
+            !(source->is_native && is_same_but_wider(target->base_name, source->type_name)))
+            return false;
+        room = (struct extent){.lacks = LACKS_NUL_CHARACTER};
+    }
+    /* Between like engines, text can hold whatever the server prints. */
+    if (source->is_native &&
+        (source->array_delimiter != 0 || (source->type == TYPE_BINARY && room.type == TYPE_TEXT)))
+        values = (struct extent){.lacks = LACKS_NUL_CHARACTER | (values.lacks & LACKS_NULL)};
+    if (!fit_is_possible(&values, &room) ||
+        (source->array_delimiter != 0 && room.type != TYPE_TEXT))
         return false;
-    if (is_among(to_plain->str, exact_types[source->type]))
-        return keeps_digits(&to, &from, source->type);
-    return g_string_equal(to_plain, from_plain) &&
-           (!to.has_modifier || strcmp(to_plain->str, "character") == 0);
+    room.lacks |= target->not_null ? LACKS_NULL : 0;
+    target->spelling = room.type;
+    target->needs_checks = !fit_is_certain(&values, &room);
+    if (target->needs_checks)
+        target->extent = room;
+    return true;
 }

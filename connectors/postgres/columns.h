@@ -7,6 +7,9 @@
 /* The quoted names, with commas between. The caller frees it. */
 char *columns_list(const struct link *link, const struct schema *schema);
 
+/* The type to create for a projection's column. The caller frees it. */
+char *column_type_to_create(const struct column *column);
+
 /* A column of a target's table. */
 struct target_column {
     char *name;      /* quoted */
@@ -14,13 +17,15 @@ struct target_column {
     char *base_name; /* the same, with domains resolved */
     char *cast;      /* that without a modifier, so that what is too long is an error, not cut */
     char *equals;    /* its equality operator */
-    bool is_enum;
+    GStrv labels;    /* of an enum, or NULL */
+    bool not_null;
     bool is_identity; /* GENERATED ALWAYS, so that no UPDATE may set it */
+
+    /* Set by column_match. */
+    enum value_type spelling; /* the type that values must be written as */
+    bool needs_checks;
+    struct extent extent; /* if it does */
 };
 
-/* The length of a varchar(n) that is shorter than the source's, or 0. PostgreSQL drops the blanks
- * at the end of a longer value without a word. */
-unsigned column_length_limit(const struct target_column *target, const struct column *source);
-
-/* True also where a value that does not fit makes the server fail, rather than round or cut. */
-bool column_holds(const struct target_column *target, const struct column *source);
+/* Returns false if the column might alter a value in a way that no check would notice. */
+bool column_match(struct target_column *target, const struct column *source);

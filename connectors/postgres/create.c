@@ -2,8 +2,30 @@
 #include "connectors/postgres/target.h"
 
 enum {
-    MOST_KEY_COLUMNS = 32
+    MOST_KEY_COLUMNS = 32,
+    LONGEST_NAME = 63
 };
+
+static int check_name(const struct schema *schema, const char *name, struct error *error)
+{
+    if (strlen(name) <= LONGEST_NAME)
+        return 0;
+    error_set(error, ENAMETOOLONG, "%s has a name that PostgreSQL would cut to %d bytes: %s",
+              schema->label, LONGEST_NAME, name);
+    error->class = ERROR_CONFLICT;
+    return error_hint(error, "shorten it with a `rename` rule in the applier's config");
+}
+
+int create_check_names(const struct schema *schema, struct error *error)
+{
+    for (guint i = 0; i < schema->columns->len; i++) {
+        if (check_name(schema, schema_column(schema, i)->name, error) != 0)
+            return -1;
+    }
+    return check_name(schema, schema->namespace, error) == 0
+               ? check_name(schema, schema->name, error)
+               : -1;
+}
 
 /* Adds the statement for a missing schema to `statements`, or fails if the role may not create in
  * it what is needed. */
@@ -100,13 +122,27 @@ int create_table(struct target *target, const struct schema *schema, struct erro
     for (guint i = 0; i < schema->columns->len; i++) {
         const struct column *column = schema_column(schema, i);
         g_autofree char *name = link_identifier(target->link, column->name);
+        g_autofree char *type = column_type_to_create(column);
         put_computed(target, schema, i, list);
-        g_string_append_printf(list, "%s%s %s%s", list->len > 0 ? ", " : "", name,
-                               column->type_name, column->not_null ? " NOT NULL" : "");
+        g_string_append_printf(list, "%s%s %s%s", list->len > 0 ? ", " : "", name, type,
+                               column->not_null ? " NOT NULL" : "");
     }
     put_computed(target, schema, schema->columns->len, list);
     if (link_run(target->link, error, "CREATE TABLE %s (%s)", table, list->str) != 0)
         return error_wrap(error, "cannot create it on the target");
+    return 0;
+}
+
+static int create_indexes(struct target *target, const struct schema *schema, const char *table,
+                          struct error *error)
+{
+    for (guint i = 0; i < schema->columns->len; i++) {
+        if (!schema_column(schema, i)->wants_index)
+            continue;
+        g_autofree char *name = link_identifier(target->link, schema_column(schema, i)->name);
+        if (link_run(target->link, error, "CREATE INDEX ON %s (%s)", table, name) != 0)
+            return -1;
+    }
     return 0;
 }
 
@@ -116,6 +152,8 @@ int create_key(struct target *target, const struct schema *schema, struct error 
     g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
     g_autoptr(GString) list = g_string_new(NULL);
 
+    if (create_indexes(target, schema, table, error) != 0)
+        return -1;
     if (!schema->has_key)
         return link_run(target->link, error, "ALTER TABLE %s REPLICA IDENTITY FULL", table);
     for (unsigned rank = 1; rank <= MOST_KEY_COLUMNS; rank++) {

@@ -10,36 +10,37 @@ enum {
 static const struct {
     const char *name;
     struct extent extent;
+    bool has_own_syntax;
 } built_in[] = {
-    {"boolean", {.type = TYPE_BOOLEAN}},
-    {"smallint", {TYPE_INTEGER, .bits = 16}},
-    {"integer", {TYPE_INTEGER, .bits = 32}},
-    {"bigint", {TYPE_INTEGER, .bits = 64}},
-    {"oid", {TYPE_INTEGER, .bits = 32, .is_unsigned = true}},
-    {"real", {TYPE_FLOAT, .bits = 32}},
-    {"double precision", {TYPE_FLOAT, .bits = 64}},
-    {"numeric", {.type = TYPE_DECIMAL}},
-    {"money", {TYPE_MONEY, LACKS_IN_EXACT, .has_scale = true, .scale = 2, .digits = 19}},
-    {"bytea", {.type = TYPE_BINARY}},
-    {"json", {.type = TYPE_JSON}},
-    {"jsonb", {TYPE_JSON, .lacks = LACKS_NUL_CHARACTER}},
-    {"date", {TYPE_DATE, .lacks = LACKS_ZERO_DATES}},
-    {"time without time zone", {TYPE_TIME, LACKS_LONG_TIMES, .has_scale = true}},
-    {"time with time zone", {TYPE_TIME_TZ, LACKS_LONG_TIMES, .has_scale = true}},
-    {"timestamp without time zone", {TYPE_DATETIME, LACKS_ZERO_DATES, .has_scale = true}},
-    {"timestamp with time zone", {TYPE_INSTANT, LACKS_ZERO_DATES, .has_scale = true}},
-    {"text", {.lacks = LACKS_NUL_CHARACTER}},
-    {"character varying", {.lacks = LACKS_NUL_CHARACTER}},
-    {"character", {.lacks = LACKS_NUL_CHARACTER | LACKS_SHORT_VALUES}},
-    {"bpchar", {.lacks = LACKS_NUL_CHARACTER}},
-    {"name", {.lacks = LACKS_NUL_CHARACTER, .bytes = LONGEST_LABEL}},
-    {"bit", {.lacks = LACKS_IN_ASCII | LACKS_SHORT_VALUES}},
-    {"bit varying", {.lacks = LACKS_IN_ASCII}},
-    {"uuid", {.lacks = LACKS_IN_ASCII, .characters = 36}},
-    {"inet", {.lacks = LACKS_IN_ASCII, .characters = 49}},
-    {"cidr", {.lacks = LACKS_IN_ASCII, .characters = 49}},
-    {"macaddr", {.lacks = LACKS_IN_ASCII, .characters = 17}},
-    {"macaddr8", {.lacks = LACKS_IN_ASCII, .characters = 23}},
+    {"boolean", .extent = {.type = TYPE_BOOLEAN}},
+    {"smallint", .extent = {TYPE_INTEGER, .bits = 16}},
+    {"integer", .extent = {TYPE_INTEGER, .bits = 32}},
+    {"bigint", .extent = {TYPE_INTEGER, .bits = 64}},
+    {"oid", .extent = {TYPE_INTEGER, .bits = 32, .is_unsigned = true}},
+    {"real", .extent = {TYPE_FLOAT, .bits = 32}},
+    {"double precision", .extent = {TYPE_FLOAT, .bits = 64}},
+    {"numeric", .extent = {.type = TYPE_DECIMAL}},
+    {"money", .extent = {TYPE_MONEY, LACKS_IN_EXACT, .has_scale = true, .scale = 2, .digits = 19}},
+    {"bytea", .extent = {.type = TYPE_BINARY}},
+    {"json", .extent = {.type = TYPE_JSON}},
+    {"jsonb", .extent = {TYPE_JSON, .lacks = LACKS_NUL_CHARACTER}},
+    {"date", .extent = {TYPE_DATE, .lacks = LACKS_ZERO_DATES}},
+    {"time without time zone", .extent = {TYPE_TIME, LACKS_LONG_TIMES, .has_scale = true}},
+    {"time with time zone", .extent = {TYPE_TIME_TZ, LACKS_LONG_TIMES, .has_scale = true}},
+    {"timestamp without time zone", .extent = {TYPE_DATETIME, LACKS_ZERO_DATES, .has_scale = true}},
+    {"timestamp with time zone", .extent = {TYPE_INSTANT, LACKS_ZERO_DATES, .has_scale = true}},
+    {"text", .extent = {.lacks = LACKS_NUL_CHARACTER}},
+    {"character varying", .extent = {.lacks = LACKS_NUL_CHARACTER}},
+    {"character", .extent = {.lacks = LACKS_NUL_CHARACTER | LACKS_SHORT_VALUES}},
+    {"bpchar", .extent = {.lacks = LACKS_NUL_CHARACTER}},
+    {"name", .extent = {.lacks = LACKS_NUL_CHARACTER, .bytes = LONGEST_LABEL}},
+    {"bit", .extent = {.lacks = LACKS_IN_ASCII | LACKS_SHORT_VALUES}, .has_own_syntax = true},
+    {"bit varying", .extent = {.lacks = LACKS_IN_ASCII}, .has_own_syntax = true},
+    {"uuid", .extent = {.lacks = LACKS_IN_ASCII | LACKS_ALL_BUT_UUIDS, .characters = 36}},
+    {"inet", .extent = {.lacks = LACKS_IN_ASCII, .characters = 49}, .has_own_syntax = true},
+    {"cidr", .extent = {.lacks = LACKS_IN_ASCII, .characters = 49}, .has_own_syntax = true},
+    {"macaddr", .extent = {.lacks = LACKS_IN_ASCII, .characters = 17}, .has_own_syntax = true},
+    {"macaddr8", .extent = {.lacks = LACKS_IN_ASCII, .characters = 23}, .has_own_syntax = true},
 };
 
 /* `modifier` is what follows the opening bracket. */
@@ -60,23 +61,31 @@ static void apply_modifier(const char *modifier, struct extent *extent)
     }
 }
 
-bool measure_postgres_type(const char *type_name, struct extent *extent)
+char *measure_without_modifier(const char *type_name)
 {
     const char *open = strchr(type_name, '(');
     const char *close = open != NULL ? strchr(open, ')') : NULL;
-    g_autoptr(GString) plain = g_string_new(type_name);
+    GString *plain = g_string_new(type_name);
 
     if (close != NULL)
         g_string_erase(plain, open - type_name, close + 1 - open);
+    return g_string_free(plain, FALSE);
+}
+
+bool measure_postgres_type(const char *type_name, struct extent *extent)
+{
+    const char *open = strchr(type_name, '(');
+    g_autofree char *plain = measure_without_modifier(type_name);
+
     for (size_t i = 0; i < G_N_ELEMENTS(built_in); i++) {
-        if (strcmp(built_in[i].name, plain->str) != 0)
+        if (strcmp(built_in[i].name, plain) != 0)
             continue;
         *extent = built_in[i].extent;
         if (extent->has_scale && extent->type != TYPE_MONEY)
             extent->scale = MICROSECONDS;
-        if (close != NULL)
+        if (open != NULL)
             apply_modifier(open + 1, extent);
-        return true;
+        return !built_in[i].has_own_syntax;
     }
     *extent = (struct extent){.lacks = LACKS_NUL_CHARACTER};
     return false;

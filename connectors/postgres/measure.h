@@ -3,8 +3,11 @@
 
 #include "core/model/schema.h"
 
-/* Takes a name as format_type writes it, of no domain and no array. Returns whether the type is
- * one whose values cdcfs understands; any other is measured as text. */
+/* `timestamp(3) with time zone` without its `(3)`. The caller frees it. */
+char *measure_without_modifier(const char *type_name);
+
+/* Takes a name as format_type writes it, of no domain and no array. Returns whether the type keeps
+ * every value of the extent as it is; one that is unknown is measured as text, and may not. */
 bool measure_postgres_type(const char *type_name, struct extent *extent);
 
 /* As measure_column in struct connector. */

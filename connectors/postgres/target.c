@@ -56,6 +56,7 @@ static int set_up_session(struct target *target, struct error *error)
 static void close_target(struct target *target)
 {
     link_close(target->link);
+    g_ptr_array_unref(target->respelled);
     g_string_free(target->scratch, TRUE);
     g_free(target);
 }
@@ -72,6 +73,7 @@ static struct target *open_target(struct task *task, const struct target_setup *
     struct target *target = g_new0(struct target, 1);
     target->link = link;
     target->fires_triggers = setup->fires_triggers;
+    target->respelled = g_ptr_array_new();
     target->scratch = g_string_new(NULL);
     if (refuse_own_source(link, setup->checkpoint, error) != 0 ||
         set_up_session(target, error) != 0 ||
@@ -131,13 +133,20 @@ static void put_table(struct target *target, const char *namespace, const char *
     put_and_free(link_table_name(target->link, namespace, name), sql);
 }
 
-/* A literal without a cast takes the type of the column that it meets. */
-static void put_value(struct target *target, const struct target_table *table G_GNUC_UNUSED,
-                      size_t column G_GNUC_UNUSED, struct slice text, GString *sql)
+/* A literal without a cast takes the type of the column that it meets. None can hold a NUL, which
+ * must fail rather than end the text. */
+static void put_value(struct target *target, const struct target_table *table, size_t column,
+                      struct slice text, GString *sql)
 {
-    g_autofree char *value = g_strndup(text.data, text.length);
+    text = spelled((const struct postgres_table *)table, (guint)column,
+                   (struct value){VALUE_TEXT, text})
+               .text;
 
-    put_text(target, value, sql);
+    g_autofree char *value = g_strndup(text.data, text.length);
+    if (strlen(value) < text.length)
+        g_string_append(sql, "chr(0)");
+    else
+        put_text(target, value, sql);
 }
 
 const struct target_ops postgres_target_ops = {

@@ -3,6 +3,7 @@
 
 #include "connectors/postgres/columns.h"
 #include "core/engine/target.h"
+#include "core/model/fit.h"
 
 extern const struct target_ops postgres_target_ops;
 
@@ -12,6 +13,9 @@ struct target {
     bool fires_triggers; /* the applier wants them to */
     unsigned statements_prepared;
     GString *scratch;
+
+    GPtrArray *respelled; /* the open tables in which some values need another spelling */
+    const struct postgres_table *loading; /* if it is among those */
 };
 
 struct postgres_table {
@@ -22,6 +26,7 @@ struct postgres_table {
     bool may_truncate;
     GArray *columns;        /* struct target_column, one for each of the schema's */
     GHashTable *statements; /* what a prepared statement does -> its name */
+    GPtrArray *respelled;   /* the target's, if the table is among them */
 };
 
 static inline struct postgres_table *postgres_table(struct target_table *table)
@@ -33,6 +38,15 @@ static inline const struct target_column *target_column(const struct postgres_ta
                                                         guint index)
 {
     return &g_array_index(table->columns, struct target_column, index);
+}
+
+static inline struct value spelled(const struct postgres_table *table, guint index,
+                                   struct value value)
+{
+    if (G_UNLIKELY(table->respelled != NULL))
+        value.text = fit_spell(schema_column(table->table.schema, index)->type,
+                               target_column(table, index)->spelling, value.text);
+    return value;
 }
 
 /* Serialises creating schemas, types and position rows among appliers, until the commit. */
@@ -49,6 +63,7 @@ int table_has_rows(struct target *target, struct target_table *table, struct err
 int table_empty(struct target *target, struct target_table *table, struct error *error);
 
 /* create.c */
+int create_check_names(const struct schema *schema, struct error *error);
 int create_prerequisites(struct target *target, const struct schema *schema, bool dry,
                          struct error *error);
 int create_table(struct target *target, const struct schema *schema, struct error *error);

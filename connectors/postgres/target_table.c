@@ -32,7 +32,8 @@ static const char columns_sql[] =
     " format_type(t.oid, -1), (SELECT format('OPERATOR(%%s.=)', oprnamespace::regnamespace)"
     "  FROM pg_operator WHERE oprname = '=' AND oprleft = t.oid AND oprright = t.oid"
     "   AND oprnamespace = t.typnamespace),"
-    " t.typtype = 'e', a.attidentity = 'a', a.attgenerated <> '',"
+    " CASE WHEN t.typtype = 'e' THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid"
+    "  ORDER BY enumsortorder) END, a.attnotnull, a.attidentity = 'a', a.attgenerated <> '',"
     " EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indkey[0] = a.attnum"
     "  AND indisvalid AND indisunique AND indpred IS NULL)"
     " FROM pg_attribute a, LATERAL (WITH RECURSIVE chain (type, modifier, depth) AS ("
@@ -47,7 +48,8 @@ enum {
     BASE_NAME,
     CAST,
     EQUALS,
-    IS_ENUM,
+    LABELS,
+    NOT_NULL,
     IS_IDENTITY,
     IS_GENERATED,
     LEADS_INDEX
@@ -62,12 +64,17 @@ static void clear_column(void *data)
     g_free(column->base_name);
     g_free(column->cast);
     g_free(column->equals);
+    g_strfreev(column->labels);
 }
 
 void table_close(struct target_table *base)
 {
     struct postgres_table *table = postgres_table(base);
 
+    if (table->respelled != NULL) {
+        g_ptr_array_remove(table->respelled, table);
+        g_ptr_array_unref(table->respelled);
+    }
     schema_unref(base->schema);
     g_free(base->extents);
     g_free(table->name);
@@ -120,12 +127,12 @@ static int bind_column(const struct target *target, struct postgres_table *table
                        const struct column *source, const PGresult *found, int row,
                        struct error *error)
 {
-    const char *label = table->table.schema->label;
     g_autofree char *name = link_identifier(target->link, source->name);
+    g_autofree char *type = column_type_to_create(source);
 
     if (row < 0) {
-        g_autofree char *add = g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s", table->name, name,
-                                               source->type_name);
+        g_autofree char *add =
+            g_strdup_printf("ALTER TABLE %s ADD COLUMN %s %s", table->name, name, type);
         return target_lacks_column(table->table.schema, source, add, error);
     }
 
@@ -135,29 +142,43 @@ static int bind_column(const struct target *target, struct postgres_table *table
         g_strdup(PQgetvalue(found, row, BASE_NAME)),
         g_strdup(PQgetvalue(found, row, CAST)),
         g_strdup(PQgetisnull(found, row, EQUALS) ? "=" : PQgetvalue(found, row, EQUALS)),
-        result_is_true(found, row, IS_ENUM),
-        result_is_true(found, row, IS_IDENTITY),
+        PQgetisnull(found, row, LABELS) ? NULL : array_split(PQgetvalue(found, row, LABELS)),
+        .not_null = result_is_true(found, row, NOT_NULL),
+        .is_identity = result_is_true(found, row, IS_IDENTITY),
     };
+    bool holds = column_match(&column, source);
     g_array_append_val(table->columns, column);
-    if (column_length_limit(&column, source) > 0) {
-        if (table->table.extents == NULL)
-            table->table.extents = g_new0(struct extent, table->table.schema->columns->len);
-        table->table.extents[table->columns->len - 1].characters =
-            column_length_limit(&column, source);
-    }
     table->is_indexed |= source->key_rank > 0 && result_is_true(found, row, LEADS_INDEX);
     if (result_is_true(found, row, IS_GENERATED)) {
-        error_set(error, EINVAL, "%s.%s is generated on the target, but not on the source", label,
-                  source->name);
+        error_set(error, EINVAL, "%s.%s is generated on the target, but not on the source",
+                  table->table.schema->label, source->name);
         error_hint(error, "ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION;", table->name, name);
-    } else if (!column_holds(&column, source)) {
-        g_autofree char *remedy = g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s TYPE %s;",
-                                                  table->name, name, source->type_name);
-        return target_alters_column(table->table.schema, source, column.type_name, remedy, error);
-    } else {
-        return 0;
+        return refuse(error);
     }
-    return refuse(error);
+    if (holds)
+        return 0;
+
+    g_autofree char *remedy =
+        g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s TYPE %s;", table->name, name, type);
+    return target_alters_column(table->table.schema, source, column.type_name, remedy, error);
+}
+
+static void note_special_care(struct target *target, struct postgres_table *table)
+{
+    const struct schema *schema = table->table.schema;
+
+    for (guint i = 0; i < schema->columns->len; i++) {
+        const struct target_column *column = target_column(table, i);
+        if (column->needs_checks && table->table.extents == NULL)
+            table->table.extents = g_new0(struct extent, schema->columns->len);
+        if (column->needs_checks)
+            table->table.extents[i] = column->extent;
+        if (fit_needs_spelling(schema_column(schema, i)->type, column->spelling) &&
+            table->respelled == NULL) {
+            table->respelled = g_ptr_array_ref(target->respelled);
+            g_ptr_array_add(table->respelled, table);
+        }
+    }
 }
 
 static int row_of(GHashTable *rows, const char *name)
@@ -191,6 +212,7 @@ static int bind_columns(struct target *target, struct postgres_table *table, con
         if (row >= 0 && !result_is_true(found, row, IS_GENERATED))
             return target_goes_stale(schema, computed, error);
     }
+    note_special_care(target, table);
     table->table.has_extra_columns = plain_columns > schema->columns->len;
     return 0;
 }
@@ -224,7 +246,7 @@ struct target_table *table_open(struct target *target, const struct schema *sche
     table->columns = g_array_new(FALSE, FALSE, sizeof(struct target_column));
     g_array_set_clear_func(table->columns, clear_column);
     table->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (examine(target, table, error) == 0)
+    if (create_check_names(schema, error) == 0 && examine(target, table, error) == 0)
         return &table->table;
     table_close(&table->table);
     return NULL;

@@ -14,6 +14,12 @@ int load_start(struct target *target, const struct schema *schema, struct error 
     g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
     g_autofree char *columns = columns_list(target->link, schema);
 
+    target->loading = NULL;
+    for (guint i = 0; i < target->respelled->len; i++) {
+        const struct postgres_table *open = target->respelled->pdata[i];
+        if (open->table.schema == schema)
+            target->loading = open;
+    }
     if (*columns == '\0')
         return link_run(target->link, error, "COPY %s FROM STDIN", table);
     return link_run(target->link, error, "COPY %s (%s) FROM STDIN", table, columns);
@@ -27,7 +33,7 @@ static int fail_to_load(struct link *link, struct error *error)
     return result != NULL ? link_fail(link, NULL, error) : -1;
 }
 
-int load_rows(struct target *target, struct slice rows, struct error *error)
+static int send_lines(struct target *target, struct slice rows, struct error *error)
 {
     for (struct reader rest = reader_of(rows); reader_has_more(&rest);) {
         struct slice piece = reader_take(&rest, MIN((size_t)(rest.end - rest.at), 4 * LOAD_CHUNK));
@@ -37,6 +43,35 @@ int load_rows(struct target *target, struct slice rows, struct error *error)
             return -1;
     }
     return 0;
+}
+
+/* No spelling concerns a value with an escape in it, so the fields can stay as they are. */
+static void respell_lines(const struct postgres_table *table, struct slice lines, GString *out)
+{
+    const char *start = lines.data;
+    guint column = 0;
+
+    for (const char *at = start; at < lines.data + lines.length; at++) {
+        if (*at != '\t' && *at != '\n')
+            continue;
+        struct value field = {VALUE_TEXT, {start, (size_t)(at - start)}};
+        if (*start != '\\')
+            field = spelled(table, column, field);
+        bytes_put(out, field.text.data, field.text.length);
+        bytes_put_byte(out, *at);
+        column = *at == '\t' ? column + 1 : 0;
+        start = at + 1;
+    }
+}
+
+int load_rows(struct target *target, struct slice rows, struct error *error)
+{
+    if (target->loading == NULL)
+        return send_lines(target, rows, error);
+
+    g_autoptr(GString) lines = g_string_sized_new(rows.length);
+    respell_lines(target->loading, rows, lines);
+    return send_lines(target, slice_of(lines), error);
 }
 
 static PGresult *end_load(struct link *link, struct error *error)
@@ -126,7 +161,8 @@ static void free_array(void *array)
 }
 
 /* One array for each column that is used, and NULL for the others. */
-static GPtrArray *to_arrays(const char *uses, const struct slice *rows, size_t count)
+static GPtrArray *to_arrays(const struct postgres_table *table, const char *uses,
+                            const struct slice *rows, size_t count)
 {
     GPtrArray *arrays = g_ptr_array_new_with_free_func(free_array);
 
@@ -135,7 +171,7 @@ static GPtrArray *to_arrays(const char *uses, const struct slice *rows, size_t c
     for (size_t row = 0; row < count; row++) {
         struct reader values = reader_of(rows[row]);
         for (guint i = 0; i < arrays->len; i++) {
-            struct value value = row_next(&values);
+            struct value value = spelled(table, i, row_next(&values));
             if (arrays->pdata[i] == NULL)
                 continue;
             put_int32(arrays->pdata[i],
@@ -154,7 +190,7 @@ static PGresult *change_set(struct target *target, const struct postgres_table *
     statement_uses(table, &(struct change){.op = op, .after = rows[0]}, target->scratch);
 
     g_autofree char *sql = statement_sql(table, target->scratch->str, true);
-    g_autoptr(GPtrArray) arrays = to_arrays(target->scratch->str, rows, count);
+    g_autoptr(GPtrArray) arrays = to_arrays(table, target->scratch->str, rows, count);
     g_auto(parameters_t) parameters = parameters_new(arrays->len);
     for (guint i = 0; i < arrays->len; i++) {
         if (arrays->pdata[i] != NULL)
@@ -211,15 +247,17 @@ static int prepare_statement(struct target *target, struct postgres_table *table
     return 0;
 }
 
-static bool send_row(struct target *target, const char *statement, const struct change *change)
+static bool send_row(struct target *target, const char *statement, const struct row_change *row)
 {
+    const struct change *change = &row->change;
     struct reader old_values = reader_of(change_identity(change));
     struct reader new_values = reader_of(change_latest(change));
     g_auto(parameters_t) parameters = parameters_new(2 * target->scratch->len);
 
     for (const char *use = target->scratch->str + 1; *use != '\0'; use++) {
-        struct value old = row_next(&old_values);
-        struct value new = row_next(&new_values);
+        guint column = (guint)(use - target->scratch->str - 1);
+        struct value old = spelled(postgres_table(row->table), column, row_next(&old_values));
+        struct value new = spelled(postgres_table(row->table), column, row_next(&new_values));
         if ((*use - USE_BASE) & USE_MATCHES)
             parameters_add(&parameters, old);
         if ((*use - USE_BASE) & (USE_WRITES | USE_CHECKS))
@@ -294,7 +332,7 @@ int write_rows(struct target *target, const struct row_change *changes, size_t c
             const char *statement = find_statement(target, &first[i]);
             if (statement == NULL)
                 break;
-            if (!send_row(target, statement, &first[i].change))
+            if (!send_row(target, statement, &first[i]))
                 return link_fail(link, NULL, error);
             bytes += first[i].change.before.length + first[i].change.after.length;
         }

@@ -103,7 +103,7 @@ static bool keeps_fraction(const struct extent *source, const struct extent *tar
            (source->has_scale ? source->scale : MICROSECONDS) <= target->scale;
 }
 
-bool fit_is_certain(const struct extent *source, const struct extent *target)
+static bool is_certain(const struct extent *source, const struct extent *target)
 {
     unsigned open = target->lacks & ~source->lacks;
 
@@ -141,17 +141,24 @@ bool fit_is_certain(const struct extent *source, const struct extent *target)
     }
 }
 
+bool fit_is_certain(const struct extent *source, const struct extent *target)
+{
+    struct extent any = {source->type, .lacks = source->lacks & LACKS_NULL};
+
+    return is_certain(source->is_unsure ? &any : source, target);
+}
+
 struct extent *fit_keep_uncertain(const struct schema *schema, struct extent *targets)
 {
-    bool is_certain = true;
+    bool all_fit = true;
 
     for (guint i = 0; i < schema->columns->len; i++) {
         if (fit_is_certain(&schema_column(schema, i)->extent, &targets[i]))
             targets[i] = (struct extent){0};
         else
-            is_certain = false;
+            all_fit = false;
     }
-    if (is_certain)
+    if (all_fit)
         g_clear_pointer(&targets, g_free);
     return targets;
 }

@@ -155,7 +155,7 @@ enum misfit misfit_of_float(const struct extent *source, const struct extent *ta
         return misfit_of_word(target->lacks, text);
     if (target->is_unsigned && digits_of(text).is_negative)
         return MISFIT_RANGE;
-    if (extent_bits(source) <= extent_bits(target))
+    if (extent_bits(target) == 64 || extent_bits(source) == 32)
         return FITS;
     return read_float(text, &number) && ABS(number) <= G_MAXFLOAT && (float)number == number
                ? FITS

@@ -169,7 +169,9 @@ enum misfit misfit_of(const struct extent *source, const struct extent *target, 
             return MISFIT_NUL;
         if (target->bytes > 0 && text.length > target->bytes)
             return MISFIT_BYTES;
-        return misfit_of_json(target->lacks & ~(source->type == TYPE_JSON ? source->lacks : 0),
+        return misfit_of_json(source->type == TYPE_JSON && !source->is_unsure
+                                  ? target->lacks & ~source->lacks
+                                  : target->lacks,
                               text);
     case TYPE_DATE:
     case TYPE_DATETIME:

@@ -22,7 +22,26 @@ enum definition_kind {
     DEFINITION_VIEW, /* it has no fields */
 };
 
-/* The parser may add members of its own. */
+enum index_kind {
+    INDEX_PRIMARY,
+    INDEX_UNIQUE,
+    INDEX_PLAIN,
+    INDEX_PERIOD, /* MariaDB's PERIOD FOR: no index, but also a named list of columns */
+};
+
+struct index_part {
+    char *column;    /* "" for an expression */
+    unsigned prefix; /* 0 for the whole value */
+};
+
+struct table_index {
+    enum index_kind kind;
+    char *name;
+    GArray *parts; /* struct index_part */
+    bool is_named_by_server;
+    bool is_hashed; /* USING HASH, in the statement at hand */
+};
+
 struct definition {
     enum definition_kind kind;
     char *database;
@@ -32,12 +51,30 @@ struct definition {
      * on whole columns that are NOT NULL. */
     GArray *fields;
     GArray *foreign_keys; /* struct foreign_key */
+
+    /* What it takes to follow later DDL. */
+    char *collation;    /* for new columns; NULL if it is the database's */
+    GPtrArray *indexes; /* struct table_index, the unique ones in the server's order */
+    /* Foreign keys bring indexes that are not listed, and that take up names. */
+    bool has_had_foreign_keys;
+    bool has_doubtful_indexes; /* so it is unknown which of the unique ones are left */
 };
 
+/* It has no fields yet. */
+struct definition *definition_new(enum definition_kind kind, const char *database,
+                                  const char *name);
+struct definition *definition_copy(const struct definition *definition);
 void definition_free(void *definition);
 
 typedef struct definition definition_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(definition_t, definition_free)
+
+/* Arrays that own their elements' contents. */
+GArray *foreign_keys_new(void);
+GPtrArray *table_indexes_new(void);
+/* Appends an index without parts. */
+struct table_index *table_indexes_add(GPtrArray *indexes, enum index_kind kind, const char *name);
+void table_index_add_part(struct table_index *index, const char *column, unsigned prefix);
 
 /* Asks the server with SHOW CREATE TABLE. `found` is NULL if it has no such table. A table that the
  * account may not see is EACCES. */

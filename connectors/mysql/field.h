@@ -66,8 +66,12 @@ struct field {
 
     /* The binlog does not tell these. */
     bool is_generated;
+    bool is_virtual; /* generated, and not stored */
     bool is_auto_increment;
-    bool rounds; /* a float(m,d) or a double(m,d) */
+    bool is_nonnegative;     /* an UNSIGNED decimal, float or double */
+    bool rounds;             /* a float(m,d) or a double(m,d)... */
+    unsigned rounded_digits; /* ...with this m... */
+    unsigned rounded_scale;  /* ...and this d */
 };
 
 /* Frees the strings. */

@@ -11,6 +11,8 @@ struct statement_text {
     bool has_backslash_escapes;
     bool has_real_as_float;
     bool has_explicit_timestamp_defaults;
+    bool is_strict;       /* STRICT_TRANS_TABLES or STRICT_ALL_TABLES */
+    bool has_other_types; /* MariaDB's ORACLE or MAXDB, where DATE or TIMESTAMP is a datetime */
     const struct client *server; /* for its flavour, version and folds_names; never queried */
 };
 
@@ -75,7 +77,8 @@ struct outcome {
 };
 
 /* Works out the effects of a STATEMENT_DDL, given the definitions that were in force before it, by
- * schema_identity. Returns an array of struct outcome that owns their contents, with at most one
- * for a name. It is empty for DDL about no table, and for DDL that did nothing, as with IF EXISTS.
+ * schema_identity; NULL stands for a table that exists and whose definition is unknown. Returns an
+ * array of struct outcome that owns their contents, with at most one for a name. It is empty for
+ * DDL about no table, and for DDL that did nothing, as with IF EXISTS.
  */
 GArray *statement_outcomes(const struct statement_text *text, GHashTable *definitions);

@@ -52,7 +52,7 @@ static const struct {
     [FIELD_LONGBLOB] = {"longblob", TYPE_BINARY, .size = 0xffffffff},
     [FIELD_ENUM] = {"enum", TYPE_TEXT, LABELS, .lacks = LACKS_TRAILING_BLANKS},
     [FIELD_SET] = {"set", TYPE_TEXT, LABELS, .lacks = LACKS_TRAILING_BLANKS},
-    [FIELD_JSON] = {"json", TYPE_JSON, .lacks = LACKS_LONG_JSON_NUMBERS},
+    [FIELD_JSON] = {"json", TYPE_JSON, .lacks = LACKS_LONG_JSON_NUMBERS | LACKS_REPEATED_JSON_KEYS},
     [FIELD_GEOMETRY] = {"geometry", .type = TYPE_BINARY},
     [FIELD_POINT] = {"point", .type = TYPE_BINARY},
     [FIELD_LINESTRING] = {"linestring", .type = TYPE_BINARY},
@@ -62,7 +62,7 @@ static const struct {
     [FIELD_MULTIPOLYGON] = {"multipolygon", .type = TYPE_BINARY},
     [FIELD_GEOMETRYCOLLECTION] = {"geometrycollection", .type = TYPE_BINARY},
     [FIELD_VECTOR] = {"vector", TYPE_BINARY, .parameters = LENGTH},
-    [FIELD_UUID] = {"uuid", TYPE_TEXT, .size = 36},
+    [FIELD_UUID] = {"uuid", TYPE_TEXT, .lacks = LACKS_ALL_BUT_UUIDS, .size = 36},
     [FIELD_INET4] = {"inet4", TYPE_TEXT, .size = 15},
     [FIELD_INET6] = {"inet6", TYPE_TEXT, .size = 45},
 };

@@ -18,7 +18,7 @@ endif
 includes = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)) $(mysql_includes))
 compile_flags = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. $(includes) \
 	-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -pthread
-libraries = $(shell pkg-config --libs $(PACKAGES)) $(mysql_libraries) -pthread
+libraries = $(shell pkg-config --libs $(PACKAGES)) $(mysql_libraries) -lm -pthread
 sanitizers = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))

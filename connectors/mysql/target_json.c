@@ -1,0 +1,199 @@
+/* Documents for MySQL's json type. Its parser reads every fraction as a double, and may miss the
+ * last digit of that: 0.9999999999999999 becomes 1.0. SQL's own numbers arrive exactly, so a
+ * document with such numbers is built with JSON_OBJECT and JSON_ARRAY. */
+#include "connectors/mysql/target.h"
+
+enum {
+    SAFE_DIGITS = 15,
+    DOUBLE_DIGITS = 17,
+    MOST_DEPTH = 100, /* the server's */
+};
+
+static bool take_byte(struct reader *in, char byte)
+{
+    while (reader_has_more(in) && g_ascii_isspace(*in->at))
+        in->at++;
+    return reader_has_more(in) && *in->at == byte && reader_byte(in);
+}
+
+static bool take_word(struct reader *in, const char *word)
+{
+    size_t length = strlen(word);
+    bool is_there = (size_t)(in->end - in->at) >= length && memcmp(in->at, word, length) == 0;
+
+    in->at += is_there ? length : 0;
+    return is_there;
+}
+
+static size_t take_digits(struct reader *in)
+{
+    const char *start = in->at;
+
+    while (reader_has_more(in) && g_ascii_isdigit(*in->at))
+        in->at++;
+    return (size_t)(in->at - start);
+}
+
+/* From after the opening quote. The result has both quotes. */
+static struct slice take_string(struct reader *in)
+{
+    const char *start = in->at - 1;
+
+    for (unsigned byte; (byte = reader_byte(in)) != '"' && !in->overrun;) {
+        if (byte == '\\')
+            reader_byte(in);
+    }
+    return (struct slice){start, (size_t)(in->at - start)};
+}
+
+struct number {
+    struct slice text;
+    size_t digits;
+    size_t fraction;
+    bool has_exponent;
+};
+
+static bool take_number(struct reader *in, struct number *number)
+{
+    const char *start = in->at;
+
+    take_word(in, "-");
+
+    size_t whole = take_digits(in);
+    bool has_point = take_word(in, ".");
+    number->fraction = has_point ? take_digits(in) : 0;
+    number->digits = whole + number->fraction;
+    number->has_exponent = take_word(in, "e") || take_word(in, "E");
+    if (number->has_exponent && !take_word(in, "-"))
+        take_word(in, "+");
+
+    bool is_whole = !number->has_exponent || take_digits(in) > 0;
+    number->text = (struct slice){start, (size_t)(in->at - start)};
+    return whole > 0 && has_point == (number->fraction > 0) && is_whole;
+}
+
+static bool has_needless_zero(const struct number *number)
+{
+    return number->fraction > 1 && number->text.data[number->text.length - 1] == '0';
+}
+
+static bool has_hard_number(struct slice document)
+{
+    struct number number;
+
+    for (struct reader in = reader_of(document); reader_has_more(&in);) {
+        if (!g_ascii_isdigit(*in.at)) {
+            if (reader_byte(&in) == '"')
+                take_string(&in);
+        } else if (take_number(&in, &number) &&
+                   (number.has_exponent || has_needless_zero(&number) ||
+                    number.digits > (number.fraction > 0 ? SAFE_DIGITS : DOUBLE_DIGITS))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool prints_as(double value, size_t fraction, char *text, size_t size)
+{
+    g_snprintf(text, size, "%.*f", (int)fraction, value);
+    return g_ascii_strtod(text, NULL) == value;
+}
+
+/* Whether the server would show some double in just this way. If not, it is a decimal. */
+static bool is_double(const struct number *number)
+{
+    g_autofree char *text = g_strndup(number->text.data, number->text.length);
+    double value = g_ascii_strtod(text, NULL);
+    char printed[G_ASCII_DTOSTR_BUF_SIZE];
+
+    if (number->fraction == 0 || number->digits - number->fraction > SAFE_DIGITS ||
+        has_needless_zero(number))
+        return false;
+    return (number->fraction == 1 ||
+            !prints_as(value, number->fraction - 1, printed, sizeof printed)) &&
+           prints_as(value, number->fraction, printed, sizeof printed) &&
+           strcmp(printed, text) == 0;
+}
+
+static bool build_string(struct reader *in, GString *sql)
+{
+    struct slice quoted = take_string(in);
+
+    if (in->overrun)
+        return false;
+    if (memchr(quoted.data, '\\', quoted.length) == NULL) {
+        client_put_text(sql, (struct slice){quoted.data + 1, quoted.length - 2});
+        return true;
+    }
+    bytes_put_literal(sql, "JSON_UNQUOTE(");
+    client_put_text(sql, quoted);
+    bytes_put_byte(sql, ')');
+    return true;
+}
+
+static bool build_scalar(struct reader *in, GString *sql)
+{
+    const char *start = in->at;
+    struct number number;
+
+    if (take_word(in, "true") || take_word(in, "false") || take_word(in, "null")) {
+        bytes_put(sql, start, (size_t)(in->at - start));
+        return true;
+    }
+    if (!take_number(in, &number))
+        return false;
+    bytes_put(sql, number.text.data, number.text.length);
+    if (!number.has_exponent && is_double(&number))
+        bytes_put_literal(sql, "e0");
+    return true;
+}
+
+static bool build_value(struct reader *in, unsigned depth, GString *sql);
+
+static bool build_members(struct reader *in, char end, unsigned depth, GString *sql)
+{
+    bool is_empty = take_byte(in, end);
+
+    g_string_append(sql, end == '}' ? "JSON_OBJECT(" : "JSON_ARRAY(");
+    for (bool has_more = !is_empty; has_more;) {
+        if (end == '}') {
+            if (!take_byte(in, '"') || !build_string(in, sql) || !take_byte(in, ':'))
+                return false;
+            bytes_put_byte(sql, ',');
+        }
+        if (depth >= MOST_DEPTH || !build_value(in, depth + 1, sql))
+            return false;
+        has_more = take_byte(in, ',');
+        if (has_more)
+            bytes_put_byte(sql, ',');
+    }
+    bytes_put_byte(sql, ')');
+    return is_empty || take_byte(in, end);
+}
+
+static bool build_value(struct reader *in, unsigned depth, GString *sql)
+{
+    if (take_byte(in, '{'))
+        return build_members(in, '}', depth, sql);
+    if (take_byte(in, '['))
+        return build_members(in, ']', depth, sql);
+    return take_byte(in, '"') ? build_string(in, sql) : build_scalar(in, sql);
+}
+
+/* What is no document goes as a text, for the server to refuse. */
+void literal_put_json(struct slice document, GString *sql)
+{
+    struct reader in = reader_of(document);
+    size_t start = sql->len;
+
+    if (has_hard_number(document)) {
+        bytes_put_literal(sql, "CAST(");
+        if (build_value(&in, 0, sql) && !take_byte(&in, ' ') && !reader_has_more(&in)) {
+            bytes_put_literal(sql, " AS JSON)");
+            return;
+        }
+        g_string_truncate(sql, start);
+    }
+    client_put_text(sql, document);
+}

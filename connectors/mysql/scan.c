@@ -44,7 +44,7 @@ static int describe(struct selected *column, const struct field *field, struct c
 }
 
 /* A float is shown with six digits, or with its column's scale, unless it is made a plain double.
- * A YEAR(2) is shown without its century. */
+ * A YEAR(2) is shown without its century, and YEAR() takes its zero for 1900. */
 static void put_expression(GString *sql, const struct field *field)
 {
     g_autoptr(GString) name = g_string_new(NULL);
@@ -54,6 +54,9 @@ static void put_expression(GString *sql, const struct field *field)
         g_string_append_printf(sql, "%s * 1e0", name->str);
     else if (field->type == FIELD_BIT)
         g_string_append_printf(sql, "CAST(%s AS UNSIGNED)", name->str);
+    else if (field->type == FIELD_YEAR)
+        g_string_append_printf(sql, "IF(LENGTH(%s) = 2, IF(YEAR(%s) = 1900, 0, YEAR(%s)), %s + 0)",
+                               name->str, name->str, name->str, name->str);
     else
         g_string_append(sql, name->str);
 }

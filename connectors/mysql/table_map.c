@@ -64,6 +64,8 @@ static const struct {
 
 static unsigned lists_of(enum logged_type type, const struct client *server)
 {
+    if (type == LOGGED_YEAR && !server->is_mariadb && server->version < 80022)
+        return IN_COMMON_LISTS;
     if (type == LOGGED_GEOMETRY && server->is_mariadb)
         return IN_COMMON_LISTS | IN_TEXT_LISTS | types[type].lists;
     return IN_COMMON_LISTS | types[type].lists;

@@ -36,7 +36,7 @@ static inline char *digits_write(char *at, uint64_t number)
 /* `bits` is in two's complement, and `size` bytes wide. */
 static inline char *digits_write_signed(char *at, uint64_t bits, size_t size)
 {
-    uint64_t sign = (uint64_t)1 << (8 * size - 1);
+    uint64_t sign = (uint64_t)1 << (8 * size - 1) % 64;
 
     if ((bits & sign) == 0)
         return digits_write(at, bits);

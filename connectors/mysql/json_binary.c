@@ -182,17 +182,20 @@ static bool print_opaque(struct json_printer *printer, struct reader *in)
 static char *write_fixed(char *at, unsigned type, struct reader *in)
 {
     static const char *const literals[] = {"null", "true", "false"};
+    size_t size = fixed_size(type);
 
+    if (size == 0)
+        return NULL;
     if (type == DOUBLE) {
         double number = real_take_double(in);
         return isfinite(number) ? real_write_json(at, number) : NULL;
     }
-    uint64_t number = reader_little_endian(in, fixed_size(type));
+    uint64_t number = reader_little_endian(in, size);
     if (type == LITERAL)
         return number < G_N_ELEMENTS(literals) ? stpcpy(at, literals[number]) : NULL;
     if (type == SIGNED_16 || type == SIGNED_32 || type == SIGNED_64)
-        return digits_write_signed(at, number, fixed_size(type));
-    return fixed_size(type) > 0 ? digits_write(at, number) : NULL;
+        return digits_write_signed(at, number, size);
+    return digits_write(at, number);
 }
 
 static bool print_scalar(struct json_printer *printer, unsigned type, struct reader *in)

@@ -177,7 +177,7 @@ static bool apply(struct node *node, unsigned operation, struct reader *path,
 static bool apply_next(struct node *root, struct reader *differences, struct arena *keys)
 {
     unsigned operation = reader_byte(differences);
-    struct reader path = reader_of(reader_take(differences, reader_packed(differences)));
+    struct reader path = reader_packed_part(differences);
     struct slice value =
         reader_take(differences, operation == REMOVE ? 0 : reader_packed(differences));
 

@@ -16,18 +16,13 @@ struct parsed_layout {
     struct scratch scratch;
 };
 
-/* MariaDB keeps a hash for each unique key that is too long for an index, and MySQL a column for
- * each expression in an index. A column of the user's may have such a name too. */
+/* MariaDB logs the hash that it keeps for a unique key that is too long for an index. A column of
+ * the user's may have such a name too. MySQL does not log the columns of its functional indexes. */
 static bool is_hidden(const struct description *it)
 {
-    const char *name = it->field->name;
-
-    if (it->declared != NULL || it->column->key_rank > 0)
-        return false;
-    if (!it->is_mariadb)
-        return g_str_has_prefix(name, "!hidden!");
-    return it->column->type == LOGGED_BIGINT &&
-           g_regex_match_simple("^DB_ROW_HASH_[0-9]+$", name, 0, 0);
+    return it->is_mariadb && it->declared == NULL && it->column->type == LOGGED_BIGINT &&
+           it->column->key_rank == 0 &&
+           g_regex_match_simple("^DB_ROW_HASH_[0-9]+$", it->field->name, 0, 0);
 }
 
 static int add_column(struct parsed_layout *parsed, struct description it, struct slot *slot,
@@ -147,7 +142,7 @@ int layout_take_partial_row(struct layout *layout, struct slice old_image, struc
         bool is_partial = slot->cell.format == CELL_JSON && has_bit(partial, json_place++);
         bool was_null = has_bit(old_nulls, i);
         struct slice old_value = was_null ? (struct slice){"", 0} : cell_skip(&slot->cell, &old);
-        if (is_partial && !has_bit(nulls, i) && !slot->is_hidden) {
+        if (is_partial && !has_bit(nulls, i)) {
             cell_take_differences(&slot->cell, old_value, image, &parsed->scratch, row);
             image->overrun |= was_null;
         } else {

@@ -12,8 +12,8 @@ struct layout {
 };
 
 /* `columns` is the event from its column count on, without the checksum. `known` is what the DDL
- * says of the table, or NULL; it only tells a uuid or an inet from a binary. Fails with ENODATA if
- * the event was logged without binlog_row_metadata = FULL. */
+ * says of the table, or NULL; it only tells what MariaDB leaves out, such as a uuid from a binary.
+ * Fails with ENODATA if the event was logged without binlog_row_metadata = FULL. */
 struct layout *layout_parse(struct slice columns, const struct client *server,
                             struct charsets *charsets, const struct definition *known,
                             struct error *error);

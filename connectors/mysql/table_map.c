@@ -92,7 +92,7 @@ static int take_types(struct reader *in, GArray *columns, struct error *error)
 {
     uint64_t count = reader_packed(in);
     struct slice codes = reader_take(in, count);
-    struct reader details = reader_of(reader_take(in, reader_packed(in)));
+    struct reader details = reader_packed_part(in);
     struct slice nullable = reader_take(in, (codes.length + 7) / 8);
 
     if (in->overrun || count == 0 || count > MOST_COLUMNS)
@@ -204,7 +204,7 @@ static int take_lists(struct reader *in, GArray *columns, const struct client *s
         needed |= lists_of(g_array_index(columns, struct logged_column, i).type, server);
     while (reader_has_more(in)) {
         enum list list = reader_byte(in);
-        struct slice entries = reader_take(in, reader_packed(in));
+        struct reader entries = reader_packed_part(in);
         if (list > DIMENSIONS || (needed & IN(list)) == 0)
             continue;
 
@@ -214,7 +214,7 @@ static int take_lists(struct reader *in, GArray *columns, const struct client *s
             if (lists_of(column->type, server) & IN(list))
                 g_ptr_array_add(members, column);
         }
-        if ((taken & IN(list)) || !take_list(list, reader_of(entries), members))
+        if ((taken & IN(list)) || !take_list(list, entries, members))
             return table_map_malformed(error);
         taken |= IN(list);
     }

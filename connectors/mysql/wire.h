@@ -13,3 +13,11 @@ static inline uint64_t reader_packed(struct reader *reader)
     reader->overrun |= first == 251 || first == 255;
     return reader_little_endian(reader, first == 252 ? 2 : first == 253 ? 3 : 8);
 }
+
+/* Takes a packed length, and returns a reader of as many bytes as that says. */
+static inline struct reader reader_packed_part(struct reader *reader)
+{
+    struct slice part = reader_take(reader, reader_packed(reader));
+
+    return (struct reader){part.data, part.data + part.length, false};
+}

@@ -61,7 +61,7 @@ static void put_stand_in(const struct mending *mending)
         [TYPE_INTEGER] = "0",
         [TYPE_FLOAT] = "0",
         [TYPE_DECIMAL] = "'0'",
-        [TYPE_MONEY] = "'$0.00'",
+        [TYPE_MONEY] = "'0'",
         [TYPE_BINARY] = "x''",
         [TYPE_JSON] = "'null'",
         [TYPE_DATE] = "'1970-01-01'",
@@ -76,7 +76,8 @@ static void put_stand_in(const struct mending *mending)
         put_string(target->labels[0], mending->sql);
     else if (target->lacks & LACKS_ALL_BUT_UUIDS)
         put_string("00000000-0000-0000-0000-000000000000", mending->sql);
-    else if (mending->column->array_delimiter != 0)
+    else if (mending->column->array_delimiter != 0 ||
+             g_str_has_suffix(mending->column->type_name, "[]"))
         put_string("{}", mending->sql);
     else if (target->type == TYPE_BINARY && (target->lacks & LACKS_SHORT_VALUES))
         g_string_append_printf(mending->sql, "zeroblob(%" PRIu64 ")", target->bytes);
@@ -123,17 +124,17 @@ static void add_odd_numbers(const struct mending *mending, GString *cases)
 static void add_range(const struct mending *mending, GString *cases)
 {
     const struct extent *target = mending->target;
-    const char *number = mending->column->extent.type == TYPE_DECIMAL ? "CAST(@ AS NUMERIC)" : "@";
+    const char *quote = extent_bits(target) > 32 ? "'" : ""; /* keeps every digit */
     int places = (int)target->digits - target->scale;
 
     if (target->type == TYPE_DECIMAL && target->digits > 0 && places < 0)
         return;
-    if (target->type == TYPE_INTEGER && extent_limit(target, false) <= INT64_MAX)
-        add_case(cases, "%s NOT BETWEEN %s%" PRIu64 " AND %" PRIu64, number,
-                 target->is_unsigned ? "" : "-", extent_limit(target, true),
-                 extent_limit(target, false));
+    if (target->type == TYPE_INTEGER)
+        add_case(cases, "@ NOT BETWEEN %s%s%" PRIu64 "%s AND %s%" PRIu64 "%s", quote,
+                 target->is_unsigned ? "" : "-", extent_limit(target, true), quote, quote,
+                 extent_limit(target, false), quote);
     else if (target->is_unsigned)
-        add_case(cases, "%s < 0", number);
+        add_case(cases, "@ < 0");
     if (target->type == TYPE_DECIMAL && target->digits > 0)
         add_case(cases, "instr(ltrim(@, '-0Na') || '.', '.') > %d", places + 1);
 }
@@ -169,27 +170,29 @@ static void put_replacement(const struct mending *mending, enum misfit misfit)
     if (cases->len == 0)
         return;
     g_string_append_printf(mending->sql, "CASE WHEN %s THEN ", cases->str);
-    if (mending->column->not_null || (target->lacks & LACKS_NULL))
+    if (mending->column->key_rank > 0 || (target->lacks & LACKS_NULL))
         put_stand_in(mending);
     else
         g_string_append(mending->sql, "NULL");
     g_string_append(mending->sql, " ELSE @ END");
 }
 
-/* A zone or an era may follow the fraction of a time. */
-static void put_cut_fraction(const struct mending *mending)
+/* A time is cut, since rounding might carry into its date. A zone or an era may follow. */
+static void put_fewer_digits(const struct mending *mending)
 {
-    int scale = mending->target->type == TYPE_INTEGER ? 0 : mending->target->scale;
+    int scale = mending->target->scale;
 
-    if (scale < 0)
-        return;
-    g_string_append_printf(mending->sql,
-                           "CASE WHEN substr(@, instr(@ || '.', '.') + %d) GLOB '[0-9]*' THEN "
-                           "substr(@, 1, instr(@, '.') %c %d)%s ELSE @ END",
-                           scale + 1, scale > 0 ? '+' : '-', MAX(scale, 1),
-                           mending->target->type >= TYPE_DATE
-                               ? " || ltrim(substr(@, instr(@, '.')), '.0123456789')"
-                               : "");
+    if (mending->target->type >= TYPE_DATE) {
+        g_string_append(mending->sql, "CASE WHEN @ GLOB '*.");
+        for (int i = 0; i <= scale; i++)
+            g_string_append(mending->sql, "[0-9]");
+        g_string_append_printf(mending->sql,
+                               "*' THEN substr(@, 1, instr(@, '.') %c %d) || "
+                               "ltrim(substr(@, instr(@, '.')), '.0123456789') ELSE @ END",
+                               scale > 0 ? '+' : '-', MAX(scale, 1));
+    } else if (scale >= 0) {
+        g_string_printf(mending->sql, "round_decimal(@, %d)", scale);
+    }
 }
 
 static void put_resized(const struct mending *mending, enum misfit misfit)
@@ -247,7 +250,7 @@ static void put_expression(const struct mending *mending, enum misfit misfit)
         put_resized(mending, misfit);
         break;
     case MISFIT_SCALE:
-        put_cut_fraction(mending);
+        put_fewer_digits(mending);
         break;
     case MISFIT_UUID:
     case MISFIT_NUMERIC_TEXT:
@@ -263,30 +266,43 @@ static void put_expression(const struct mending *mending, enum misfit misfit)
     }
 }
 
-static char *name_in_rule(const char *name)
+static char *name_in_rule(const char *name, bool is_in_sql)
 {
     GString *quoted = g_string_new(name);
 
     if (!g_regex_match_simple("^[A-Za-z_][A-Za-z0-9_]*\\z", name, 0, 0) ||
-        sqlite3_keyword_check(name, (int)strlen(name))) {
+        (is_in_sql && sqlite3_keyword_check(name, (int)strlen(name)))) {
         g_string_replace(quoted, "\"", "\"\"", 0);
         g_string_append_c(g_string_prepend_c(quoted, '"'), '"');
     }
     return g_string_free(quoted, FALSE);
 }
 
+static char *table_in_rule(const char *label)
+{
+    g_auto(GStrv) parts = g_strsplit(label, ".", 2);
+
+    for (char **part = parts; *part != NULL; part++) {
+        g_autofree char *bare = *part;
+        *part = name_in_rule(bare, false);
+    }
+    return g_strjoinv(".", parts);
+}
+
 int misfit_explain(enum misfit misfit, const struct column *column, const struct extent *target,
                    const char *row_name, const char *origin, struct error *error)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
-    g_autofree char *name = name_in_rule(column->name);
+    g_autofree char *name =
+        name_in_rule(column->source_name != NULL ? column->source_name : column->name, true);
+    g_autofree char *table = table_in_rule(origin);
 
     put_expression(&(struct mending){column, target, sql}, misfit);
     g_string_replace(sql, "@", name, 0);
     error_set(error, EINVAL, "%s does not fit the target: its column %s has %s", row_name,
               column->name, causes[misfit]);
     error->class = ERROR_CONFLICT;
-    if (sql->len == 0 || strlen(origin) + strlen(name) + sql->len > LONGEST_RULE)
+    if (sql->len == 0 || strlen(table) + strlen(name) + sql->len > LONGEST_RULE)
         return error_hint(error,
                           "widen that column on the target, to hold the source's %s; the "
                           "applier then goes on by itself",
@@ -294,5 +310,5 @@ int misfit_explain(enum misfit misfit, const struct column *column, const struct
     return error_hint(error,
                       "widen that column on the target; or, to alter such values, add this to the "
                       "applier's config and restart it:  set = %s: %s = %s",
-                      origin, name, sql->str);
+                      table, name, sql->str);
 }

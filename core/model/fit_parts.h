@@ -59,7 +59,7 @@ static inline uint64_t extent_limit(const struct extent *extent, bool is_negativ
 /* Whether blanks at the end of a text are padding, or cannot occur, and so mean nothing. */
 static inline bool extent_ignores_blanks(const struct extent *extent)
 {
-    return extent->type == TYPE_TEXT && !extent->is_unsure &&
+    return extent->type == TYPE_TEXT &&
            (extent->lacks & (LACKS_TRAILING_BLANKS | LACKS_SHORT_VALUES)) != 0;
 }
 

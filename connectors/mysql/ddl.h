@@ -95,11 +95,13 @@ struct ddl_plan {
     GPtrArray *indexes;      /* struct table_index, whose name may be NULL */
     GArray *foreign_keys;    /* struct foreign_key, likewise */
     GHashTable *conditional; /* the `parts` or `columns` of those that have IF NOT EXISTS */
+    size_t clauses;          /* of an ALTER TABLE */
     const char *engine;
     struct ddl_charset defaults;
     struct ddl_charset conversion;
     bool sets_kind;
     enum definition_kind kind;
+    bool is_shown;     /* by SHOW CREATE TABLE, so its indexes are in order */
     bool changes_rows; /* whatever becomes of the columns */
     bool is_obscure;   /* a part of it is not understood */
     enum ddl_partner partner;
@@ -117,6 +119,8 @@ void ddl_plan_start(struct ddl_plan *plan, const struct statement_text *text,
 void ddl_plan_clear(struct ddl_plan *plan);
 /* The column is the plan's, and stays in place until the next is added. */
 struct ddl_column *ddl_plan_add_column(struct ddl_plan *plan, const char *name);
+struct table_index *ddl_plan_add_index(struct ddl_plan *plan, enum index_kind kind,
+                                       const char *name, bool is_conditional);
 /* The definition that the plan makes of `old`, or NULL if that is in doubt. `keeps_rows` tells
  * whether it is then merely altered. */
 struct definition *ddl_plan_apply(const struct ddl_plan *plan, const struct definition *old,
@@ -157,7 +161,8 @@ static inline bool ddl_has_labels(enum field_type type)
 }
 
 /* ddl_column.c: reads a name, a type and attributes. */
-struct ddl_column *ddl_read_column(struct tokens *tokens, struct ddl_plan *plan);
+struct ddl_column *ddl_read_column(struct tokens *tokens, struct ddl_plan *plan,
+                                   bool is_conditional);
 
 /* ddl_constraint.c: reads an index, a constraint or a period, if one is next. */
 bool ddl_read_constraint(struct tokens *tokens, struct ddl_plan *plan);
@@ -193,6 +198,24 @@ bool ddl_spell_columns(const struct definition *table, GStrv columns);
 /* The names that the server has made for foreign keys follow. */
 void ddl_rename_table(struct definition *table, struct table_name name);
 bool ddl_refers_to(const struct foreign_key *key, struct table_name parent);
+
+/* ddl_key.c: puts the indexes in order, and ranks the key's fields. False if in doubt. */
+bool ddl_choose_key(const struct ddl_plan *plan, const struct definition *old,
+                    struct definition *table);
+
+static inline struct index_part *ddl_part_at(const struct table_index *index, guint place)
+{
+    return &g_array_index(index->parts, struct index_part, place);
+}
+
+/* NULL for an expression. */
+static inline struct field *ddl_field_of(const struct definition *table,
+                                         const struct index_part *part)
+{
+    int place = fields_find(table->fields, part->column);
+
+    return place >= 0 ? fields_at(table->fields, (size_t)place) : NULL;
+}
 
 /* ddl_retype.c: whether a column certainly has the values that it had. */
 bool ddl_keeps_values(const struct field *old, const struct field *field, bool is_strict);

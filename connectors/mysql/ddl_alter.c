@@ -24,9 +24,8 @@ static void skip_rest(struct tokens *tokens)
 static struct ddl_column *read_placed_column(struct tokens *tokens, struct ddl_plan *plan,
                                              bool is_conditional)
 {
-    struct ddl_column *column = ddl_read_column(tokens, plan);
+    struct ddl_column *column = ddl_read_column(tokens, plan, is_conditional);
 
-    column->is_conditional = is_conditional;
     column->is_first = tokens_take(tokens, "first");
     if (tokens_take(tokens, "after"))
         column->after = tokens_name(tokens);
@@ -206,6 +205,7 @@ void ddl_read_alterations(struct tokens *tokens, struct ddl_plan *plan)
     tokens_take(tokens, "nowait");
     while (tokens->kind != SQL_END && !tokens_see(tokens, ";")) {
         struct tokens start = *tokens;
+        plan->clauses++;
         read_clause(tokens, plan);
         if (tokens->has_failed) {
             plan->is_obscure = true;
@@ -229,11 +229,9 @@ void ddl_read_index_statement(struct tokens *tokens, const struct ddl_opening *o
     if (opening->verb == DDL_DROP || opening->replaces)
         add_edit(plan, (struct ddl_edit){DDL_DROP_INDEX, .name = name});
     if (opening->verb == DDL_CREATE) {
-        struct table_index *index =
-            table_indexes_add(plan->indexes, opening->is_unique ? INDEX_UNIQUE : INDEX_PLAIN, name);
+        struct table_index *index = ddl_plan_add_index(
+            plan, opening->is_unique ? INDEX_UNIQUE : INDEX_PLAIN, name, opening->is_conditional);
         index->is_hashed = is_hashed;
-        if (opening->is_conditional)
-            g_hash_table_add(plan->conditional, index->parts);
         ddl_read_index_parts(tokens, index);
     }
     plan->is_obscure |= tokens->has_failed;

@@ -143,20 +143,19 @@ static bool read_versioning(struct tokens *tokens, struct ddl_plan *plan)
     return true;
 }
 
-static void add_inline_indexes(struct ddl_plan *plan, const struct ddl_column *column)
+static void add_inline_index(struct ddl_plan *plan, const struct ddl_column *column,
+                             enum index_kind kind)
 {
-    const char *name = column->field.name;
-
-    if (column->is_primary)
-        table_index_add_part(table_indexes_add(plan->indexes, INDEX_PRIMARY, DDL_PRIMARY), name, 0);
-    if (column->is_unique && !(column->is_primary && plan->text->server->is_mariadb))
-        table_index_add_part(table_indexes_add(plan->indexes, INDEX_UNIQUE, NULL), name, 0);
+    table_index_add_part(ddl_plan_add_index(plan, kind, NULL, column->is_conditional),
+                         column->field.name, 0);
 }
 
-struct ddl_column *ddl_read_column(struct tokens *tokens, struct ddl_plan *plan)
+struct ddl_column *ddl_read_column(struct tokens *tokens, struct ddl_plan *plan,
+                                   bool is_conditional)
 {
     struct ddl_column *column = ddl_plan_add_column(plan, tokens_name(tokens));
 
+    column->is_conditional = is_conditional;
     ddl_read_type(tokens, column);
     if (column->field.type == FIELD_TIMESTAMP)
         column->field.not_null = !tokens->text->has_explicit_timestamp_defaults;
@@ -164,6 +163,10 @@ struct ddl_column *ddl_read_column(struct tokens *tokens, struct ddl_plan *plan)
            read_constraint(tokens, plan, column) || read_versioning(tokens, plan) ||
            skip_attribute(tokens))
         continue;
-    add_inline_indexes(plan, column);
+    column->field.not_null |= column->is_primary;
+    if (column->is_primary)
+        add_inline_index(plan, column, INDEX_PRIMARY);
+    if (column->is_unique && !(column->is_primary && plan->text->server->is_mariadb))
+        add_inline_index(plan, column, INDEX_UNIQUE);
     return column;
 }

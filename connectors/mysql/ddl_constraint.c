@@ -49,12 +49,7 @@ static void read_index(struct tokens *tokens, struct ddl_plan *plan, enum index_
     bool is_conditional = tokens_take(tokens, "if not exists");
     if (!tokens_see(tokens, "(|using"))
         name = tokens_name(tokens);
-
-    struct table_index *index =
-        table_indexes_add(plan->indexes, kind, kind == INDEX_PRIMARY ? DDL_PRIMARY : name);
-    if (is_conditional)
-        g_hash_table_add(plan->conditional, index->parts);
-    ddl_read_index_parts(tokens, index);
+    ddl_read_index_parts(tokens, ddl_plan_add_index(plan, kind, name, is_conditional));
 }
 
 static GStrv read_names(struct tokens *tokens)
@@ -119,8 +114,7 @@ static void read_foreign_key(struct tokens *tokens, struct ddl_plan *plan, const
 /* Its parts are in the order in which they enter a key: the end, and then the start. */
 static void read_period(struct tokens *tokens, struct ddl_plan *plan)
 {
-    struct table_index *period =
-        table_indexes_add(plan->indexes, INDEX_PERIOD, tokens_name(tokens));
+    struct table_index *period = ddl_plan_add_index(plan, INDEX_PERIOD, tokens_name(tokens), false);
     g_auto(GStrv) columns = read_names(tokens);
 
     for (guint i = g_strv_length(columns); i > 0; i--)

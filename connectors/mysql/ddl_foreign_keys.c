@@ -142,6 +142,13 @@ static bool keeps_foreign_keys(const char *engine)
     return engine == NULL || strcmp(engine, "innodb") == 0 || g_str_has_prefix(engine, "ndb");
 }
 
+/* MariaDB may lose a table's foreign keys when it copies and renames it in one statement. */
+static bool may_lose_keys(const struct ddl_plan *plan, const struct definition *old)
+{
+    return plan->text->server->is_mariadb && plan->partner == DDL_RENAMED_TO && plan->clauses > 1 &&
+           old->foreign_keys->len > 0;
+}
+
 bool ddl_apply_foreign_keys(const struct ddl_plan *plan, const struct definition *old,
                             struct definition *table)
 {
@@ -152,7 +159,7 @@ bool ddl_apply_foreign_keys(const struct ddl_plan *plan, const struct definition
         g_array_set_size(keys, 0);
         return true;
     }
-    if (!drop_keys(plan, table))
+    if (may_lose_keys(plan, old) || !drop_keys(plan, table))
         return false;
     for (guint i = 0; i < keys->len; i++) {
         ddl_rename_columns(plan, key_at(keys, i)->columns);

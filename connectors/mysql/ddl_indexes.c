@@ -1,32 +1,10 @@
-/* What a plan makes of a table's indexes, and which of them is then its key. */
+/* What a plan makes of a table's indexes. */
 #include "connectors/mysql/ddl.h"
 
 enum {
     MOST_INDEXES = 256,
     MOST_PARTS = 64,
 };
-
-/* The servers sort indexes in this order, and take the first for the key if it is good enough. */
-enum index_rank {
-    RANK_PRIMARY,
-    RANK_GOOD_ENOUGH,
-    RANK_PREFIXED,
-    RANK_NULLABLE,
-    RANK_NULLABLE_PREFIXED,
-    RANK_LAST,
-};
-
-static struct index_part *part_at(const struct table_index *index, guint place)
-{
-    return &g_array_index(index->parts, struct index_part, place);
-}
-
-static struct field *field_of(const struct definition *table, const struct index_part *part)
-{
-    int place = fields_find(table->fields, part->column);
-
-    return place >= 0 ? fields_at(table->fields, (size_t)place) : NULL;
-}
 
 static struct table_index *find_index(const struct definition *table, const char *name,
                                       bool is_period)
@@ -87,19 +65,22 @@ static const char *name_after(const struct ddl_plan *plan, const struct definiti
     return index->name;
 }
 
-/* A column that is dropped and added again stays in its indexes. */
+/* An index finds its column by name: it takes the first that had the name or is added with it. */
 static const char *column_after(const struct definition *old, const char *const *names,
                                 const struct definition *table, const char *column)
 {
     int place = fields_find(old->fields, column);
+    int added = fields_find(table->fields, column);
 
-    if (place < 0 || names[place] != NULL)
-        return place < 0 ? column : names[place];
+    if (place < 0)
+        return column;
     for (guint i = 0; i < old->fields->len; i++) {
         if (names[i] != NULL && field_names_match(names[i], column))
-            return NULL;
+            added = -1;
     }
-    return fields_find(table->fields, column) >= 0 ? column : NULL;
+    if (names[place] != NULL && (added < 0 || fields_find(table->fields, names[place]) < added))
+        return names[place];
+    return added >= 0 ? column : NULL;
 }
 
 static void carry_indexes(const struct ddl_plan *plan, const struct definition *old,
@@ -114,9 +95,9 @@ static void carry_indexes(const struct ddl_plan *plan, const struct definition *
         struct table_index *copy = table_indexes_add(table->indexes, index->kind, name);
         copy->is_named_by_server = index->is_named_by_server && name == index->name;
         for (guint j = 0; j < index->parts->len; j++) {
-            const char *column = column_after(old, names, table, part_at(index, j)->column);
+            const char *column = column_after(old, names, table, ddl_part_at(index, j)->column);
             if (column != NULL)
-                table_index_add_part(copy, column, part_at(index, j)->prefix);
+                table_index_add_part(copy, column, ddl_part_at(index, j)->prefix);
         }
         if (copy->parts->len == 0)
             g_ptr_array_remove_index(table->indexes, table->indexes->len - 1);
@@ -125,7 +106,7 @@ static void carry_indexes(const struct ddl_plan *plan, const struct definition *
 
 static char *make_name(const struct definition *table, const struct table_index *index)
 {
-    const struct field *first = field_of(table, part_at(index, 0));
+    const struct field *first = ddl_field_of(table, ddl_part_at(index, 0));
     const char *stem = first != NULL ? first->name : "functional_index";
     char *name = g_strdup(stem);
 
@@ -140,7 +121,7 @@ static char *make_name(const struct definition *table, const struct table_index 
 static void add_index(const struct ddl_plan *plan, const struct table_index *index,
                       struct definition *table)
 {
-    const char *wanted = index->name != NULL ? index->name : part_at(index, 0)->column;
+    const char *wanted = index->name != NULL ? index->name : ddl_part_at(index, 0)->column;
     g_autofree char *name = index->name != NULL ? g_strdup(index->name) : make_name(table, index);
 
     if (g_hash_table_contains(plan->conditional, index->parts)) {
@@ -153,13 +134,13 @@ static void add_index(const struct ddl_plan *plan, const struct table_index *ind
     copy->is_named_by_server = index->name == NULL;
     copy->is_hashed = index->is_hashed;
     for (guint i = 0; i < index->parts->len; i++)
-        table_index_add_part(copy, part_at(index, i)->column, part_at(index, i)->prefix);
+        table_index_add_part(copy, ddl_part_at(index, i)->column, ddl_part_at(index, i)->prefix);
 }
 
 static bool has_part(const struct table_index *index, const char *column)
 {
     for (guint i = 0; i < index->parts->len; i++) {
-        if (field_names_match(part_at(index, i)->column, column))
+        if (field_names_match(ddl_part_at(index, i)->column, column))
             return true;
     }
     return false;
@@ -168,17 +149,17 @@ static bool has_part(const struct table_index *index, const char *column)
 /* MariaDB puts a period's columns in its place, and the end of the system's in each unique key. */
 static void add_period_parts(const struct definition *table, struct table_index *index)
 {
-    const struct index_part *last = part_at(index, index->parts->len - 1);
+    const struct index_part *last = ddl_part_at(index, index->parts->len - 1);
     const struct table_index *period =
         last->prefix == DDL_WITHOUT_OVERLAPS ? find_index(table, last->column, true) : NULL;
     const struct table_index *system = find_index(table, "system_time", true);
 
     if (period != NULL)
         g_array_set_size(index->parts, index->parts->len - 1);
-    if (system != NULL && !has_part(index, part_at(system, 0)->column))
-        table_index_add_part(index, part_at(system, 0)->column, 0);
+    if (system != NULL && !has_part(index, ddl_part_at(system, 0)->column))
+        table_index_add_part(index, ddl_part_at(system, 0)->column, 0);
     for (guint i = 0; period != NULL && i < period->parts->len; i++)
-        table_index_add_part(index, part_at(period, i)->column, 0);
+        table_index_add_part(index, ddl_part_at(period, i)->column, 0);
 }
 
 static bool settle_parts(const struct definition *table, struct table_index *index)
@@ -186,8 +167,8 @@ static bool settle_parts(const struct definition *table, struct table_index *ind
     if (index->kind <= INDEX_UNIQUE)
         add_period_parts(table, index);
     for (guint i = 0; i < index->parts->len; i++) {
-        struct index_part *part = part_at(index, i);
-        struct field *field = field_of(table, part);
+        struct index_part *part = ddl_part_at(index, i);
+        struct field *field = ddl_field_of(table, part);
         if (field == NULL) {
             if (*part->column != '\0' || index->kind == INDEX_PRIMARY)
                 return false;
@@ -199,76 +180,6 @@ static bool settle_parts(const struct definition *table, struct table_index *ind
             part->prefix = 0;
     }
     return true;
-}
-
-/* MariaDB keeps a hash for what is too long to index. `width` stands in for an unknown charset's.
- */
-static bool is_hashed(const struct definition *table, const struct table_index *index,
-                      unsigned width)
-{
-    uint64_t bytes = 0;
-
-    if (g_strcmp0(table->engine, "memory") == 0)
-        return false;
-    for (guint i = 0; i < index->parts->len; i++) {
-        const struct field *field = field_of(table, part_at(index, i));
-        uint64_t length = part_at(index, i)->prefix;
-        if (field == NULL ||
-            (length == 0 && (ddl_is_long_text(field->type) || ddl_is_blob(field->type))))
-            return true;
-        length = length > 0 ? length : field->length;
-        if (field->type >= FIELD_CHAR && field->type <= FIELD_LONGTEXT)
-            length *= field->collation != NULL ? ddl_character_width(field->collation) : width;
-        bytes += length;
-    }
-    return index->is_hashed || bytes > (g_strcmp0(table->engine, "myisam") == 0 ? 1000 : 3072);
-}
-
-struct ranking {
-    const struct definition *table;
-    bool is_mariadb;
-};
-
-static enum index_rank rank(const struct ranking *ranking, const struct table_index *index)
-{
-    bool is_nullable = false;
-    bool is_prefixed = false;
-
-    if (index->kind != INDEX_UNIQUE)
-        return index->kind == INDEX_PRIMARY ? RANK_PRIMARY : RANK_LAST;
-    if (ranking->is_mariadb && is_hashed(ranking->table, index, 1))
-        return RANK_LAST;
-    for (guint i = 0; i < index->parts->len; i++) {
-        const struct field *field = field_of(ranking->table, part_at(index, i));
-        is_nullable |= field == NULL || !field->not_null || field->is_virtual;
-        is_prefixed |= part_at(index, i)->prefix > 0;
-    }
-    if (is_nullable)
-        return is_prefixed ? RANK_NULLABLE_PREFIXED : RANK_NULLABLE;
-    return is_prefixed ? RANK_PREFIXED : RANK_GOOD_ENOUGH;
-}
-
-static int compare_ranks(const void *a, const void *b, void *ranking)
-{
-    return (int)rank(ranking, *(struct table_index *const *)a) -
-           (int)rank(ranking, *(struct table_index *const *)b);
-}
-
-static bool choose_key(struct definition *table, bool is_mariadb)
-{
-    struct ranking ranking = {table, is_mariadb};
-
-    for (guint i = 0; i < table->fields->len; i++)
-        fields_at(table->fields, i)->key_rank = 0;
-    g_ptr_array_sort_with_data(table->indexes, compare_ranks, &ranking);
-
-    const struct table_index *key = table->indexes->len > 0 ? table->indexes->pdata[0] : NULL;
-    if (key == NULL || rank(&ranking, key) > RANK_GOOD_ENOUGH)
-        return !table->has_doubtful_indexes;
-    for (guint i = 0; i < key->parts->len; i++)
-        field_of(table, part_at(key, i))->key_rank = i + 1;
-    return key->kind == INDEX_PRIMARY ||
-           !(table->has_doubtful_indexes || (is_mariadb && is_hashed(table, key, 4)));
 }
 
 bool ddl_apply_indexes(const struct ddl_plan *plan, const struct definition *old,
@@ -294,5 +205,5 @@ bool ddl_apply_indexes(const struct ddl_plan *plan, const struct definition *old
         if (!settle_parts(table, table->indexes->pdata[i]))
             return false;
     }
-    return choose_key(table, plan->text->server->is_mariadb);
+    return ddl_choose_key(plan, old, table);
 }

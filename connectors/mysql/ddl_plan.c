@@ -57,6 +57,17 @@ struct ddl_column *ddl_plan_add_column(struct ddl_plan *plan, const char *name)
     return column_at(plan, plan->columns->len - 1);
 }
 
+struct table_index *ddl_plan_add_index(struct ddl_plan *plan, enum index_kind kind,
+                                       const char *name, bool is_conditional)
+{
+    struct table_index *index =
+        table_indexes_add(plan->indexes, kind, kind == INDEX_PRIMARY ? DDL_PRIMARY : name);
+
+    if (is_conditional)
+        g_hash_table_add(plan->conditional, index->parts);
+    return index;
+}
+
 static bool is_dropped(const struct ddl_plan *plan, const char *name)
 {
     for (guint i = 0; i < plan->edits->len; i++) {
@@ -85,8 +96,13 @@ static struct field *append_field(struct work *work, const struct field *field)
 
 static bool append_column(struct work *work, const struct ddl_column *column)
 {
-    return ddl_settle_text(column, work->table->collation, append_field(work, &column->field)) &&
-           work->plan->conversion.charset == NULL;
+    struct field *field = append_field(work, &column->field);
+
+    /* Beside CONVERT TO, a column's own charset and a text's size are in doubt. */
+    return ddl_settle_text(column, work->table->collation, field) &&
+           (work->plan->conversion.charset == NULL ||
+            (column->text.charset == NULL && column->text.collation == NULL &&
+             !ddl_is_long_text(field->type)));
 }
 
 /* The old columns, in their old order. */

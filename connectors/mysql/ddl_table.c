@@ -7,7 +7,7 @@ void ddl_read_elements(struct tokens *tokens, struct ddl_plan *plan, bool is_con
 {
     do {
         if (!ddl_read_constraint(tokens, plan))
-            ddl_read_column(tokens, plan)->is_conditional = is_conditional;
+            ddl_read_column(tokens, plan, is_conditional);
     } while (tokens_take(tokens, ","));
     tokens_expect(tokens, ")");
 }

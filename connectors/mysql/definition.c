@@ -107,6 +107,7 @@ static struct definition *read_shown(const struct client *server, const char *da
         return definition_new(DEFINITION_VIEW, database, name);
     tokens_table(&tokens, database);
     ddl_plan_start(&plan, &text, (struct table_name){(char *)database, (char *)name});
+    plan.is_shown = true;
     return ddl_read_table(&tokens, &plan);
 }
 

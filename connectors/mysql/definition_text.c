@@ -1,5 +1,5 @@
 /* A definition as text: base64 of counted strings and varints, after the format's number. */
-#include "connectors/mysql/definition.h"
+#include "connectors/mysql/ddl.h"
 
 enum {
     FORMAT = 1
@@ -44,11 +44,6 @@ static unsigned take_up_to(struct reader *in, unsigned most)
     return number > most ? 0 : (unsigned)number;
 }
 
-static bool has_labels(const struct field *field)
-{
-    return field->type == FIELD_ENUM || field->type == FIELD_SET;
-}
-
 static void put_field(GString *out, const struct field *field)
 {
     const unsigned numbers[] = {
@@ -63,7 +58,7 @@ static void put_field(GString *out, const struct field *field)
     put_optional(out, field->collation);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         bytes_put_varint(out, numbers[i]);
-    if (has_labels(field))
+    if (ddl_has_labels(field->type))
         put_texts(out, field->labels);
 }
 
@@ -85,7 +80,7 @@ static void take_field(struct reader *in, GArray *fields)
     field.rounds = take_up_to(in, 1);
     field.rounded_digits = take_up_to(in, G_MAXUINT);
     field.rounded_scale = take_up_to(in, G_MAXUINT);
-    if (has_labels(&field))
+    if (ddl_has_labels(field.type))
         field.labels = take_texts(in);
     g_array_append_val(fields, field);
 }

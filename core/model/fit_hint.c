@@ -68,7 +68,7 @@ static void put_stand_in(const struct mending *mending)
         [TYPE_TIME] = "'00:00:00'",
         [TYPE_TIME_TZ] = "'00:00:00+00'",
         [TYPE_DATETIME] = "'1970-01-01 00:00:00'",
-        [TYPE_INSTANT] = "'" FIRST_NEAR_INSTANT "+00'",
+        [TYPE_INSTANT] = ("'" FIRST_NEAR_INSTANT "+00'"),
     };
     const struct extent *target = mending->target;
 

@@ -2,7 +2,8 @@
 #include "core/model/fit_parts.h"
 
 enum {
-    LONGEST_FLOAT = 17, /* digits that tell any two floats apart */
+    EXACT_POWER = 22,     /* the highest of ten that a float holds */
+    PADDABLE_DIGITS = 11, /* that stay exact in a float when zeros fill them up to 18 */
     FLOAT_TEXT_SIZE = 400,
 };
 
@@ -197,38 +198,37 @@ bool misfit_is_numeric_text(const struct extent *target, struct slice text)
     return !is_plain || !is_spared_integer(target, &digits);
 }
 
-/* Leaves the significant digits in `out`, unless they are more than a float has. */
-static bool significant_digits(const struct digits *digits, char out[LONGEST_FLOAT + 1])
+/* Large ones all count as the same. */
+static int64_t take_exponent(struct reader *text)
 {
-    struct slice head =
-        digits->fraction.length > 0 ? digits->whole : without_trailing_zeros(digits->whole);
-    struct slice tail =
-        head.length > 0 ? digits->fraction : without_leading_zeros(digits->fraction);
+    int64_t exponent = 0;
 
-    if (head.length + tail.length > LONGEST_FLOAT)
-        return false;
-    *(char *)mempcpy(mempcpy(out, head.data, head.length), tail.data, tail.length) = '\0';
-    return true;
+    if (!take_any(text, 'e', 'E'))
+        return 0;
+
+    bool is_negative = reader_has_more(text) && *text->at == '-';
+    take_any(text, '-', '+');
+    for (struct reader digits = reader_of(take_digits(text)); reader_has_more(&digits); digits.at++)
+        exponent = MIN(exponent * 10 + (*digits.at - '0'), INT32_MAX);
+    return is_negative ? -exponent : exponent;
 }
 
-/* A float holds the number if it prints as the same digits. */
+/* MySQL's parser gathers the digits in a float and scales that by a power of ten, so it finds the
+ * nearest float only where both are exact. */
 bool misfit_is_long_json_number(struct slice text)
 {
     struct digits digits = digits_of(text);
     struct extent integer = {TYPE_INTEGER, .bits = 64, .is_unsigned = !digits.is_negative};
-    char given[LONGEST_FLOAT + 1];
-    char kept[LONGEST_FLOAT + 1];
-    char format[sizeof "%.16e"];
-    char printed[G_ASCII_DTOSTR_BUF_SIZE];
-    double number;
+    const char *point = memchr(text.data, '.', text.length);
 
-    if (digits.rest.length == 0 &&
-        (is_short(&digits) ||
-         (memchr(text.data, '.', text.length) == NULL && is_spared_integer(&integer, &digits))))
-        return false;
-    if (!significant_digits(&digits, given) || !read_float(text, &number))
-        return true;
-    g_snprintf(format, sizeof format, "%%.%de", MAX((int)strlen(given) - 1, 0));
-    digits = digits_of(slice_of_text(g_ascii_formatd(printed, sizeof printed, format, number)));
-    return !significant_digits(&digits, kept) || strcmp(given, kept) != 0;
+    if (point == NULL && digits.rest.length == 0)
+        return !is_spared_integer(&integer, &digits);
+
+    struct reader rest = reader_of(digits.rest);
+    int64_t exponent = take_exponent(&rest);
+    int64_t places = point != NULL ? digits.rest.data - point - 1 : 0;
+    int64_t zeros = places - (int64_t)digits.fraction.length;
+    int64_t count = highest_place(&digits) + (int64_t)digits.fraction.length;
+    return (count + zeros > FLOAT_DIGITS && count > PADDABLE_DIGITS) || exponent > EXACT_POWER ||
+           exponent - places < -EXACT_POWER;
 }

@@ -35,7 +35,7 @@ enum lack {
     LACKS_FAR_YEARS = 1 << 8,          /* before the year 1 or after 9999 */
     LACKS_FAR_INSTANTS = 1 << 9,       /* outside the positive 32-bit Unix times */
     LACKS_LONG_TIMES = 1 << 10,        /* negative, or past 24:00:00 */
-    LACKS_LONG_JSON_NUMBERS = 1 << 11, /* it rounds those that no 64-bit number holds */
+    LACKS_LONG_JSON_NUMBERS = 1 << 11, /* but for 64-bit integers, it may round past 15 digits */
     LACKS_REPEATED_JSON_KEYS = 1 << 12, /* it keeps one value for each key of an object */
     LACKS_ALL_BUT_UUIDS = 1 << 13,      /* in lower case, with hyphens */
     /* These two spare plain integers that fit the extent's `bits`, if it has any. */

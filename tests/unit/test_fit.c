@@ -121,7 +121,9 @@ static const struct sample {
     {ANY(JSON), LACKING(JSON, LACKS_LONG_JSON_NUMBERS),
      .good =
          "[18446744073709551615, -9223372036854775808, 1.50, 1e22, 0e9]|\"1.00000000000000000001\"",
-     "[18446744073709551617]|1.00000000000000000001|1e400|1e-400|9007199254740993.0", true},
+     "[18446744073709551617]|1.00000000000000000001|1e400|7.46e-48|907211.5581657233|"
+     "9007199254740993.0",
+     true},
     {ANY(TEXT), LACKING(JSON, LACKS_REPEATED_JSON_KEYS),
      .good = "{\"a\": {\"a\": 1}, \"b\": [{\"b\": \"a\"}, {\"b\": \":\"}]}|}}:",
      "{\"a\": {\"b\": 1}, \"a\": 2}|{\"\\u017c\\n\": 1, \"ż\\u000a\": 2}|{\"\\ud83d\\ude80\": 1, "
@@ -159,8 +161,9 @@ static bool fits_after(const char *rules_text, const struct sample *sample, cons
     struct extent targets[] = {{0}, sample->target};
     struct slice projected;
 
-    for (size_t i = 3; i < row->len; i++)
-        row->str[i] = row->str[i] != '~' ? row->str[i] : '\0';
+    for (char *at = row->str + 3;
+         (at = memchr(at, '~', (size_t)(row->str + row->len - at))) != NULL;)
+        *at = '\0';
     measured = sample->source;
     schema_add(from, "id", TYPE_INTEGER, 1);
     schema_add(from, "order", sample->source.type, 0);

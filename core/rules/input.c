@@ -182,7 +182,11 @@ static void give_value(sqlite3_context *context, const struct column *column, st
         sqlite3_result_int(context, text.length > 0 && *text.data == 't');
         break;
     case TYPE_INTEGER:
-        give_integer(context, text);
+        /* Between two operands that are declared as text, SQLite converts nothing. */
+        if (input_is_decimal(column))
+            give_text(context, text, SQLITE_STATIC);
+        else
+            give_integer(context, text);
         break;
     case TYPE_FLOAT:
         give_float(context, text, scratch);

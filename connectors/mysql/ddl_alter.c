@@ -1,6 +1,10 @@
 /* The clauses of an ALTER TABLE, and the statements that stand for one of them. */
 #include "connectors/mysql/ddl.h"
 
+enum {
+    MOST_FAILURES = 64 /* each may have read to the statement's end */
+};
+
 static struct ddl_edit *add_edit(struct ddl_plan *plan, struct ddl_edit edit)
 {
     g_array_append_val(plan->edits, edit);
@@ -200,6 +204,8 @@ static void read_clause(struct tokens *tokens, struct ddl_plan *plan)
 /* Goes on after a clause that is not understood, for a later one may rename the table. */
 void ddl_read_alterations(struct tokens *tokens, struct ddl_plan *plan)
 {
+    unsigned failures = 0;
+
     if (tokens_take(tokens, "wait"))
         tokens_skip(tokens);
     tokens_take(tokens, "nowait");
@@ -207,14 +213,13 @@ void ddl_read_alterations(struct tokens *tokens, struct ddl_plan *plan)
         struct tokens start = *tokens;
         plan->clauses++;
         read_clause(tokens, plan);
-        if (tokens->has_failed) {
-            plan->is_obscure = true;
+        if (tokens->has_failed && ++failures < MOST_FAILURES) {
             *tokens = start;
             tokens_skip_to(tokens, ",");
         }
         tokens_take(tokens, ",");
     }
-    plan->is_obscure |= tokens->has_failed;
+    plan->is_obscure = failures > 0 || tokens->has_failed;
 }
 
 void ddl_read_index_statement(struct tokens *tokens, const struct ddl_opening *opening,

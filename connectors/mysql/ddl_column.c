@@ -7,7 +7,7 @@ static void skip_operand(struct tokens *tokens)
     while (tokens_take(tokens, "-|+|@|next value for|previous value for"))
         continue;
     if (tokens_take(tokens, "case")) {
-        tokens_skip_to(tokens, "end");
+        tokens_skip_to(tokens, "end|,");
         tokens_expect(tokens, "end");
         return;
     }

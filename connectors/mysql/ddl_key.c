@@ -64,19 +64,29 @@ static int compare_ranks(const void *a, const void *b, void *ranking)
            (int)rank(ranking, *(struct table_index *const *)b);
 }
 
+/* NULL unless the first index is good enough for a key. */
+static const struct table_index *find_key(const struct ranking *ranking)
+{
+    for (guint i = 0; i < ranking->table->indexes->len; i++) {
+        const struct table_index *index = ranking->table->indexes->pdata[i];
+        if (index->kind != INDEX_PERIOD)
+            return rank(ranking, index) <= RANK_GOOD_ENOUGH ? index : NULL;
+    }
+    return NULL;
+}
+
 /* MariaDB leaves the order alone unless an index is added, or the key is no longer good enough. */
 static bool is_sorted_anew(const struct ddl_plan *plan, const struct definition *old,
                            const struct ranking *ranking)
 {
-    const GPtrArray *indexes = ranking->table->indexes;
     bool had_key = false;
 
-    if (plan->is_shown || indexes->len == 0)
+    if (plan->is_shown)
         return false;
     for (guint i = 0; i < old->fields->len; i++)
         had_key |= fields_at(old->fields, i)->key_rank > 0;
     return !ranking->is_mariadb || plan->indexes->len > 0 || plan->foreign_keys->len > 0 ||
-           (had_key && rank(ranking, indexes->pdata[0]) > RANK_GOOD_ENOUGH);
+           (had_key && find_key(ranking) == NULL);
 }
 
 bool ddl_choose_key(const struct ddl_plan *plan, const struct definition *old,
@@ -90,8 +100,8 @@ bool ddl_choose_key(const struct ddl_plan *plan, const struct definition *old,
     if (is_sorted_anew(plan, old, &ranking))
         g_ptr_array_sort_with_data(table->indexes, compare_ranks, &ranking);
 
-    const struct table_index *key = table->indexes->len > 0 ? table->indexes->pdata[0] : NULL;
-    if (key == NULL || rank(&ranking, key) > RANK_GOOD_ENOUGH)
+    const struct table_index *key = find_key(&ranking);
+    if (key == NULL)
         return !table->has_doubtful_indexes;
     for (guint i = 0; i < key->parts->len; i++)
         ddl_field_of(table, ddl_part_at(key, i))->key_rank = i + 1;

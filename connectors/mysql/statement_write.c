@@ -3,6 +3,7 @@
 #include "connectors/mysql/ddl.h"
 
 #define MODIFIERS "low_priority|high_priority|delayed|quick|ignore|history from"
+#define NO_FUNCTIONS "values|null|in|as|on|using|join|from|where|and|or|not|exists|update|select"
 
 struct names {
     GArray *list;
@@ -79,7 +80,7 @@ static void read_written(struct tokens *tokens, struct names *tables)
 static void read_calls(struct tokens *tokens, struct names *calls)
 {
     while (tokens->kind != SQL_END) {
-        if (!tokens_see_name(tokens) || tokens_see(tokens, "values|value|null")) {
+        if (!tokens_see_name(tokens) || tokens_see(tokens, NO_FUNCTIONS)) {
             tokens_next(tokens);
             continue;
         }

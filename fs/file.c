@@ -44,7 +44,7 @@ static int check_access(const struct file_kind *file, int flags)
 static int open_stream(struct handle *handle, pid_t pid)
 {
     struct node *node = handle->node;
-    struct extent extent = {0};
+    struct file_span extent = {0};
     struct error error;
 
     if (object_check_usable(node->object, &error) != 0)

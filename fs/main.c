@@ -1,5 +1,7 @@
 /* The daemon's command line. */
+#include "connectors/mysql/connector.h"
 #include "connectors/postgres/postgres.h"
+#include "connectors/sqlite/sqlite.h"
 #include "core/tree/root.h"
 #include "fs/mountpoint.h"
 #include "fs/session.h"
@@ -106,6 +108,8 @@ static int run(const struct options *options, struct fuse_args *arguments, struc
         return -1;
     set_up_process();
     connector_register(&postgres_connector);
+    connector_register(&mysql_connector);
+    connector_register(&sqlite_connector);
 
     g_autofree char *mountpoint = mountpoint_prepare(options->paths[1], state_directory, error);
     struct object *root =

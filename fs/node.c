@@ -150,7 +150,7 @@ static void describe_file(const struct node *node, struct stat *status, int64_t 
         file->show(node->object, text);
         status->st_size = (off_t)text->len;
     } else if (file->measure != NULL && is_usable) {
-        struct extent extent;
+        struct file_span extent;
         file->measure(node->object, &extent);
         status->st_size = (off_t)(extent.end - (node->is_opened ? node->first : extent.first));
         *modified = extent.modified;

@@ -21,10 +21,12 @@ enum client_patience {
 
 struct client {
     MYSQL *mysql;
+    int socket; /* a duplicate, which the library cannot close under us */
     struct task *task;
     char *server;   /* "MySQL at host:port", for messages */
     char *account;  /* as GRANT spells it */
-    char *identity; /* tells this server from others */
+    char *origin;   /* its uuid or, on MariaDB, its server_id: what its GTIDs are made of */
+    char *identity; /* tells it also from others that have the same origin */
     bool is_mariadb;
     bool folds_names;      /* of tables and databases, to lower case */
     unsigned long version; /* 80406 */
@@ -69,8 +71,9 @@ int client_fail(struct client *client, struct error *error);
 void client_put_text(GString *sql, struct slice text);
 void client_put_name(GString *sql, const char *name);
 void client_put_table(GString *sql, const char *database, const char *name);
-/* The caller frees it. */
+/* The caller frees these. */
 char *client_table_name(const char *database, const char *name);
+char *client_literal(const char *text);
 
 /* Whether this server is the one that a channel's checkpoint, of any engine, came from. */
 bool client_is_source(const struct client *client, const struct checkpoint *checkpoint);

@@ -141,7 +141,7 @@ int provision(struct link *replication, struct tracker *tracker, const struct ch
               struct resume *resume, uint64_t *slot_position, struct error *error)
 {
     const struct source_setup *setup = tracker->setup;
-    bool has_started = resume_parse(from, resume);
+    bool has_started = resume_parse(from, resume) || from->resume[0] != '\0';
     struct identity identity;
     uint64_t wal_end;
 

@@ -65,13 +65,13 @@ static void close_snapshot(struct snapshot *snapshot)
     g_free(self);
 }
 
-static struct snapshot *open_snapshot(struct task *task, const struct config *connection,
-                                      const struct checkpoint *checkpoint, struct error *error)
+static struct snapshot *open_snapshot(struct task *task, const struct snapshot_setup *setup,
+                                      struct error *error)
 {
     struct postgres_snapshot *self = g_new0(struct postgres_snapshot, 1);
 
-    self->sql = link_open(task, connection, LINK_SQL, error);
-    if (self->sql == NULL || begin(self, connection, checkpoint, error) != 0) {
+    self->sql = link_open(task, setup->connection, LINK_SQL, error);
+    if (self->sql == NULL || begin(self, setup->connection, setup->checkpoint, error) != 0) {
         close_snapshot(&self->snapshot);
         error->class = ERROR_FATAL;
         return NULL;

@@ -93,6 +93,7 @@ static int measure(struct link *sql, const struct source_setup *setup, struct re
 }
 
 static int measure_apart(struct task *task, const struct source_setup *setup,
+                         const struct checkpoint *checkpoint G_GNUC_UNUSED,
                          struct retained *retained, struct error *error)
 {
     g_autoptr(link_t) sql = link_open(task, setup->connection, LINK_SQL, error);
@@ -225,12 +226,14 @@ static int read_changes(struct source *source, struct error *error)
     return got;
 }
 
-static void checkpoint(struct source *source, struct checkpoint *checkpoint)
+static int checkpoint(struct source *source, struct checkpoint *checkpoint,
+                      struct error *error G_GNUC_UNUSED)
 {
     struct postgres_source *self = own(source);
 
     resume_format(&self->decoder.resume, checkpoint);
     self->checkpointed = self->decoder.resume.watermark;
+    return 0;
 }
 
 static int acknowledge(struct source *source, struct error *error)

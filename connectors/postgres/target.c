@@ -152,7 +152,7 @@ static void put_value(struct target *target, const struct target_table *table, s
 const struct target_ops postgres_target_ops = {
     .open = open_target,
     .close = close_target,
-    .words = {"BEGIN;", " FOR UPDATE", CREATION_LOCK_SQL, ""},
+    .words = {"BEGIN;", " FOR UPDATE", CREATION_LOCK_SQL, "", "encode(", ", 'hex')"},
     .run = run,
     .rollback = rollback,
     .put_text = put_text,

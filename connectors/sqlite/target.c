@@ -73,6 +73,8 @@ const struct target_ops lite_target_ops = {
             .lock_rows = "",
             .start_turn = "",
             .end_turn = "",
+            .start_hex = "hex(",
+            .end_hex = ")",
         },
     .run = run,
     .rollback = rollback,

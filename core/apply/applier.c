@@ -7,6 +7,7 @@
 #include "core/channel/channel.h"
 #include "core/log/cursor.h"
 #include "core/model/selection.h"
+#include "core/rules/projection.h"
 #include "core/tree/draft.h"
 #include "core/tree/files.h"
 #include "core/tree/kinds.h"
@@ -354,6 +355,8 @@ static const struct config_key keys[] = {
     {"target", CONFIG_TEXT, .required = "CONNECTION"},
     SELECTION_KEYS,
     {"copy", CONFIG_CHOICE, .fallback = "yes", .choices = "yes replace no"},
+    {"triggers", CONFIG_CHOICE, .fallback = "off", .choices = "off fire"},
+    RULE_KEYS,
     {.name = "source_id"},
     {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
     {0},
@@ -382,7 +385,7 @@ const struct kind applier_kind = {
     .keys = keys,
     .verbs = verbs,
     .gauges = gauges,
-    .runner = &(const struct runner){"target", new_job, apply_job_run, progressed, free_job},
+    .runner = &(const struct runner){"target", new_job, apply_job_run, progressed, free_job, NULL},
     .state = state,
     .status = status,
     .open = open_applier,

@@ -1,7 +1,7 @@
 /* What an applier and its worker exchange. */
 #pragma once
 
-#include "core/engine/target.h"
+#include "core/apply/ledger.h"
 #include "core/log/log.h"
 
 struct apply_report {

@@ -1,6 +1,7 @@
 #include "core/apply/replay.h"
 
 #include "core/apply/batch.h"
+#include "core/apply/cascade.h"
 #include "core/apply/tables.h"
 
 #include <inttypes.h>
@@ -20,6 +21,7 @@ struct round {
     uint64_t trx; /* the latest that was read, perhaps in part */
     struct apply_position reached;
     struct batch_failure failure;
+    struct cascades *cascades; /* NULL until one is set off */
 
     uint64_t table_id; /* of the latest event */
     struct applied_table *table;
@@ -29,11 +31,12 @@ static int flush(struct round *round, struct error *error)
 {
     struct worker *worker = round->worker;
 
-    if (!round->has_begun &&
-        worker->ops->begin(worker->target, worker->report.position.trx, error) != 0)
+    if (!round->has_begun && ledger_begin(worker->ledger, worker->report.position.trx, error) != 0)
         return -1;
     round->has_begun = true;
-    return batch_flush(worker->batch, worker, &round->failure, error);
+    if (batch_flush(worker->batch, worker, &round->failure, error) != 0)
+        return -1;
+    return cascades_are_pending(round->cascades) ? cascades_carry_out(round->cascades, error) : 0;
 }
 
 static int blame(struct round *round, const struct event *event)
@@ -59,8 +62,7 @@ static int bind(struct round *round, const struct event *event, struct error *er
     struct applied_table *table = round->table;
     bool had_triggers = worker->has_triggers;
 
-    if (table->bound != NULL &&
-        table->bound->schema->fingerprint == event->change.schema->fingerprint)
+    if (table_is_bound_to(table, event->change.schema))
         return 0;
     if (table->net_changes != NULL && flush(round, error) != 0)
         return -1;
@@ -69,20 +71,31 @@ static int bind(struct round *round, const struct event *event, struct error *er
     return worker->has_triggers && !had_triggers ? flush(round, error) : 0;
 }
 
-static int take_event(struct round *round, const struct event *event, struct error *error)
+static int add_change(struct round *round, const struct event *event, struct error *error)
+{
+    struct worker *worker = round->worker;
+    struct applied_table *table = round->table;
+    struct event projected = *event;
+    int passes = projection_change(table->projection, &event->change, &projected.change, error);
+
+    if (passes < 0 || (passes > 0 && projected.change.after.data != NULL &&
+                       table_check_values(table, projected.change.after, error) != 0))
+        return blame(round, event);
+    if (passes > 0)
+        batch_add(worker->batch, table, &projected,
+                  round->is_row_by_row || worker->has_triggers || table->keeps_order);
+    return 0;
+}
+
+static int apply_event(struct round *round, const struct event *event, struct error *error)
 {
     struct worker *worker = round->worker;
     const struct change *change = &event->change;
-
-    if (round->table == NULL || round->table_id != change->schema->table_id) {
-        round->table_id = change->schema->table_id;
-        round->table = tables_get(worker, change->schema);
-    }
-
     struct applied_table *table = round->table;
+
     if (!table->is_selected || change->op == OP_DDL || table_copy_holds(worker, table, event))
         return 0;
-    if (change->op == OP_GAP && config_is(worker->job->config, "copy", "no"))
+    if (change->op == OP_GAP && !worker_copies(worker))
         return worker->to_copy->len > 0 ? 0 : refuse_gap(round, event, error);
     if (change->op == OP_GAP || !table_is_followed(worker, table))
         table_want_copy(worker, table, change->schema);
@@ -98,15 +111,36 @@ static int take_event(struct round *round, const struct event *event, struct err
     if (change->op == OP_TRUNCATE) {
         if (flush(round, error) != 0)
             return -1;
-        if (worker->ops->empty_table(worker->target, table->bound, error) == 0)
+        if (ledger_empty_table(worker->ledger, table->bound, error) == 0)
             return 0;
         error_wrap(error, "cannot truncate %s", change->schema->label);
         return blame(round, event);
     }
-    if (change->after.data != NULL && table_check_lengths(table, change->after, error) != 0)
-        return blame(round, event);
-    batch_add(worker->batch, table, event,
-              round->is_row_by_row || worker->has_triggers || table->keeps_order);
+    return add_change(round, event, error);
+}
+
+/* A parent's change sets off its cascades whether or not the parent itself is applied. */
+static int take_event(struct round *round, const struct event *event, struct error *error)
+{
+    struct worker *worker = round->worker;
+    const struct schema *schema = event->change.schema;
+
+    if (cascades_are_pending(round->cascades) && !cascades_can_join(round->cascades, event) &&
+        flush(round, error) != 0)
+        return -1;
+    if (round->table == NULL || round->table_id != schema->table_id) {
+        round->table_id = schema->table_id;
+        round->table = tables_get(worker, schema);
+    }
+    if (round->table->latest != schema)
+        table_note_schema(round->table, schema);
+    if (apply_event(round, event, error) != 0)
+        return -1;
+    if (schema->cascades->len > 0 && worker->to_copy->len == 0 &&
+        change_sets_off_cascade(&event->change)) {
+        round->cascades = round->cascades != NULL ? round->cascades : cascades_new(worker);
+        cascades_add(round->cascades, event);
+    }
     if (batch_size(worker->batch) < BATCH_BYTES)
         return 0;
     round->is_full = true;
@@ -157,10 +191,13 @@ static int play(struct round *round, struct error *error)
         return -1;
     if (round->events == 0)
         return 0;
+    if (worker->to_copy->len == 0 &&
+        (flush(round, error) != 0 ||
+         (round->cascades != NULL && cascades_finish(round->cascades, error) != 0)))
+        return -1;
     if (worker->to_copy->len > 0)
         return undo(round, error) == 0 ? 1 : -1;
-    if (flush(round, error) != 0 ||
-        worker->ops->commit(worker->target, &round->reached, error) != 0)
+    if (ledger_commit(worker->ledger, &round->reached, error) != 0)
         return -1;
     worker->report.position = round->reached;
     worker->report.is_healthy = true;
@@ -173,7 +210,7 @@ static bool copy_if_gap_follows(struct worker *worker, struct applied_table *tab
     struct error ignored;
     struct event event;
 
-    if (table == NULL || config_is(worker->job->config, "copy", "no") ||
+    if (table == NULL || !worker_copies(worker) ||
         cursor_seek_trx(worker->cursor, worker->report.position.trx + 1, &ignored) != 0)
         return false;
     for (int i = 0; i < LOOK_AHEAD_EVENTS && cursor_next(worker->cursor, &event, &ignored) > 0;
@@ -195,6 +232,7 @@ int replay_advance(struct worker *worker, struct error *error)
                           .reached = worker->report.position};
     int result = play(&round, error);
 
+    cascades_free(round.cascades);
     if (result >= 0 || error->class != ERROR_CONFLICT)
         return result;
 

@@ -1,25 +1,28 @@
 #include "core/apply/tables.h"
 
-#include "core/model/render.h"
+#include "core/model/fit.h"
 
 static void free_table(void *data)
 {
     struct applied_table *table = data;
 
-    g_free(table->state.namespace);
-    g_free(table->state.name);
+    copy_state_clear(&table->state);
     schema_unref(table->to_copy);
+    schema_unref(table->latest);
     g_free(table);
 }
 
-GHashTable *tables_new(void)
+void tables_init(struct worker *worker)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
+    worker->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
+    worker->destinations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    worker->to_copy = g_ptr_array_new();
 }
 
 void table_unbind(struct worker *worker, struct applied_table *table)
 {
     g_clear_pointer(&table->bound, worker->ops->close_table);
+    g_clear_pointer(&table->projection, projection_free);
 }
 
 void tables_forget_all(struct worker *worker)
@@ -29,16 +32,27 @@ void tables_forget_all(struct worker *worker)
     for (GList *each = tables; each != NULL; each = each->next)
         table_unbind(worker, each->data);
     g_ptr_array_set_size(worker->to_copy, 0);
+    g_hash_table_remove_all(worker->destinations);
     g_hash_table_remove_all(worker->tables);
+}
+
+void tables_clear(struct worker *worker)
+{
+    tables_forget_all(worker);
+    g_ptr_array_unref(worker->to_copy);
+    g_hash_table_unref(worker->destinations);
+    g_hash_table_unref(worker->tables);
 }
 
 static struct applied_table *add(struct worker *worker, const char *namespace, const char *name)
 {
     struct applied_table *table = g_new0(struct applied_table, 1);
+    struct copy_state *state = &table->state;
 
     table->is_selected = *name != '\0' && selection_has(worker->selection, namespace, name);
-    table->state.namespace = g_strdup(namespace);
-    table->state.name = g_strdup(name);
+    state->source_namespace = g_strdup(namespace);
+    state->source_name = g_strdup(name);
+    rules_name_table(worker->rules, namespace, name, &state->namespace, &state->name);
     g_hash_table_insert(worker->tables, schema_identity(namespace, name), table);
     return table;
 }
@@ -50,14 +64,59 @@ struct applied_table *tables_get(struct worker *worker, const struct schema *sch
     return table != NULL ? table : add(worker, schema->namespace, schema->name);
 }
 
-void tables_take_state(void *worker, const struct copy_state *state)
+struct applied_table *tables_get_named(struct worker *worker, const char *namespace,
+                                       const char *name)
 {
-    struct applied_table *table = add(worker, state->namespace, state->name);
+    g_autofree char *identity = schema_identity(namespace, name);
+    struct applied_table *table = g_hash_table_lookup(worker->tables, identity);
 
-    table->is_stored = true;
-    table->state.log_id = state->log_id;
-    table->state.trx = state->trx;
-    g_strlcpy(table->state.point, state->point, sizeof table->state.point);
+    return table != NULL ? table : add(worker, namespace, name);
+}
+
+/* Returns the table that has the name on the target: this one, unless another came first. */
+static const struct applied_table *claim_destination(struct worker *worker,
+                                                     struct applied_table *table)
+{
+    g_autofree char *identity = schema_identity(table->state.namespace, table->state.name);
+    const struct applied_table *first = g_hash_table_lookup(worker->destinations, identity);
+
+    if (first == NULL)
+        g_hash_table_insert(worker->destinations, g_steal_pointer(&identity), table);
+    return first != NULL ? first : table;
+}
+
+void tables_take_states(struct worker *worker, GArray *states)
+{
+    for (guint i = states->len; i-- > 0;) {
+        const struct copy_state *state = &g_array_index(states, struct copy_state, i);
+        struct applied_table *table =
+            tables_get_named(worker, state->source_namespace, state->source_name);
+        if (!table->is_selected || strcmp(table->state.namespace, state->namespace) != 0 ||
+            strcmp(table->state.name, state->name) != 0)
+            continue;
+        claim_destination(worker, table);
+        table->is_stored = true;
+        table->state.log_id = state->log_id;
+        table->state.trx = state->trx;
+        g_strlcpy(table->state.point, state->point, sizeof table->state.point);
+        g_array_remove_index_fast(states, i);
+    }
+}
+
+int tables_drop_states(struct worker *worker, const GArray *states, struct error *error)
+{
+    const struct apply_position *position = &worker->report.position;
+
+    if (states->len == 0)
+        return 0;
+    if (ledger_begin(worker->ledger, position->trx, error) != 0)
+        return -1;
+    for (guint i = 0; i < states->len; i++) {
+        if (ledger_set_state(worker->ledger, &g_array_index(states, struct copy_state, i), NULL,
+                             error) != 0)
+            return -1;
+    }
+    return ledger_commit(worker->ledger, position, error);
 }
 
 bool table_is_followed(const struct worker *worker, const struct applied_table *table)
@@ -80,6 +139,14 @@ bool table_copy_holds(const struct worker *worker, struct applied_table *table,
     return table->is_in_copy && (event->change.op != OP_GAP || event->trx <= state->trx);
 }
 
+void table_note_schema(struct applied_table *table, const struct schema *schema)
+{
+    struct schema *old = table->latest;
+
+    table->latest = schema->columns->len > 0 ? schema_ref(schema) : NULL;
+    schema_unref(old);
+}
+
 void table_want_copy(struct worker *worker, struct applied_table *table,
                      const struct schema *schema)
 {
@@ -89,40 +156,63 @@ void table_want_copy(struct worker *worker, struct applied_table *table,
     g_ptr_array_add(worker->to_copy, table);
 }
 
+static int check_destination(struct worker *worker, struct applied_table *table,
+                             struct error *error)
+{
+    const struct copy_state *own = &table->state;
+    const struct copy_state *other = &claim_destination(worker, table)->state;
+
+    if (other == own)
+        return 0;
+    error_set(error, EEXIST, "%s.%s and %s.%s would collide as %s.%s on the target",
+              other->source_namespace, other->source_name, own->source_namespace, own->source_name,
+              own->namespace, own->name);
+    error_hint(error, "exclude one, or give it another name: rename = %s.%s -> %s.%s_%s",
+               own->source_namespace, own->source_name, own->namespace, own->source_namespace,
+               own->source_name);
+    error->class = ERROR_CONFLICT;
+    return -1;
+}
+
+static bool may_not_fit(const struct target_table *bound)
+{
+    for (guint i = 0; bound->extents != NULL && i < bound->schema->columns->len; i++) {
+        if (!fit_is_certain(&schema_column(bound->schema, i)->extent, &bound->extents[i]))
+            return true;
+    }
+    return false;
+}
+
+bool table_is_bound_to(const struct applied_table *table, const struct schema *schema)
+{
+    return table->bound != NULL && table->projection->from->fingerprint == schema->fingerprint;
+}
+
 int table_bind(struct worker *worker, struct applied_table *table, const struct schema *schema,
                struct error *error)
 {
-    if (table->bound != NULL && table->bound->schema->fingerprint == schema->fingerprint)
+    if (table_is_bound_to(table, schema))
         return 0;
     table_unbind(worker, table);
-    table->bound = worker->ops->open_table(worker->target, schema, error);
+    if (check_destination(worker, table, error) != 0)
+        return -1;
+    table->projection = projection_new(worker->rules, schema, error);
+    if (table->projection == NULL)
+        return -1;
+    table->bound = worker->ops->open_table(worker->target, table->projection->to, error);
     if (table->bound == NULL)
         return -1;
+    table->checks_values = may_not_fit(table->bound);
     worker->has_triggers |= table->bound->runs_triggers;
     return 0;
 }
 
-int table_check_lengths(const struct applied_table *table, struct slice row, struct error *error)
+int table_check_values(const struct applied_table *table, struct slice row, struct error *error)
 {
-    const unsigned *limits = table->bound->length_limits;
-    const struct schema *schema = table->bound->schema;
-    struct reader values = reader_of(row);
-
-    for (guint i = 0; limits != NULL && i < schema->columns->len; i++) {
-        struct slice text = row_next(&values).text;
-        if (limits[i] == 0 || text.length <= limits[i] ||
-            g_utf8_strlen(text.data, (gssize)text.length) <= limits[i])
-            continue;
-        g_autofree char *name = render_row_name(schema, row);
-        error_set(error, EINVAL,
-                  "%s has a value too long for the target's column %s, which takes %u characters",
-                  name, schema_column(schema, i)->name, limits[i]);
-        error_hint(error, "make that column %s; the applier then goes on by itself",
-                   schema_column(schema, i)->type_name);
-        error->class = ERROR_CONFLICT;
-        return -1;
-    }
-    return 0;
+    if (!table->checks_values)
+        return 0;
+    return fit_check_row(table->bound->schema, table->bound->extents, row,
+                         table->projection->from->label, error);
 }
 
 /* By trx first, since positions may start lower after a skipped gap. */
@@ -151,22 +241,4 @@ const char *tables_agreeing_point(const struct worker *worker)
             latest = &table->state;
     }
     return differ && latest != NULL ? latest->point : NULL;
-}
-
-int tables_drop_unselected(struct worker *worker, struct error *error)
-{
-    g_autoptr(GList) tables = g_hash_table_get_values(worker->tables);
-    const struct apply_position *position = &worker->report.position;
-
-    for (GList *each = tables; each != NULL; each = each->next) {
-        struct applied_table *table = each->data;
-        if (table->is_selected || !table->is_stored)
-            continue;
-        if (worker->ops->begin(worker->target, position->trx, error) != 0 ||
-            worker->ops->set_copy_state(worker->target, &table->state, NULL, error) != 0 ||
-            worker->ops->commit(worker->target, position, error) != 0)
-            return -1;
-        table->is_stored = false;
-    }
-    return 0;
 }

@@ -72,10 +72,10 @@ static int create_position(struct worker *worker, struct error *error)
     struct log_state log;
 
     log_get_state(worker->job->log, &log);
-    const struct mark *start = config_is(worker->job->config, "copy", "no") ? &log.first : &log.end;
+    const struct mark *start = worker_copies(worker) ? &log.end : &log.first;
     position->trx = start->trx - 1;
     g_strlcpy(position->internal_id, start->last_position, sizeof position->internal_id);
-    return worker->ops->create_position(worker->target, position, error);
+    return ledger_create(worker->ledger, position, error);
 }
 
 static int consider_tables(struct worker *worker, const GPtrArray *schemas, bool checks,
@@ -83,6 +83,8 @@ static int consider_tables(struct worker *worker, const GPtrArray *schemas, bool
 {
     for (guint i = 0; i < schemas->len; i++) {
         struct applied_table *table = tables_get(worker, schemas->pdata[i]);
+        if (table->latest == NULL)
+            table_note_schema(table, schemas->pdata[i]);
         if (table->is_selected && !table_is_followed(worker, table))
             table_want_copy(worker, table, schemas->pdata[i]);
         if (table->is_selected && checks &&
@@ -118,8 +120,16 @@ static bool read_mail(struct worker *worker, struct course *course)
     return true;
 }
 
+static int check_names(const struct worker *worker, const GPtrArray *schemas, struct error *error)
+{
+    if (selection_check_captured(worker->selection, schemas, true, error) != 0)
+        return -1;
+    return rules_check_tables(worker->rules, schemas, error);
+}
+
 static int find_place(struct worker *worker, struct course *course, struct error *error)
 {
+    g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(struct copy_state));
     bool checks = worker->job->is_attended && !worker->report.is_ready;
 
     read_mail(worker, course);
@@ -128,14 +138,14 @@ static int find_place(struct worker *worker, struct course *course, struct error
     worker->is_positioned = false;
     worker->row_by_row_until = 0;
 
-    int found = worker->ops->load_position(worker->target, &worker->report.position,
-                                           tables_take_state, worker, error);
+    g_array_set_clear_func(states, copy_state_clear);
+    int found = ledger_load(worker->ledger, &worker->report.position, states, error);
+    tables_take_states(worker, states);
     if (found < 0 || (found > 0 && check_position(worker, error) != 0) ||
-        (checks &&
-         selection_check_captured(worker->selection, course->channel_tables, true, error) != 0) ||
+        (checks && check_names(worker, course->channel_tables, error) != 0) ||
         consider_tables(worker, course->channel_tables, checks, error) != 0 ||
         (found == 0 && create_position(worker, error) != 0) ||
-        tables_drop_unselected(worker, error) != 0)
+        tables_drop_states(worker, states, error) != 0)
         return -1;
     note_agreeing_point(worker, course);
     worker->report.is_ready = true;
@@ -194,18 +204,33 @@ static int step(struct worker *worker, struct course *course, struct error *erro
     return has_mail || task_wait(worker->task, -1, 0, -1, error) >= 0 ? 0 : -1;
 }
 
+static int open_target(struct worker *worker, struct error *error)
+{
+    struct apply_job *job = worker->job;
+    struct log_state log;
+
+    worker->rules = rules_new(job->config, job->source, job->target, error);
+    if (worker->rules == NULL)
+        return -1;
+    log_get_state(job->log, &log);
+
+    struct target_setup setup = {job->target, &log.checkpoint,
+                                 config_is(job->config, "triggers", "fire")};
+    worker->target = worker->ops->open(worker->task, &setup, error);
+    if (worker->target == NULL)
+        return -1;
+    worker->ledger = ledger_new(worker->ops, worker->target,
+                                config_text(job->target, "apply_position_schema"), job->source_id);
+    return 0;
+}
+
 static int work(struct worker *worker, struct course *course, struct error *error)
 {
     enum {
         PAUSE_BEFORE_RETRY_MS = 20
     };
-    struct apply_job *job = worker->job;
-    struct log_state log;
 
-    log_get_state(job->log, &log);
-    worker->target =
-        worker->ops->open(worker->task, job->target, job->source_id, &log.checkpoint, error);
-    if (worker->target == NULL)
+    if (open_target(worker, error) != 0)
         return -1;
     do {
         for (int result = find_place(worker, course, error); result == 0;)
@@ -230,24 +255,23 @@ int apply_job_run(struct task *task, void *data, struct error *error)
         .source = connector_of(job->source),
         .ops = connector_of(job->target)->target,
         .selection = selection_new(job->config),
-        .tables = tables_new(),
-        .to_copy = g_ptr_array_new(),
         .cursor = cursor_new(job->log),
         .batch = batch_new(),
     };
 
+    tables_init(&worker);
     log_watch(job->log, wake, task);
     int result = work(&worker, &course, error);
     log_unwatch(job->log, task);
     worker_report(&worker);
 
     batch_free(worker.batch);
-    tables_forget_all(&worker);
+    tables_clear(&worker);
+    g_clear_pointer(&worker.rules, rules_free);
+    g_clear_pointer(&worker.ledger, ledger_free);
     g_clear_pointer(&worker.target, worker.ops->close);
     g_clear_pointer(&course.channel_tables, g_ptr_array_unref);
     cursor_free(worker.cursor);
-    g_ptr_array_unref(worker.to_copy);
-    g_hash_table_unref(worker.tables);
     selection_free(worker.selection);
     return result;
 }

@@ -53,7 +53,7 @@ static char *hosts_of(const char *text)
 {
     g_autofree char *url = config_peek(text, "url");
     g_autoptr(GRegex) parts =
-        compile("://(?:[^/@]*@)?([^/?]*)|[?&]((?:host|port|service|\\w*%)[^&]*)");
+        compile("://(?:[^/@]*@)?([^/?]*)|[?&]((?:host|port|service|socket|\\w*%)[^&]*)");
     g_autoptr(GMatchInfo) match = NULL;
     GString *hosts = g_string_new(NULL);
 

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 struct task {
@@ -19,6 +20,9 @@ struct task {
 
     GMutex lock;
     char *waiting_on;
+    const char *blocked_on; /* NULL unless a library call blocks */
+    int blocked_socket;
+    int64_t blocked_since;
 };
 
 static unsigned tasks_running;
@@ -59,6 +63,12 @@ static void *work(void *data)
     return NULL;
 }
 
+int task_fail_as_exhausted(struct error *error)
+{
+    error_set(error, EAGAIN, "the daemon is out of threads or file descriptors");
+    return error_hint(error, "raise its limits (ulimit -u, ulimit -n)");
+}
+
 struct task *task_start(const struct task_calls *calls, void *data)
 {
     struct task *task = g_new0(struct task, 1);
@@ -72,8 +82,7 @@ struct task *task_start(const struct task_calls *calls, void *data)
         task->thread = g_thread_try_new("worker", work, task, NULL);
     if (task->thread == NULL) {
         task->failed = true;
-        error_set(&task->error, EAGAIN, "the daemon is out of threads or file descriptors");
-        error_hint(&task->error, "raise its limits (ulimit -u, ulimit -n)");
+        task_fail_as_exhausted(&task->error);
         post(on_ended, task);
     }
     return task;
@@ -81,8 +90,31 @@ struct task *task_start(const struct task_calls *calls, void *data)
 
 void task_cancel(struct task *task)
 {
+    LOCK_FOR_BLOCK(&task->lock);
+
     atomic_store(&task->cancelled, true);
+    if (task->blocked_on != NULL)
+        shutdown(task->blocked_socket, SHUT_RDWR);
     task_wake(task);
+}
+
+int task_start_blocking(struct task *task, int socket, const char *what, struct error *error)
+{
+    LOCK_FOR_BLOCK(&task->lock);
+
+    if (task_check(task, error) != 0)
+        return -1;
+    task->blocked_on = what;
+    task->blocked_socket = socket;
+    task->blocked_since = g_get_monotonic_time();
+    return 0;
+}
+
+void task_stop_blocking(struct task *task)
+{
+    LOCK_FOR_BLOCK(&task->lock);
+
+    task->blocked_on = NULL;
 }
 
 bool task_is_cancelled(const struct task *task)
@@ -99,7 +131,9 @@ char *task_waiting_on(struct task *task)
 {
     LOCK_FOR_BLOCK(&task->lock);
 
-    return g_strdup(task->waiting_on);
+    bool is_slow = g_get_monotonic_time() - task->blocked_since >= G_USEC_PER_SEC / 2;
+
+    return g_strdup(task->waiting_on != NULL || !is_slow ? task->waiting_on : task->blocked_on);
 }
 
 int task_check(struct task *task, struct error *error)

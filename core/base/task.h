@@ -38,6 +38,14 @@ char *task_waiting_on(struct task *task);
  * Returns the events of `fd`, possibly none, or -1 if cancelled. */
 int task_wait(struct task *task, int fd, short events, int milliseconds, struct error *error);
 
+/* These stand around a library call that blocks on a socket. Cancelling shuts the socket down, and
+ * if the call is slow the task shows as waiting on `what`, which is borrowed. */
+int task_start_blocking(struct task *task, int socket, const char *what, struct error *error);
+void task_stop_blocking(struct task *task);
+
+/* For a thread or a descriptor that cannot be had. */
+int task_fail_as_exhausted(struct error *error);
+
 /* Fails with ECANCELED if the task has been cancelled. */
 int task_check(struct task *task, struct error *error);
 

@@ -107,8 +107,8 @@ static int make_durable(struct run *run, struct error *error)
 
     run->is_healthy |= log_has_unsynced_events(run->output.log);
     if (run->source->has_moved || log_has_unsynced_events(run->output.log)) {
-        run->ops->checkpoint(run->source, &checkpoint);
-        if (log_sync(run->output.log, &checkpoint, error) != 0)
+        if (run->ops->checkpoint(run->source, &checkpoint, error) != 0 ||
+            log_sync(run->output.log, &checkpoint, error) != 0)
             return -1;
     }
     if (has_new_tables && catalog_save(catalog, run->capture->directory, error) != 0)
@@ -253,6 +253,7 @@ int capture_run(struct task *task, void *data, struct error *error)
     struct run run = {
         .capture = capture,
         .task = task,
+        .output.directory = capture->directory,
         .first_ticket = atomic_load(&capture->wanted_ticket),
         .ops = connector_of(capture->setup.connection)->source,
         .segment_size =

@@ -295,6 +295,27 @@ static const char *state(struct object *object)
     return channel_of(object)->is_prechecking ? "prechecking" : "initializing";
 }
 
+static void show_checkpoint(struct object *object, const struct checkpoint *checkpoint,
+                            GString *out)
+{
+    struct error ignored;
+    g_autoptr(config_ref_t) source = channel_source(object, &ignored);
+
+    if (source != NULL && connector_of(source)->show_checkpoint != NULL)
+        connector_of(source)->show_checkpoint(checkpoint, out);
+}
+
+/* An engine may be only a target. */
+static int check_source(const struct config *connection, struct error *error)
+{
+    const struct connector *connector = connector_of(connection);
+
+    if (connector->source != NULL)
+        return 0;
+    error_set(error, EINVAL, "%s can be a target, but no source", connector->schemes[0]);
+    return error_hint(error, "choose another connection as the channel's source");
+}
+
 static void status(struct object *object, GString *out)
 {
     const struct channel *channel = channel_of(object);
@@ -306,6 +327,7 @@ static void status(struct object *object, GString *out)
     status_put_number(out, "next_trx", log.end.trx);
     g_string_append_printf(out, "position %s\n",
                            log.checkpoint.position[0] != '\0' ? log.checkpoint.position : "none");
+    show_checkpoint(object, &log.checkpoint, out);
     status_put_seconds(out, "delay_seconds", channel_delay(object));
     status_put_number(out, "log_bytes", log.disk_bytes);
     status_put_number(out, "source_retained_bytes", channel->retained.bytes);
@@ -390,7 +412,8 @@ const struct kind channel_kind = {
     .keys = keys,
     .verbs = verbs,
     .gauges = gauges,
-    .runner = &(const struct runner){"source", new_job, capture_run, progressed, free_job},
+    .runner =
+        &(const struct runner){"source", new_job, capture_run, progressed, free_job, check_source},
     .state = state,
     .status = status,
     .create = create,

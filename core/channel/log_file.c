@@ -24,7 +24,7 @@ static uint64_t table_for(const struct object *object)
     return object->kind == &table_kind ? table_schema(object)->table_id : ALL_TABLES;
 }
 
-void log_file_measure(struct object *object, struct extent *extent)
+void log_file_measure(struct object *object, struct file_span *extent)
 {
     const struct channel *channel = channel_of(channel_for(object));
 

@@ -11,4 +11,4 @@
 
 struct stream *log_file_open(struct object *object, const struct file_kind *file,
                              const struct opener *opener, struct error *error);
-void log_file_measure(struct object *object, struct extent *extent);
+void log_file_measure(struct object *object, struct file_span *extent);

@@ -116,31 +116,13 @@ static int read_table(struct reading *reading, const struct schema *name, struct
     return count;
 }
 
-static int await_point(struct reading *reading, struct error *error)
+static void hurry_channel(void *data)
 {
-    enum {
-        LONGEST_WAIT_US = 600 * G_USEC_PER_SEC
-    };
-    struct snapshot_feed *feed = reading->feed;
-    const char *point = reading->held.position;
-    int64_t deadline = g_get_monotonic_time() + LONGEST_WAIT_US;
-    struct log_state log;
+    struct reading *reading = data;
+    LOCK_FOR_BLOCK(&reading->feed->lock);
 
-    for (log_get_state(feed->log, &log);
-         reading->connector->compare_positions(log.checkpoint.position, point) < 0;
-         log_get_state(feed->log, &log)) {
-        g_mutex_lock(&feed->lock);
-        feed->wants_sync = true;
-        g_mutex_unlock(&feed->lock);
-        task_notify(reading->task);
-        if (g_get_monotonic_time() >= deadline) {
-            error_set(error, ETIMEDOUT, "the channel has not caught up with the snapshot");
-            return error_hint(error, "see the channel's status, then read the snapshot again");
-        }
-        if (task_wait(reading->task, -1, 0, 20, error) < 0)
-            return -1;
-    }
-    return 0;
+    reading->feed->wants_sync = true;
+    task_notify(reading->task);
 }
 
 /* Also adds the tables that the channel has picked up on the way there. */
@@ -152,7 +134,8 @@ static int find_point(struct reading *reading, struct error *error)
     struct event event;
     int found;
 
-    if (await_point(reading, error) != 0 ||
+    if (snapshot_await_log(reading->task, reading->connector, feed->log, reading->held.position,
+                           hurry_channel, reading, error) != 0 ||
         cursor_seek_offset(cursor, feed->tables_offset, error) != 0)
         return -1;
     for (guint i = 0; i < feed->tables->len; i++)
@@ -175,8 +158,10 @@ static int read_all(struct reading *reading, char *point, struct error *error)
     struct log_state log;
 
     log_get_state(feed->log, &log);
-    reading->snapshot =
-        reading->connector->snapshot->open(reading->task, feed->source, &log.checkpoint, error);
+
+    struct snapshot_setup setup = {feed->source, &log.checkpoint, log_directory(feed->log),
+                                   feed->tables};
+    reading->snapshot = reading->connector->snapshot->open(reading->task, &setup, error);
     if (reading->snapshot == NULL)
         return -1;
     g_strlcpy(point, reading->snapshot->point, POSITION_SIZE);

@@ -17,6 +17,10 @@ void upkeep_fill_setup(struct source_setup *setup, const struct object *channel,
         .tables = plan->config != NULL ? selection_new(plan->config) : NULL,
         .name = g_strdup_printf("cdcfs_%s_%016" PRIx64, name, channel->id),
     };
+
+    g_autofree char *namespace = connector_sole_namespace(plan->connection);
+    if (setup->tables != NULL)
+        selection_confine(setup->tables, namespace);
 }
 
 void upkeep_clear_setup(struct source_setup *setup)
@@ -91,6 +95,7 @@ bool upkeep_is_checking(const struct object *channel)
 
 struct measurement {
     struct source_setup setup;
+    struct log_state log;
     struct retained retained;
 };
 
@@ -99,7 +104,8 @@ static int run_measurement(struct task *task, void *data, struct error *error)
     struct measurement *measurement = data;
 
     return connector_of(measurement->setup.connection)
-        ->source->measure(task, &measurement->setup, &measurement->retained, error);
+        ->source->measure(task, &measurement->setup, &measurement->log.checkpoint,
+                          &measurement->retained, error);
 }
 
 static void finish_measurement(struct object *channel, void *data, const struct error *error)
@@ -134,6 +140,7 @@ void upkeep_measure(struct object *object)
         return;
 
     struct measurement *measurement = g_new0(struct measurement, 1);
+    log_get_state(channel->log, &measurement->log);
     upkeep_fill_setup(&measurement->setup, object, &plan);
     plan_clear(&plan);
     errand_start(object, NULL, &calls, measurement);

@@ -8,6 +8,8 @@
 
 #include <stdbool.h>
 
+struct checkpoint;
+
 struct connector {
     const char *const *schemes; /* of the URL; the first is the usual one, and names its dialect */
     const char *url_form;       /* for a hint */
@@ -30,6 +32,11 @@ struct connector {
                            struct extent *extent);
     bool (*is_position)(const char *text);
     int (*compare_positions)(const char *a, const char *b);
+    /* Whether two positions count along one server's log. NULL if a channel cannot move to
+     * another without a gap. */
+    bool (*share_history)(const char *a, const char *b);
+    /* Appends lines to a channel's `status`. May be NULL. */
+    void (*show_checkpoint)(const struct checkpoint *checkpoint, GString *status);
 
     const struct source_ops *source;
     const struct snapshot_ops *snapshot;

@@ -1,19 +1,28 @@
-/* Reading a source's existing rows at one consistent point, in the bulk format. */
+/* Reading a source's existing rows at a consistent point, in the bulk format. */
 #pragma once
 
 #include "core/engine/connector.h"
-#include "core/log/block.h"
+#include "core/log/log.h"
+
+struct snapshot_setup {
+    const struct config *connection;
+    const struct checkpoint *checkpoint; /* the snapshot holds all that precedes it */
+    const char *directory;               /* for temporary files */
+    /* The schemas of the tables that must share one point. With NULL, each may have its own. */
+    const GPtrArray *tables;
+};
 
 /* A connector's own struct starts with this one. */
 struct snapshot {
-    /* It holds the transactions whose position is before this one, and no others. */
+    /* It holds the transactions whose position is before this one, and no others. Where tables may
+     * have points of their own, it is that of the open table. */
     char point[POSITION_SIZE];
 };
 
 struct snapshot_ops {
-    /* Fails unless the connection still leads to the source that gave `checkpoint`. */
-    struct snapshot *(*open)(struct task *task, const struct config *connection,
-                             const struct checkpoint *checkpoint, struct error *error);
+    /* Fails unless the connection still leads to the source that gave the checkpoint. */
+    struct snapshot *(*open)(struct task *task, const struct snapshot_setup *setup,
+                             struct error *error);
     void (*close)(struct snapshot *snapshot);
 
     /* Starts reading the table of that name, once the one before has been read to its end.
@@ -25,3 +34,10 @@ struct snapshot_ops {
     /* Appends whole rows until `out` has `size` bytes. Returns how many, 0 at the end, or -1. */
     int (*read)(struct snapshot *snapshot, GString *out, size_t size, struct error *error);
 };
+
+/* Waits until the log holds all that precedes a snapshot's point, calling `hurry` while it does
+ * not. Fails with ERROR_RETRY if the channel has moved to a server on which the point means
+ * nothing. */
+int snapshot_await_log(struct task *task, const struct connector *source, struct log *log,
+                       const char *point, void (*hurry)(void *data), void *data,
+                       struct error *error);

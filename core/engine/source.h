@@ -23,6 +23,7 @@ struct source_setup {
 struct source_output {
     struct log_writer *log;
     struct catalog *catalog;
+    const char *directory; /* the channel's, for what must wait before it can enter the log */
 };
 
 /* What a server keeps for a channel. */
@@ -52,11 +53,12 @@ struct source_ops {
     int (*release)(struct task *task, const struct source_setup *setup, struct error *error);
 
     /* For a channel that is not running. */
-    int (*measure)(struct task *task, const struct source_setup *setup, struct retained *retained,
+    int (*measure)(struct task *task, const struct source_setup *setup,
+                   const struct checkpoint *checkpoint, struct retained *retained,
                    struct error *error);
 
-    /* Resumes at `from`, or starts at the present if that is empty. With `skips_gap` it starts at
-     * the present too, after a gap event for every table. */
+    /* Resumes at `from`, or starts at the present if that is empty. With `skips_gap` it goes on
+     * past what it cannot read, with a gap event for every table that this may concern. */
     struct source *(*open)(struct task *task, const struct source_setup *setup,
                            const struct checkpoint *from, struct source_output output,
                            struct error *error);
@@ -74,7 +76,8 @@ struct source_ops {
      * with `fence` takes over from one that is under way. */
     int (*survey)(struct source *source, bool fence, struct error *error);
 
-    void (*checkpoint)(struct source *source, struct checkpoint *checkpoint);
+    /* Also makes durable whatever else it needs to resume from there. */
+    int (*checkpoint)(struct source *source, struct checkpoint *checkpoint, struct error *error);
     /* Lets the server forget what precedes the latest checkpoint, which is now durable. */
     int (*acknowledge)(struct source *source, struct error *error);
 };

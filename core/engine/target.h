@@ -33,6 +33,9 @@ struct target_table {
     struct extent *extents;
     bool has_extra_columns; /* whose values a delete and an insert would not carry over */
     bool runs_triggers;     /* so every change, to any table, must come singly and in order */
+    bool keeps_collations;  /* it compares text just as the source does */
+    /* NULL, or assignments, each after a comma, that keep columns from updating themselves. */
+    const char *pinned;
 };
 
 struct row_change {
@@ -45,6 +48,11 @@ struct sql_result {
     uint64_t affected; /* rows that were inserted, deleted or matched */
 };
 
+static inline GPtrArray *sql_rows_new(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+}
+
 /* What an engine says in its own way. Each is empty where it needs no saying. */
 struct sql_words {
     const char *begin;     /* a transaction that will write; ends in ; */
@@ -53,6 +61,8 @@ struct sql_words {
      * position row. The second follows the COMMIT. */
     const char *start_turn;
     const char *end_turn;
+    const char *start_hex; /* around a binary column, to read it as hex digits */
+    const char *end_hex;
 };
 
 struct target_ops {

@@ -7,7 +7,7 @@
 
 enum {
     BLOCK_HEADER_SIZE = 40,
-    RESUME_SIZE = 1024
+    RESUME_SIZE = 8192
 };
 
 enum block_flag {

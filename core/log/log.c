@@ -168,6 +168,11 @@ void log_unref(struct log *log)
         g_atomic_rc_box_release_full(log, clear);
 }
 
+const char *log_directory(const struct log *log)
+{
+    return log->directory;
+}
+
 uint64_t log_id(const struct log *log)
 {
     return log->id;

@@ -24,6 +24,7 @@ struct log *log_ref(struct log *log);
 void log_unref(struct log *log);
 
 uint64_t log_id(const struct log *log);
+const char *log_directory(const struct log *log);
 void log_get_state(struct log *log, struct log_state *state);
 
 /* The part of a table's rendered file, or of the whole (ALL_TABLES), that is retained. The byte

@@ -208,6 +208,18 @@ char *schema_identity(const char *namespace, const char *name)
     return g_strdup_printf("%zu:%s.%s", strlen(namespace), namespace, name);
 }
 
+bool schema_split_identity(const char *identity, char **namespace, char **name)
+{
+    char *colon;
+    uint64_t length = g_ascii_strtoull(identity, &colon, 10);
+
+    if (*colon != ':' || length >= strlen(colon + 1) || colon[1 + length] != '.')
+        return false;
+    *namespace = g_strndup(colon + 1, length);
+    *name = g_strdup(colon + 2 + length);
+    return true;
+}
+
 struct schema *schema_seal(struct schema *schema)
 {
     schema->label = g_strconcat(schema->namespace, ".", schema->name, NULL);

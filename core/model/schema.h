@@ -51,6 +51,12 @@ struct cascade_end {
     GStrv columns;
 };
 
+static inline bool cascade_end_is(const struct cascade_end *end, const char *namespace,
+                                  const char *name)
+{
+    return strcmp(end->name, name) == 0 && strcmp(end->namespace, namespace) == 0;
+}
+
 /* A foreign key whose actions the source carries out, and does not log. */
 struct cascade {
     char *name;
@@ -105,6 +111,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(schema_ref_t, schema_unref)
 
 /* The `identity` of a table. The caller frees it. */
 char *schema_identity(const char *namespace, const char *name);
+/* The reverse. The caller frees both names. False if the text is no identity. */
+bool schema_split_identity(const char *identity, char **namespace, char **name);
 
 /* The place of the column with exactly that name, or -1. */
 int schema_find_column(const struct schema *schema, const char *name);

@@ -28,6 +28,15 @@ void selection_free(struct selection *selection)
     g_free(selection);
 }
 
+void selection_confine(struct selection *selection, const char *namespace)
+{
+    for (char **glob = selection->included; namespace != NULL && *glob != NULL; glob++) {
+        g_autofree char *bare = *glob;
+        *glob =
+            strchr(bare, '.') == NULL ? g_strconcat(namespace, ".", bare, NULL) : g_strdup(bare);
+    }
+}
+
 static bool glob_matches(const char *glob, const char *label)
 {
     const char *subject = strchr(glob, '.') != NULL ? label : strchr(label, '.') + 1;

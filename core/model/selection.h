@@ -19,6 +19,9 @@ void selection_free(struct selection *selection);
 typedef struct selection selection_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(selection_t, selection_free)
 
+/* From now on, a glob in `tables` that has no dot matches only in this namespace, unless NULL. */
+void selection_confine(struct selection *selection, const char *namespace);
+
 /* A glob with a dot is matched against `schema.table`, any other against the table's name. */
 bool selection_has(const struct selection *selection, const char *namespace, const char *name);
 

@@ -16,7 +16,7 @@ struct object;
 struct stream;
 
 /* How much a stream's file holds. `first` is where byte 0 would be for a new opener. */
-struct extent {
+struct file_span {
     uint64_t first;
     uint64_t end;
     int64_t modified;
@@ -42,7 +42,7 @@ struct file_kind {
     /* A long file, read through a stream. Without an extent it cannot be sought in. */
     struct stream *(*open)(struct object *object, const struct file_kind *file,
                            const struct opener *opener, struct error *error);
-    void (*measure)(struct object *object, struct extent *extent);
+    void (*measure)(struct object *object, struct file_span *extent);
     bool follows; /* a read at its end waits */
 
     bool is_config;

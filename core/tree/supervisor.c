@@ -62,7 +62,9 @@ int plan_make(struct plan *plan, struct object *object, bool from_drafts, struct
         plan->connection = from_drafts || connection->active == NULL
                                ? draft_parse(connection, error)
                                : config_ref(connection->active);
-        if (plan->connection != NULL)
+        const struct runner *runner = object->kind->runner;
+        if (plan->connection != NULL && (runner->check_connection == NULL ||
+                                         runner->check_connection(plan->connection, error) == 0))
             return 0;
         error_wrap(error, "%s", connection->path);
     }

@@ -22,6 +22,8 @@ struct runner {
     /* After task_notify, and once more when the worker has ended. */
     void (*progressed)(struct object *object, void *job);
     void (*free_job)(void *job);
+    /* Whether a connection will do. May be NULL. */
+    int (*check_connection)(const struct config *connection, struct error *error);
 };
 
 /* Fills a plan with the drafts or the active configs, of the object and its connection. */

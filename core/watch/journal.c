@@ -131,12 +131,12 @@ void journal_note_state(struct object *object)
     journal_note(object, object->path, "state", state, NULL);
 }
 
-void journal_measure(struct object *root, struct extent *extent)
+void journal_measure(struct object *root, struct file_span *extent)
 {
     const struct journal *journal = root_of(root)->journal;
 
     *extent =
-        (struct extent){journal->first, journal->first + journal->lines->len, journal->modified};
+        (struct file_span){journal->first, journal->first + journal->lines->len, journal->modified};
 }
 
 /* The lines are in memory, so there is nothing for a fill to do. */

@@ -27,4 +27,4 @@ void journal_note_state(struct object *object);
 
 struct stream *journal_open(struct object *root, const struct file_kind *file,
                             const struct opener *opener, struct error *error);
-void journal_measure(struct object *root, struct extent *extent);
+void journal_measure(struct object *root, struct file_span *extent);

@@ -1,0 +1,256 @@
+#include "connectors/mysql/checks.h"
+
+#include "connectors/mysql/register.h"
+#include "connectors/mysql/server.h"
+#include "core/model/cascade.h"
+
+struct checks {
+    struct client *client;
+    const struct source_setup *setup;
+    bool mends;
+    struct precheck *precheck;
+};
+
+/* Each check returns -1 if the later ones cannot be made. */
+
+static int check_setting(const struct checks *checks, const char *name, const char *wanted,
+                         struct error *error)
+{
+    struct client *client = checks->client;
+    g_autofree char *variable = g_strconcat("@@global.", name, NULL);
+    g_autofree char *value = server_value(client, variable, error);
+    g_autofree char *statement = g_strdup_printf(
+        "SET %s %s = '%s'", client->is_mariadb ? "GLOBAL" : "PERSIST", name, wanted);
+
+    if (value == NULL)
+        return -1;
+    if (strcmp(value, wanted) == 0) {
+        precheck_pass(checks->precheck, "%s is %s", name, wanted);
+    } else if (checks->mends && client_run(client, error, "%s", statement) == 0) {
+        precheck_pass(checks->precheck, "%s is now %s", name, wanted);
+        if (client->is_mariadb)
+            precheck_note(checks->precheck,
+                          "add %s = %s to the server's configuration, or a restart "
+                          "will undo this",
+                          name, wanted);
+        if (strcmp(name, "binlog_row_metadata") != 0)
+            precheck_note(checks->precheck,
+                          "sessions that are open keep their %s, so let the "
+                          "application reconnect before the channel starts",
+                          name);
+    } else {
+        error_set(error, EINVAL, "%s is %s, and must be %s", name, value, wanted);
+        error_hint(error, "%s;  %s", statement,
+                   checks->mends ? "as an administrator, or in a managed server's parameters"
+                                 : "or: echo prepare > control");
+        precheck_fail(checks->precheck, error);
+    }
+    return 0;
+}
+
+static int check_replica(const struct checks *checks, struct error *error)
+{
+    struct client *client = checks->client;
+    const char *name =
+        client->is_mariadb || client->version < 80026 ? "log_slave_updates" : "log_replica_updates";
+    g_autofree char *variable = g_strconcat("@@", name, NULL);
+    g_autofree char *logs_updates = server_value(client, variable, error);
+
+    if (logs_updates == NULL || strcmp(logs_updates, "0") != 0)
+        return logs_updates != NULL ? 0 : -1;
+
+    g_autoptr(MYSQL_RES) sources = client_query(client, error, "%s",
+                                                client->is_mariadb        ? "SHOW ALL SLAVES STATUS"
+                                                : client->version < 80022 ? "SHOW SLAVE STATUS"
+                                                                          : "SHOW REPLICA STATUS");
+    if (sources == NULL && error->code != EACCES)
+        return -1;
+    if (sources == NULL) {
+        precheck_note(checks->precheck,
+                      "%s is off: if this server is a replica, what it replays is "
+                      "not captured",
+                      name);
+    } else if (mysql_num_rows(sources) > 0) {
+        error_set(error, EINVAL, "the server is a replica, and does not log what it replays");
+        error_hint(error, "set %s in its configuration and restart it, or capture from its source",
+                   name);
+        precheck_fail(checks->precheck, error);
+    }
+    return 0;
+}
+
+static int check_dump(const struct checks *checks, struct error *error)
+{
+    struct coordinates start = {.epoch = 1};
+    g_auto(binlog_t) binlog = {0};
+    struct binlog_event event;
+
+    if (server_binlog_end(checks->client, &start, error) != 0)
+        return -1;
+    start.offset = BINLOG_FIRST_OFFSET;
+    if (binlog_open(&binlog, checks->client->task, checks->setup->connection, &start, error) == 0 &&
+        binlog_await(&binlog, &event, error) == 0)
+        precheck_pass(checks->precheck, "%s may read the binlog", checks->client->account);
+    else
+        precheck_fail(checks->precheck, error);
+    return 0;
+}
+
+static int check_gtids(const struct checks *checks, struct error *error)
+{
+    g_autofree char *mode =
+        server_value(checks->client, checks->client->is_mariadb ? "'ON'" : "@@gtid_mode", error);
+
+    if (mode != NULL && strcmp(mode, "ON") != 0)
+        precheck_note(checks->precheck, "gtid_mode is %s, so the channel cannot follow a failover",
+                      mode);
+    return mode != NULL ? 0 : -1;
+}
+
+static int check_database(const struct checks *checks, const char *database, struct error *error)
+{
+    struct client *client = checks->client;
+    int is_logged = server_logs_database(client, database, error);
+    int may_lock = is_logged < 0 ? -1 : server_grants(client, "LOCK TABLES", database, error);
+    g_autoptr(GString) quoted = g_string_new(NULL);
+
+    client_put_name(quoted, database);
+    if (may_lock == 0)
+        precheck_note(checks->precheck,
+                      "to copy %s, the account needs: GRANT LOCK TABLES ON %s.* TO %s;",
+                      client->is_mariadb ? "tables without transactions" : "tables", quoted->str,
+                      client->account);
+    if (may_lock >= 0 && is_logged == 0) {
+        error_set(error, EINVAL, "the server keeps the database %s out of its binlog", database);
+        error_hint(error, "change binlog_do_db or binlog_ignore_db, or exclude its tables");
+        precheck_fail(checks->precheck, error);
+    }
+    return MIN(may_lock, 0);
+}
+
+static void note_cascades(const struct checks *checks, struct dictionary *dictionary,
+                          const struct table_name *table)
+{
+    g_autoptr(schema_ref_t) schema = schema_new(MYSQL_DIALECT, table->database, table->name);
+
+    dictionary_add_cascades(dictionary, schema);
+    for (guint i = 0; i < schema->cascades->len; i++) {
+        const struct cascade *cascade = schema_cascade(schema, i);
+        const struct cascade_end *parent = &cascade->parent;
+        if (!cascade_end_is(&cascade->child, table->database, table->name))
+            continue;
+        precheck_note(
+            checks->precheck,
+            "%s.%s has the foreign key %s, whose cascades from %s.%s are not in the binlog: %s",
+            table->database, table->name, cascade->name, parent->namespace, parent->name,
+            server_table_is_chosen(checks->setup->tables, parent->namespace, parent->name)
+                ? "appliers carry them out, but no event shows them"
+                : "each gives it a gap event, unless that table is captured too");
+    }
+}
+
+static void fail_as_hidden(const struct checks *checks, const char *database, struct error *error)
+{
+    g_autoptr(GString) quoted = g_string_new(NULL);
+
+    client_put_name(quoted, database);
+    error_hint(error, "GRANT SELECT ON %s.* TO %s;", quoted->str, checks->client->account);
+    precheck_fail(checks->precheck, error);
+}
+
+static int check_chosen(const struct checks *checks, const GArray *chosen, struct error *error)
+{
+    g_autoptr(GHashTable) databases = g_hash_table_new(g_str_hash, g_str_equal);
+    g_auto(dictionary_t) dictionary;
+    unsigned failures = checks->precheck->failures;
+
+    dictionary_init(&dictionary, checks->client, checks->setup->tables);
+    if (dictionary_fetch(&dictionary, (struct table_name *)(void *)chosen->data, chosen->len, 0,
+                         NULL, error) != 0)
+        return -1;
+    for (guint i = 0; i < chosen->len; i++) {
+        const struct table_name *table = &g_array_index(chosen, struct table_name, i);
+        const struct known_table *known = dictionary_get(&dictionary, table->database, table->name);
+        if (g_hash_table_add(databases, table->database) &&
+            check_database(checks, table->database, error) != 0)
+            return -1;
+        if (known == NULL) {
+            error_set(error, EACCES, "the account may not read %s.%s", table->database,
+                      table->name);
+            fail_as_hidden(checks, table->database, error);
+        } else if (register_check_definition(known->definition, error) != 0) {
+            precheck_fail(checks->precheck, error);
+        }
+        note_cascades(checks, &dictionary, table);
+    }
+    if (checks->precheck->failures == failures)
+        precheck_pass(checks->precheck, "%u tables can be captured", chosen->len);
+    return 0;
+}
+
+/* A database that the account cannot see looks like one without tables. */
+static int check_url_database(const struct checks *checks, struct error *error)
+{
+    g_autofree char *database = client_database(checks->setup->connection);
+    g_autoptr(GString) use = g_string_new("USE ");
+
+    if (database == NULL)
+        return 0;
+    client_put_name(use, database);
+    if (client_run(checks->client, error, "%s", use->str) == 0)
+        return 0;
+    if (error->code == EACCES)
+        fail_as_hidden(checks, database, error);
+    else if (error->code == ENOENT)
+        error_hint(error, "check the database's name in the connection's url");
+    return error->code == EACCES ? 0 : -1;
+}
+
+static int check_tables(const struct checks *checks, struct error *error)
+{
+    g_autoptr(GArray) all = server_tables(checks->client, error);
+    g_autoptr(GArray) chosen = g_array_new(FALSE, FALSE, sizeof(struct table_name));
+    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+
+    if (all == NULL)
+        return -1;
+    for (guint i = 0; i < all->len; i++) {
+        const struct table_name *table = &g_array_index(all, struct table_name, i);
+        g_ptr_array_add(labels, g_strconcat(table->database, ".", table->name, NULL));
+        if (selection_has(checks->setup->tables, table->database, table->name))
+            g_array_append_vals(chosen, table, 1);
+    }
+    if (selection_check(checks->setup->tables, labels, true, error) != 0)
+        precheck_fail(checks->precheck, error);
+    return check_chosen(checks, chosen, error);
+}
+
+static int check_keys(const struct source_setup *setup, struct error *error)
+{
+    if (config_text(setup->channel, "slot") == NULL &&
+        config_text(setup->channel, "publication") == NULL)
+        return 0;
+    error_set(error, EINVAL, "slot and publication are for PostgreSQL sources only");
+    return error_hint(error, "remove them from config");
+}
+
+void checks_run(struct task *task, const struct source_setup *setup, bool mend,
+                struct precheck *precheck)
+{
+    struct error error;
+    g_autoptr(client_t) client = check_keys(setup, &error) == 0
+                                     ? client_open(task, setup->connection, CLIENT_BRIEF, &error)
+                                     : NULL;
+    struct checks checks = {client, setup, mend, precheck};
+
+    if (client != NULL)
+        precheck_pass(precheck, "connected to %s, version %s", client->server,
+                      mysql_get_server_info(client->mysql));
+    if (client == NULL || check_setting(&checks, "binlog_format", "ROW", &error) != 0 ||
+        check_setting(&checks, "binlog_row_image", "FULL", &error) != 0 ||
+        check_setting(&checks, "binlog_row_metadata", "FULL", &error) != 0 ||
+        check_dump(&checks, &error) != 0 || check_replica(&checks, &error) != 0 ||
+        check_gtids(&checks, &error) != 0 || check_url_database(&checks, &error) != 0 ||
+        check_tables(&checks, &error) != 0)
+        precheck_fail(precheck, &error);
+}

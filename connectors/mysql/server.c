@@ -1,0 +1,192 @@
+#include "connectors/mysql/server.h"
+
+#include "core/engine/target.h"
+
+enum {
+    RENAMED_STATUS_VERSION = 80200
+};
+
+static MYSQL_RES *ask_about_binlog(struct client *client, const char *sql, struct error *error)
+{
+    MYSQL_RES *result = client_query(client, error, "%s", sql);
+
+    if (result == NULL && error->code == EACCES)
+        error_hint(error, "GRANT REPLICATION CLIENT ON *.* TO %s;", client->account);
+    if (result == NULL)
+        error->class = ERROR_FATAL;
+    return result;
+}
+
+static int take_place(const struct client *client, const char *file, const char *offset,
+                      struct coordinates *place, struct error *error)
+{
+    if (file == NULL || *file == '\0' || offset == NULL) {
+        error_set(error, ENOENT, "%s writes no binlog", client->server);
+        return error_hint(error, "set log_bin in its configuration, and restart it");
+    }
+    g_strlcpy(place->file, file, sizeof place->file);
+    place->offset = g_ascii_strtoull(offset, NULL, 10);
+    return 0;
+}
+
+static MYSQL_RES *ask_status(struct client *client, struct error *error)
+{
+    bool is_renamed = !client->is_mariadb && client->version >= RENAMED_STATUS_VERSION;
+
+    return ask_about_binlog(client, is_renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS",
+                            error);
+}
+
+int server_logs_database(struct client *client, const char *database, struct error *error)
+{
+    g_autoptr(MYSQL_RES) status = ask_status(client, error);
+    MYSQL_ROW row = status != NULL ? mysql_fetch_row(status) : NULL;
+
+    if (row == NULL)
+        return status != NULL ? 0 : -1;
+
+    bool has_list = *row[2] != '\0';
+    g_auto(GStrv) listed = g_strsplit(has_list ? row[2] : row[3], ",", -1);
+    return g_strv_contains((const char *const *)listed, database) == has_list;
+}
+
+int server_binlog_end(struct client *client, struct coordinates *end, struct error *error)
+{
+    g_autoptr(MYSQL_RES) status = ask_status(client, error);
+
+    if (status == NULL)
+        return -1;
+
+    MYSQL_ROW row = mysql_fetch_row(status);
+    return take_place(client, row != NULL ? row[0] : NULL, row != NULL ? row[1] : NULL, end, error);
+}
+
+int server_snapshot_place(struct client *client, struct coordinates *place, struct error *error)
+{
+    g_autoptr(MYSQL_RES) status =
+        ask_about_binlog(client, "SHOW STATUS LIKE 'binlog_snapshot_%'", error);
+    const char *values[2] = {NULL, NULL};
+
+    if (status == NULL)
+        return -1;
+    for (MYSQL_ROW row; (row = mysql_fetch_row(status)) != NULL;)
+        values[g_ascii_strcasecmp(row[0], "binlog_snapshot_file") != 0] = row[1];
+    return take_place(client, values[0], values[1], place, error);
+}
+
+GArray *server_binlog_files(struct client *client, unsigned epoch, struct error *error)
+{
+    g_autoptr(MYSQL_RES) list = ask_about_binlog(client, "SHOW BINARY LOGS", error);
+    g_autoptr(GArray) files = g_array_new(FALSE, FALSE, sizeof(struct coordinates));
+
+    if (list == NULL)
+        return NULL;
+    for (MYSQL_ROW row; (row = mysql_fetch_row(list)) != NULL;) {
+        struct coordinates end = {.epoch = epoch};
+        if (take_place(client, row[0], row[1], &end, error) != 0)
+            return NULL;
+        g_array_append_val(files, end);
+    }
+    return g_steal_pointer(&files);
+}
+
+char *server_value(struct client *client, const char *expression, struct error *error)
+{
+    g_autoptr(MYSQL_RES) result = client_query(client, error, "SELECT %s", expression);
+    MYSQL_ROW row = result != NULL ? mysql_fetch_row(result) : NULL;
+
+    return result == NULL ? NULL : g_strdup(row != NULL && row[0] != NULL ? row[0] : "");
+}
+
+bool server_owns_database(const char *database)
+{
+    static const char *const own[] = {
+        "mysql", "sys", "information_schema", "performance_schema", "mysql_innodb_cluster_metadata",
+        NULL};
+
+    return g_strv_contains(own, database);
+}
+
+/* The server may have folded the name to lower case. */
+bool server_table_is_ours(const char *name)
+{
+    g_autofree char *upper = g_ascii_strup(name, -1);
+
+    return g_pattern_match_simple(OWN_TABLES_GLOB, upper);
+}
+
+static bool is_for_users(const char *database, const char *name)
+{
+    return !server_owns_database(database) && !server_table_is_ours(name);
+}
+
+bool server_table_is_chosen(const struct selection *selection, const char *database,
+                            const char *name)
+{
+    return is_for_users(database, name) && selection_has(selection, database, name);
+}
+
+static void clear_table_name(void *data)
+{
+    struct table_name *table = data;
+
+    g_free(table->database);
+    g_free(table->name);
+}
+
+GArray *server_tables(struct client *client, struct error *error)
+{
+    g_autoptr(MYSQL_RES) list =
+        client_query(client, error,
+                     "SELECT table_schema, table_name FROM information_schema.tables"
+                     " WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND table_schema"
+                     " NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')");
+
+    if (list == NULL)
+        return NULL;
+
+    GArray *tables = g_array_new(FALSE, FALSE, sizeof(struct table_name));
+    g_array_set_clear_func(tables, clear_table_name);
+    for (MYSQL_ROW row; (row = mysql_fetch_row(list)) != NULL;) {
+        if (is_for_users(row[0], row[1]))
+            g_array_append_vals(tables, &(struct table_name){g_strdup(row[0]), g_strdup(row[1])},
+                                1);
+    }
+    return tables;
+}
+
+/* In a grant, a database's name is a pattern of LIKE's kind. */
+static bool grant_covers(const char *pattern, const char *database)
+{
+    g_autoptr(GString) glob = g_string_new(NULL);
+
+    for (const char *at = pattern; *at != '\0'; at++) {
+        bool is_escaped = (*at == '\\' || *at == '`') && at[1] != '\0';
+        at += is_escaped;
+        bytes_put_byte(glob, is_escaped ? *at : *at == '%' ? '*' : *at == '_' ? '?' : *at);
+    }
+    return g_pattern_match_simple(glob->str, database);
+}
+
+int server_grants(struct client *client, const char *privilege, const char *database,
+                  struct error *error)
+{
+    g_autoptr(MYSQL_RES) grants = client_query(client, error, "SHOW GRANTS");
+    g_autofree char *form = g_strdup_printf(
+        "^GRANT (?:[A-Z_ ]+, ?)*(?:ALL PRIVILEGES|%s)(?:, ?[A-Z_ ]+)* ON (?:\\*|`(.*)`)\\.\\* TO ",
+        privilege);
+    g_autoptr(GRegex) grant = g_regex_new(form, G_REGEX_RAW, 0, NULL);
+
+    if (grants == NULL)
+        return -1;
+    for (MYSQL_ROW row; (row = mysql_fetch_row(grants)) != NULL;) {
+        g_autoptr(GMatchInfo) match = NULL;
+        if (!g_regex_match(grant, row[0], 0, &match))
+            continue;
+
+        g_autofree char *pattern = g_match_info_fetch(match, 1);
+        if (pattern == NULL || *pattern == '\0' || grant_covers(pattern, database))
+            return 1;
+    }
+    return 0;
+}

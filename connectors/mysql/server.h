@@ -1,0 +1,32 @@
+/* What a source says about its binlog, its tables and our account. */
+#pragma once
+
+#include "connectors/mysql/coordinates.h"
+#include "connectors/mysql/statement.h"
+#include "core/model/selection.h"
+
+/* Where the binlog ends now. The epoch stays as it is. */
+int server_binlog_end(struct client *client, struct coordinates *end, struct error *error);
+/* On MariaDB: the place that the session's snapshot belongs to. */
+int server_snapshot_place(struct client *client, struct coordinates *place, struct error *error);
+
+/* The end of each file, oldest first, as struct coordinates of that epoch. */
+GArray *server_binlog_files(struct client *client, unsigned epoch, struct error *error);
+
+/* The value of an expression; "" for null. The caller frees it. */
+char *server_value(struct client *client, const char *expression, struct error *error);
+
+/* Whether the binlog's filters let a database in. Returns 1 or 0, or -1. */
+int server_logs_database(struct client *client, const char *database, struct error *error);
+
+bool server_owns_database(const char *database);
+bool server_table_is_ours(const char *name);
+/* Whether a channel with this selection captures a table of that name. */
+bool server_table_is_chosen(const struct selection *selection, const char *database,
+                            const char *name);
+/* The tables that the account can see, but for the system's and ours, as struct table_name. */
+GArray *server_tables(struct client *client, struct error *error);
+
+/* Whether a grant on the database, or on all, has the privilege. Returns 1 or 0, or -1. */
+int server_grants(struct client *client, const char *privilege, const char *database,
+                  struct error *error);

@@ -1,0 +1,23 @@
+/* Opens a consistent view of a server's rows, and finds the place in the binlog that it belongs to.
+ * No lock is ever on the whole server. */
+#pragma once
+
+#include "connectors/mysql/coordinates.h"
+#include "connectors/mysql/statement.h"
+
+struct view {
+    const struct config *connection;
+    struct client *reader;       /* whose transaction is the view */
+    struct client *locker;       /* NULL until it is needed */
+    struct coordinates earliest; /* a view before this place is of no use */
+    struct coordinates place;
+};
+
+/* On MariaDB: a view whose place holds for every table with transactions. Returns 1; 0 if that
+ * cannot be had now; or -1. */
+int view_open_freely(struct view *view, struct error *error);
+
+/* A view whose place holds for these tables (struct table_name), which cannot be written until
+ * view_unlock. Fails with ENOENT if one is gone. */
+int view_open_locked(struct view *view, const GArray *tables, struct error *error);
+int view_unlock(struct view *view, struct error *error);

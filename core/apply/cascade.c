@@ -1,0 +1,380 @@
+#include "core/apply/cascade.h"
+
+#include "core/apply/cascade_sql.h"
+#include "core/apply/tables.h"
+
+enum {
+    KEYS_A_STATEMENT = 200,
+    MOST_KEYS_READ = 50000, /* of the rows that one statement's cascade goes on from */
+    DEEPEST = 16,           /* MySQL itself gives up at 15 */
+};
+
+struct cascades {
+    struct worker *worker;
+    struct schema *schema; /* of the pending changes */
+    struct event event;    /* the first of them, without its rows */
+    char position[POSITION_SIZE];
+    GPtrArray *old_rows;   /* GBytes */
+    GHashTable *assigned;  /* by a pending update; see struct effect */
+    GHashTable *unchecked; /* SQL that finds a loose key's orphans -> its child */
+};
+
+/* What happens to some rows of a table. */
+struct effect {
+    const struct cascade *cascade; /* by which they are reached */
+    GHashTable *assigned; /* column -> GBytes, or NULL for null; NULL if they are deleted */
+    unsigned depth;
+};
+
+static void unref_bytes(void *bytes)
+{
+    g_bytes_unref(bytes);
+}
+
+static GHashTable *new_assignments(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, unref_bytes);
+}
+
+struct cascades *cascades_new(struct worker *worker)
+{
+    struct cascades *cascades = g_new0(struct cascades, 1);
+
+    cascades->worker = worker;
+    cascades->old_rows = g_ptr_array_new_with_free_func(unref_bytes);
+    cascades->unchecked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return cascades;
+}
+
+static void forget_pending(struct cascades *cascades)
+{
+    g_clear_pointer(&cascades->assigned, g_hash_table_unref);
+    g_clear_pointer(&cascades->schema, schema_unref);
+    g_ptr_array_set_size(cascades->old_rows, 0);
+}
+
+void cascades_free(struct cascades *cascades)
+{
+    if (cascades == NULL)
+        return;
+    forget_pending(cascades);
+    g_ptr_array_unref(cascades->old_rows);
+    g_hash_table_unref(cascades->unchecked);
+    g_free(cascades);
+}
+
+bool cascades_are_pending(const struct cascades *cascades)
+{
+    return cascades != NULL && cascades->schema != NULL;
+}
+
+bool cascades_can_join(const struct cascades *cascades, const struct event *event)
+{
+    return event->change.op == OP_DELETE && cascades->assigned == NULL &&
+           event->trx == cascades->event.trx && cascades->old_rows->len < KEYS_A_STATEMENT &&
+           event->change.schema->fingerprint == cascades->schema->fingerprint;
+}
+
+void cascades_add(struct cascades *cascades, const struct event *event)
+{
+    const struct change *change = &event->change;
+
+    if (cascades->schema == NULL) {
+        cascades->schema = schema_ref(change->schema);
+        g_strlcpy(cascades->position, event->position, sizeof cascades->position);
+        cascades->event = (struct event){
+            .change.op = change->op, .trx = event->trx, .position = cascades->position};
+    }
+    g_ptr_array_add(cascades->old_rows, g_bytes_new(change->before.data, change->before.length));
+    if (change->op != OP_UPDATE)
+        return;
+    cascades->assigned = new_assignments();
+    for (guint i = 0; i < cascades->schema->columns->len; i++) {
+        char *column = schema_column(cascades->schema, i)->name;
+        struct value new = row_value_named(change->schema, change->after, column);
+        if (change_alters(change, column))
+            g_hash_table_insert(cascades->assigned, column,
+                                new.kind == VALUE_TEXT ? g_bytes_new(new.text.data, new.text.length)
+                                                       : NULL);
+    }
+}
+
+/* Whether the key acts when its parent's rows get `assigned`. If so, fills in `effect`. */
+static bool find_effect(const struct cascade *cascade, GHashTable *assigned, struct effect *effect)
+{
+    enum cascade_action action = assigned == NULL ? cascade->on_delete : cascade->on_update;
+    bool acts = assigned == NULL;
+
+    for (guint i = 0; !acts && cascade->parent.columns[i] != NULL; i++)
+        acts = g_hash_table_contains(assigned, cascade->parent.columns[i]);
+    if (!acts || action == CASCADE_NOTHING)
+        return false;
+    effect->cascade = cascade;
+    effect->assigned = assigned == NULL && action == CASCADE_FOLLOW ? NULL : new_assignments();
+    for (guint i = 0; effect->assigned != NULL && cascade->child.columns[i] != NULL; i++) {
+        GBytes *value = NULL;
+        if (action == CASCADE_SET_NULL ||
+            g_hash_table_lookup_extended(assigned, cascade->parent.columns[i], NULL,
+                                         (void **)&value))
+            g_hash_table_insert(effect->assigned, cascade->child.columns[i],
+                                value != NULL ? g_bytes_ref(value) : NULL);
+    }
+    return true;
+}
+
+static void clear_effect(void *effect)
+{
+    g_clear_pointer(&((struct effect *)effect)->assigned, g_hash_table_unref);
+}
+
+/* What follows when some rows of a table get `assigned`. */
+static GArray *effects_of(const struct cascades *cascades, const char *namespace, const char *name,
+                          GHashTable *assigned, unsigned depth)
+{
+    GArray *effects = g_array_new(FALSE, FALSE, sizeof(struct effect));
+
+    g_array_set_clear_func(effects, clear_effect);
+    for (guint i = 0; i < cascades->schema->cascades->len; i++) {
+        const struct cascade *cascade = schema_cascade(cascades->schema, i);
+        struct effect effect = {.depth = depth};
+        if (cascade_end_is(&cascade->parent, namespace, name) &&
+            find_effect(cascade, assigned, &effect))
+            g_array_append_val(effects, effect);
+    }
+    return effects;
+}
+
+static GArray *effects_after(const struct cascades *cascades, const struct effect *effect)
+{
+    const struct cascade_end *child = &effect->cascade->child;
+
+    return effects_of(cascades, child->namespace, child->name, effect->assigned, effect->depth + 1);
+}
+
+/* The table, if the target has its rows as they were at the pending changes. */
+static struct applied_table *table_in_step(struct cascades *cascades, const struct cascade_end *end)
+{
+    struct applied_table *table = tables_get_named(cascades->worker, end->namespace, end->name);
+
+    return table->is_selected && table->latest != NULL &&
+                   table_is_followed(cascades->worker, table) &&
+                   !table_copy_holds(cascades->worker, table, &cascades->event)
+               ? table
+               : NULL;
+}
+
+static int copy_again(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    if (worker_copies(worker)) {
+        table_want_copy(worker, table, table->latest);
+        return 0;
+    }
+    error_set(error, ENOTRECOVERABLE,
+              "a foreign key has changed %s in ways that cannot be told from the target's rows",
+              table->latest->label);
+    error_hint(error, "set `copy = replace` and restart, to copy it again; or exclude it");
+    error->class = ERROR_CONFLICT;
+    return -1;
+}
+
+/* For an effect on rows that are not known. `seen` holds the ones that have been given up. */
+static int give_up(struct cascades *cascades, const struct effect *effect, GHashTable *seen,
+                   struct error *error)
+{
+    struct applied_table *table = table_in_step(cascades, &effect->cascade->child);
+    g_autoptr(GArray) effects = effects_after(cascades, effect);
+
+    if (!g_hash_table_add(seen, (char *)effect->cascade + (effect->assigned != NULL)))
+        return 0;
+    if (table != NULL && copy_again(cascades->worker, table, error) != 0)
+        return -1;
+    for (guint i = 0; i < effects->len; i++) {
+        if (give_up(cascades, &g_array_index(effects, struct effect, i), seen, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int give_up_from(struct cascades *cascades, const struct effect *effect, struct error *error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+    return give_up(cascades, effect, seen, error);
+}
+
+/* Returns 1 and the table if it is in step and has these columns as the source does; 0; or -1. */
+static int find_table(struct cascades *cascades, const struct cascade_end *end,
+                      struct applied_table **found, struct error *error)
+{
+    struct applied_table *table = *found = table_in_step(cascades, end);
+
+    if (table == NULL)
+        return 0;
+    if (table->bound == NULL && table_bind(cascades->worker, table, table->latest, error) != 0)
+        return -1;
+    return table->bound->exists && cascade_sql_can_name(table, end->columns);
+}
+
+/* A key under a collation is matched by its text. That has found every child if none is left
+ * without a parent. Returns 1 if that will be checked, or needs no check; 0; or -1. */
+static int plan_orphan_check(struct cascades *cascades, const struct cascade *cascade,
+                             struct applied_table *child, struct error *error)
+{
+    struct applied_table *parent;
+
+    if (!cascade->is_loose || child->bound->keeps_collations)
+        return 1;
+
+    int is_found = find_table(cascades, &cascade->parent, &parent, error);
+    if (is_found <= 0 || parent->projection->filters)
+        return MIN(is_found, 0);
+    g_hash_table_insert(cascades->unchecked,
+                        cascade_sql_orphans(cascades->worker, cascade, parent, child), child);
+    return 1;
+}
+
+static int carry_out(struct cascades *cascades, const struct effect *effect, const GPtrArray *keys,
+                     struct error *error);
+
+/* Gathers the keys by which `next` reaches further, from the rows that meet the condition. Returns
+ * 1; 0 if they cannot be known; or -1. */
+static int read_keys(struct cascades *cascades, struct applied_table *table, const char *condition,
+                     const struct effect *next, GPtrArray *keys, struct error *error)
+{
+    char **columns = next->cascade->parent.columns;
+
+    if (table->projection->filters || next->depth > DEEPEST ||
+        !cascade_sql_can_read(table, columns))
+        return 0;
+    if (cascade_sql_read_keys(cascades->worker, table, columns, condition, MOST_KEYS_READ + 1, keys,
+                              error) != 0)
+        return -1;
+    return keys->len <= MOST_KEYS_READ;
+}
+
+static void free_keys(void *keys)
+{
+    if (keys != NULL)
+        g_ptr_array_unref(keys);
+}
+
+/* The rows change before the cascade goes on from them, so that a ring of rows ends it. */
+static int change_rows(struct cascades *cascades, const struct effect *effect,
+                       struct applied_table *table, const char *condition, struct error *error)
+{
+    g_autoptr(GArray) effects = effects_after(cascades, effect);
+    g_autoptr(GPtrArray) keys_of_each = g_ptr_array_new_with_free_func(free_keys);
+
+    for (guint i = 0; i < effects->len; i++) {
+        g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(unref_bytes);
+        int is_known = read_keys(cascades, table, condition,
+                                 &g_array_index(effects, struct effect, i), keys, error);
+        if (is_known < 0)
+            return -1;
+        g_ptr_array_add(keys_of_each, is_known ? g_steal_pointer(&keys) : NULL);
+    }
+    if (cascade_sql_change(cascades->worker, table, effect->assigned, condition, error) != 0)
+        return -1;
+    for (guint i = 0; i < effects->len; i++) {
+        if (carry_out(cascades, &g_array_index(effects, struct effect, i), keys_of_each->pdata[i],
+                      error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Each of `keys` is a row of the values that the children refer to. NULL if they are not known. */
+static int carry_out(struct cascades *cascades, const struct effect *effect, const GPtrArray *keys,
+                     struct error *error)
+{
+    const struct cascade *cascade = effect->cascade;
+    struct applied_table *table = NULL;
+
+    if (keys != NULL && keys->len == 0)
+        return 0;
+
+    int is_able = keys != NULL ? find_table(cascades, &cascade->child, &table, error) : 0;
+    if (is_able > 0)
+        is_able = plan_orphan_check(cascades, cascade, table, error);
+    if (is_able <= 0)
+        return is_able < 0 ? -1 : give_up_from(cascades, effect, error);
+    for (guint first = 0; first < keys->len; first += KEYS_A_STATEMENT) {
+        g_autofree char *condition = cascade_sql_condition(
+            cascades->worker, table, cascade->child.columns, (GBytes **)keys->pdata + first,
+            MIN(keys->len - first, KEYS_A_STATEMENT));
+        if (change_rows(cascades, effect, table, condition, error) != 0)
+            return error_wrap(error, "foreign key %s", cascade->name);
+    }
+    return 0;
+}
+
+/* Nothing refers to a key that has a null. */
+static GPtrArray *pending_keys(const struct cascades *cascades, char **columns)
+{
+    GPtrArray *keys = g_ptr_array_new_with_free_func(unref_bytes);
+
+    for (guint i = 0; i < cascades->old_rows->len; i++) {
+        g_autoptr(GString) key = g_string_new(NULL);
+        struct slice row;
+        bool has_null = false;
+        row.data = g_bytes_get_data(cascades->old_rows->pdata[i], &row.length);
+        for (char **column = columns; *column != NULL; column++) {
+            struct value value = row_value_named(cascades->schema, row, *column);
+            has_null |= value.kind != VALUE_TEXT;
+            row_put(key, value);
+        }
+        if (!has_null)
+            g_ptr_array_add(keys, g_bytes_new(key->str, key->len));
+    }
+    return keys;
+}
+
+int cascades_carry_out(struct cascades *cascades, struct error *error)
+{
+    const struct schema *schema = cascades->schema;
+    g_autoptr(GArray) effects =
+        effects_of(cascades, schema->namespace, schema->name, cascades->assigned, 1);
+
+    for (guint i = 0; i < effects->len; i++) {
+        const struct effect *effect = &g_array_index(effects, struct effect, i);
+        g_autoptr(GPtrArray) keys = pending_keys(cascades, effect->cascade->parent.columns);
+        if (carry_out(cascades, effect, keys, error) != 0)
+            return error_wrap(error, "cannot carry out a cascade from %s", schema->label);
+    }
+    g_clear_pointer(&effects, g_array_unref);
+    forget_pending(cascades);
+    return 0;
+}
+
+/* Below an orphan that the cascade should have reached, any table may be stale. */
+static int copy_with_descendants(struct worker *worker, struct applied_table *child,
+                                 struct error *error)
+{
+    const struct schema *schema = child->latest;
+
+    for (guint i = 0; i < schema->cascades->len; i++) {
+        const struct cascade_end *end = &schema_cascade(schema, i)->child;
+        struct applied_table *table = tables_get_named(worker, end->namespace, end->name);
+        if (table->is_selected && table->latest != NULL && copy_again(worker, table, error) != 0)
+            return -1;
+    }
+    return copy_again(worker, child, error);
+}
+
+int cascades_finish(struct cascades *cascades, struct error *error)
+{
+    struct worker *worker = cascades->worker;
+    struct applied_table *child;
+    GHashTableIter each;
+    char *sql;
+
+    g_hash_table_iter_init(&each, cascades->unchecked);
+    while (g_hash_table_iter_next(&each, (void **)&sql, (void **)&child)) {
+        g_autoptr(GPtrArray) orphans = sql_rows_new();
+        if (worker->ops->run(worker->target, sql, &(struct sql_result){.rows = orphans}, error) !=
+                0 ||
+            (orphans->len > 0 && copy_with_descendants(worker, child, error) != 0))
+            return -1;
+    }
+    return 0;
+}

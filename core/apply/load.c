@@ -1,0 +1,134 @@
+#include "core/apply/load.h"
+
+#include "core/apply/tables.h"
+#include "core/base/arena.h"
+#include "core/model/bulk.h"
+#include "core/model/render.h"
+
+enum {
+    STREAMED_CHUNK = 128 << 10,
+    SET_CHUNK = 1 << 20
+};
+
+struct load {
+    struct worker *worker;
+    struct applied_table *table;
+    GString *chunk; /* in the bulk format */
+    GString *scratch;
+    GArray *rows; /* struct slice: the chunk's, as the target gets them */
+    struct arena arena;
+};
+
+static int project_chunk(struct load *load, struct error *error)
+{
+    struct projection *projection = load->table->projection;
+
+    g_array_set_size(load->rows, 0);
+    arena_clear(&load->arena);
+    for (struct reader lines = reader_of(slice_of(load->chunk)); reader_has_more(&lines);) {
+        struct slice row;
+        bulk_take_row(&lines, projection->from->columns->len, g_string_truncate(load->scratch, 0));
+
+        int passes = projection_row(projection, slice_of(load->scratch), &row, error);
+        if (passes < 0 || (passes > 0 && table_check_values(load->table, row, error) != 0))
+            return -1;
+        if (passes > 0) {
+            row = arena_copy(&load->arena, row);
+            g_array_append_val(load->rows, row);
+        }
+    }
+    return 0;
+}
+
+static int stream_chunk(struct load *load, struct error *error)
+{
+    bool is_verbatim = load->table->projection->is_verbatim;
+
+    if ((!is_verbatim || load->table->checks_values) && project_chunk(load, error) != 0)
+        return -1;
+    if (!is_verbatim) {
+        g_string_truncate(load->chunk, 0);
+        for (guint i = 0; i < load->rows->len; i++)
+            bulk_put_row(load->chunk, g_array_index(load->rows, struct slice, i));
+    }
+    return load->worker->ops->load(load->worker->target, slice_of(load->chunk), error);
+}
+
+/* Names the row that has made a set fail. */
+static int insert_singly(struct load *load, struct error *error)
+{
+    struct target_table *bound = load->table->bound;
+    g_autofree struct row_change *changes = g_new(struct row_change, load->rows->len);
+    size_t failed = 0;
+
+    for (guint i = 0; i < load->rows->len; i++)
+        changes[i] = (struct row_change){
+            bound, {OP_INSERT, bound->schema, .after = g_array_index(load->rows, struct slice, i)}};
+    if (load->worker->ops->write_rows(load->worker->target, changes, load->rows->len, &failed,
+                                      error) == 0)
+        return 0;
+    if (error->class != ERROR_CONFLICT)
+        return -1;
+
+    g_autofree char *row = render_row_name(bound->schema, changes[failed].change.after);
+    return error_wrap(error, "cannot insert %s", row);
+}
+
+static int insert_chunk(struct load *load, struct error *error)
+{
+    const struct target_ops *ops = load->worker->ops;
+    struct target *target = load->worker->target;
+    uint64_t affected = 0;
+
+    if (project_chunk(load, error) != 0)
+        return -1;
+    if (load->rows->len == 0)
+        return 0;
+    if (ops->run(target, "SAVEPOINT chunk", NULL, error) != 0)
+        return -1;
+
+    int result = ops->write_set(target, load->table->bound, OP_INSERT,
+                                (const struct slice *)(void *)load->rows->data, load->rows->len,
+                                &affected, error);
+    if (result != 0 && error->class != ERROR_CONFLICT)
+        return -1;
+    if ((result != 0 || affected != load->rows->len) &&
+        (ops->run(target, "ROLLBACK TO SAVEPOINT chunk", NULL, error) != 0 ||
+         insert_singly(load, error) != 0))
+        return -1;
+    return ops->run(target, "RELEASE SAVEPOINT chunk", NULL, error);
+}
+
+static int load_chunks(struct load *load, struct snapshot *snapshot, struct error *error)
+{
+    struct worker *worker = load->worker;
+    bool streams = worker->ops->start_load != NULL;
+    size_t size = streams ? STREAMED_CHUNK : SET_CHUNK;
+    int count;
+
+    if (streams && worker->ops->start_load(worker->target, load->table->bound->schema, error) != 0)
+        return -1;
+    while ((count = worker->source->snapshot->read(snapshot, load->chunk, size, error)) > 0) {
+        if ((streams ? stream_chunk : insert_chunk)(load, error) != 0)
+            return -1;
+        bytes_reset(&load->chunk, size);
+        bytes_reset(&load->scratch, size);
+        worker->report.rows += (uint64_t)count;
+        worker_report(worker);
+    }
+    return count < 0 ? -1 : streams ? worker->ops->finish_load(worker->target, error) : 0;
+}
+
+int load_table(struct worker *worker, struct snapshot *snapshot, struct applied_table *table,
+               struct error *error)
+{
+    struct load load = {worker, table, g_string_new(NULL), g_string_new(NULL),
+                        .rows = g_array_new(FALSE, FALSE, sizeof(struct slice))};
+    int result = load_chunks(&load, snapshot, error);
+
+    g_string_free(load.chunk, TRUE);
+    g_string_free(load.scratch, TRUE);
+    g_array_unref(load.rows);
+    arena_clear(&load.arena);
+    return result;
+}

@@ -1,0 +1,37 @@
+#include "core/model/cascade.h"
+
+struct value row_value_named(const struct schema *schema, struct slice row, const char *column)
+{
+    struct reader values = reader_of(row);
+    struct value value = {.kind = VALUE_NULL};
+
+    for (int left = schema_find_column(schema, column); left >= 0; left--)
+        value = row_next(&values);
+    return value;
+}
+
+bool change_alters(const struct change *change, const char *column)
+{
+    struct value old = row_value_named(change->schema, change->before, column);
+    struct value new = row_value_named(change->schema, change->after, column);
+
+    return old.kind != new.kind || !slice_equal(old.text, new.text);
+}
+
+bool change_sets_off_cascade(const struct change *change)
+{
+    const struct schema *schema = change->schema;
+
+    for (guint i = 0; change->before.data != NULL && i < schema->cascades->len; i++) {
+        const struct cascade *cascade = schema_cascade(schema, i);
+        if ((change->op == OP_DELETE ? cascade->on_delete : cascade->on_update) ==
+                CASCADE_NOTHING ||
+            !cascade_end_is(&cascade->parent, schema->namespace, schema->name))
+            continue;
+        for (char **column = cascade->parent.columns; *column != NULL; column++) {
+            if (change->op == OP_DELETE || change_alters(change, *column))
+                return true;
+        }
+    }
+    return false;
+}

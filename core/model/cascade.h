@@ -1,0 +1,17 @@
+/* Which changes set off a foreign key's action. */
+#pragma once
+
+#include "core/model/event.h"
+
+static inline const struct cascade *schema_cascade(const struct schema *schema, size_t index)
+{
+    return &g_array_index(schema->cascades, struct cascade, index);
+}
+
+/* Null if there is no such column. */
+struct value row_value_named(const struct schema *schema, struct slice row, const char *column);
+
+/* For an update with a whole old row. */
+bool change_alters(const struct change *change, const char *column);
+
+bool change_sets_off_cascade(const struct change *change);

@@ -26,6 +26,7 @@ enum ddl_object {
     DDL_SEQUENCE,
     DDL_DATABASE,
     DDL_OTHER, /* a routine, a trigger, a tablespace... */
+    DDL_TEMPORARY,
     DDL_HIDDEN,
     DDL_UNKNOWN,
 };
@@ -222,5 +223,6 @@ bool ddl_keeps_values(const struct field *old, const struct field *field, bool i
 
 /* statement_write.c: fills `tables` and `calls`. */
 void ddl_read_write(struct tokens *tokens, struct statement *statement);
+void ddl_read_calls(struct tokens *tokens, GArray *calls);
 /* statement.c: appends a copy. */
 void ddl_add_table(GArray *tables, struct table_name table);

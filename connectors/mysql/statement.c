@@ -1,6 +1,11 @@
 /* What kind a statement is of. */
 #include "connectors/mysql/ddl.h"
 
+#define OTHER_OBJECTS                                                                              \
+    "trigger|procedure|function|event|package|library|tablespace|logfile group|reference system"
+#define HIDDEN_VERBS                                                                               \
+    "grant|revoke|set password|set default role|set role|flush|optimize|analyze table|analyze "    \
+    "tables|analyze local|analyze no_write_to_binlog|release savepoint|install|uninstall"
 #define DEFINED_OBJECTS "view|trigger|procedure|function|event|package|aggregate|sql security"
 
 bool ddl_skip_settings(struct tokens *tokens)
@@ -64,9 +69,9 @@ bool ddl_read_opening(struct tokens *tokens, struct ddl_opening *opening)
         [DDL_VIEW] = "view",
         [DDL_SEQUENCE] = "sequence",
         [DDL_DATABASE] = "database|schema",
-        [DDL_OTHER] = "trigger|procedure|function|event|package|library|tablespace|logfile group|"
-                      "reference system",
-        [DDL_HIDDEN] = "user|role|server|temporary|instance|resource group",
+        [DDL_OTHER] = OTHER_OBJECTS,
+        [DDL_TEMPORARY] = "temporary",
+        [DDL_HIDDEN] = "user|role|server|instance|resource group",
     };
 
     *opening = (struct ddl_opening){.verb = take_one_of(tokens, verbs, G_N_ELEMENTS(verbs))};
@@ -179,6 +184,23 @@ static void read_truncate(struct tokens *tokens, struct statement *statement)
     ddl_add_table(statement->tables, table);
 }
 
+static void read_ddl(struct tokens *tokens, const struct ddl_opening *opening,
+                     struct statement *statement)
+{
+    struct tokens query = *tokens;
+
+    if (opening->object == DDL_UNKNOWN)
+        return;
+    statement->kind = opening->object >= DDL_TEMPORARY ? STATEMENT_HIDDEN : STATEMENT_DDL;
+    statement->may_hold_secret = statement->kind == STATEMENT_DDL && may_hold_secret(tokens);
+    if (opening->verb != DDL_CREATE ||
+        (opening->object != DDL_TABLE && opening->object != DDL_TEMPORARY))
+        return;
+    while (query.kind != SQL_END && !tokens_take(&query, "select"))
+        tokens_next(&query);
+    ddl_read_calls(&query, statement->calls);
+}
+
 void statement_read(const struct statement_text *text, struct statement *statement)
 {
     g_auto(tokens_t) tokens = {0};
@@ -189,21 +211,14 @@ void statement_read(const struct statement_text *text, struct statement *stateme
     ddl_skip_settings(&tokens);
     if (read_transaction_control(&tokens, statement))
         return;
-    if (tokens_see(&tokens, "grant|revoke|set password|set default role|set role|flush|optimize|"
-                            "analyze table|analyze tables|analyze local|analyze no_write_to_binlog|"
-                            "release savepoint|install|uninstall") ||
-        (tokens.kind == SQL_END && !tokens.has_failed)) {
+    if (tokens_see(&tokens, HIDDEN_VERBS) || (tokens.kind == SQL_END && !tokens.has_failed))
         statement->kind = STATEMENT_HIDDEN;
-    } else if (tokens_take(&tokens, "truncate table|truncate")) {
+    else if (tokens_take(&tokens, "truncate table|truncate"))
         read_truncate(&tokens, statement);
-    } else if (!ddl_read_opening(&tokens, &opening)) {
+    else if (ddl_read_opening(&tokens, &opening))
+        read_ddl(&tokens, &opening, statement);
+    else
         ddl_read_write(&tokens, statement);
-    } else if (opening.object == DDL_HIDDEN) {
-        statement->kind = STATEMENT_HIDDEN;
-    } else if (opening.object != DDL_UNKNOWN) {
-        statement->kind = STATEMENT_DDL;
-        statement->may_hold_secret = may_hold_secret(&tokens);
-    }
 }
 
 void statement_clear(struct statement *statement)

@@ -45,7 +45,9 @@ struct statement {
     /* struct table_name: the one that is truncated, or all that a write may change directly. A
      * write without any may change every table. */
     GArray *tables;
-    GArray *calls; /* struct table_name: what in a write may be a call of a stored function */
+    /* struct table_name: what may be a call of a stored function, in a write or in the SELECT of a
+     * CREATE TABLE, even a temporary one. */
+    GArray *calls;
     /* The DDL may hold a password, as a federated table's CONNECTION does, or a routine's body that
      * has an account statement. */
     bool may_hold_secret;

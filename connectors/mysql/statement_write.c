@@ -77,8 +77,15 @@ static void read_written(struct tokens *tokens, struct names *tables)
         tokens_fail(tokens);
 }
 
-static void read_calls(struct tokens *tokens, struct names *calls)
+static GHashTable *new_set(void)
 {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+void ddl_read_calls(struct tokens *tokens, GArray *calls)
+{
+    g_autoptr(GHashTable) seen = new_set();
+
     while (tokens->kind != SQL_END) {
         if (!tokens_see_name(tokens) || tokens_see(tokens, NO_FUNCTIONS)) {
             tokens_next(tokens);
@@ -87,20 +94,19 @@ static void read_calls(struct tokens *tokens, struct names *calls)
 
         struct table_name name = tokens_table(tokens, tokens->text->database);
         if (tokens_see(tokens, "("))
-            add_once(calls, name);
+            add_once(&(struct names){calls, seen}, name);
     }
 }
 
 void ddl_read_write(struct tokens *tokens, struct statement *statement)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = new_set();
 
     /* MariaDB runs the statement that it analyzes. */
     if (tokens_take(tokens, "analyze") && tokens_take(tokens, "format ="))
         tokens_next(tokens);
     read_written(tokens, &(struct names){statement->tables, seen});
-    g_hash_table_remove_all(seen);
-    read_calls(tokens, &(struct names){statement->calls, seen});
+    ddl_read_calls(tokens, statement->calls);
     if (tokens->has_failed)
         g_array_set_size(statement->tables, 0);
 }

@@ -166,6 +166,8 @@ static const struct example statements[] = {
     {"create procedure p() create user u identified /**/ by 'p'", "ddl secret", BOTH},
     {"create procedure p() execute immediate 'alter user u identified by 1'", "ddl secret", BOTH},
     {"drop table t /* mysql://u:p@h */", "ddl secret", BOTH},
+    {"create table t (a char(1)) select f(1)", "ddl ()d.f", BOTH},
+    {"create temporary table t as (select f(1))", "hidden ()d.f", BOTH},
     {"TRUNCATE TABLE e.1t", "truncate e.1t", BOTH},
     {"truncate `a b`", "truncate d.a b", BOTH},
     {"insert low_priority ignore e.t (a) select f(a), e.g(f(1)) from u", "write e.t ()d.f ()e.g",

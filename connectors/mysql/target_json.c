@@ -3,9 +3,12 @@
  * document with such numbers is built with JSON_OBJECT and JSON_ARRAY. */
 #include "connectors/mysql/target.h"
 
+#include "connectors/mysql/real.h"
+
 enum {
     SAFE_DIGITS = 15,
     DOUBLE_DIGITS = 17,
+    LONGEST_DOUBLE = 48,
     MOST_DEPTH = 100, /* the server's */
 };
 
@@ -94,26 +97,17 @@ static bool has_hard_number(struct slice document)
     return false;
 }
 
-static bool prints_as(double value, size_t fraction, char *text, size_t size)
-{
-    g_snprintf(text, size, "%.*f", (int)fraction, value);
-    return g_ascii_strtod(text, NULL) == value;
-}
-
 /* Whether the server would show some double in just this way. If not, it is a decimal. */
 static bool is_double(const struct number *number)
 {
-    g_autofree char *text = g_strndup(number->text.data, number->text.length);
-    double value = g_ascii_strtod(text, NULL);
-    char printed[G_ASCII_DTOSTR_BUF_SIZE];
+    char text[LONGEST_DOUBLE + 1];
+    char shown[LONGEST_DOUBLE + 1];
 
-    if (number->fraction == 0 || number->digits - number->fraction > SAFE_DIGITS ||
-        has_needless_zero(number))
+    if (number->fraction == 0 || number->text.length > LONGEST_DOUBLE)
         return false;
-    return (number->fraction == 1 ||
-            !prints_as(value, number->fraction - 1, printed, sizeof printed)) &&
-           prints_as(value, number->fraction, printed, sizeof printed) &&
-           strcmp(printed, text) == 0;
+    *(char *)mempcpy(text, number->text.data, number->text.length) = '\0';
+    *real_write_json(shown, g_ascii_strtod(text, NULL)) = '\0';
+    return strcmp(shown, text) == 0;
 }
 
 static bool build_string(struct reader *in, GString *sql)

@@ -1,6 +1,7 @@
 /* Values as SQL that the server reads back exactly. */
 #include "connectors/mysql/target.h"
 
+#include "connectors/mysql/real.h"
 #include "core/model/fit.h"
 
 #include <math.h>
@@ -42,10 +43,12 @@ static double read_float(const struct bound_column *column, struct slice text)
 /* The server reads every number as a double, so a float needs all of a double's digits. */
 static void put_float(const struct bound_column *column, struct slice text, GString *sql)
 {
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    char digits[LONGEST_FLOAT];
 
-    if (column->form == LITERAL_FLOAT)
-        text = slice_of_text(g_ascii_dtostr(digits, sizeof digits, read_float(column, text)));
+    if (column->form == LITERAL_FLOAT) {
+        char *end = real_write_double(digits, read_float(column, text));
+        text = (struct slice){digits, (size_t)(end - digits)};
+    }
     put_number(text, sql);
     if (is_plain_number(text))
         bytes_put_literal(sql, "e0");

@@ -4,9 +4,7 @@
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;"                                      \
     "SET SESSION sql_mode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,"         \
     "NO_ENGINE_SUBSTITUTION', foreign_key_checks = 0, unique_checks = 1, sql_notes = 1,"           \
-    " sql_safe_updates = 0, sql_big_selects = 1, sql_auto_is_null = 0, sql_quote_show_create = 1," \
-    " sql_select_limit = 18446744073709551615, completion_type = 'NO_CHAIN',"                      \
-    " innodb_lock_wait_timeout = 31536000, lock_wait_timeout = 31536000"
+    " innodb_lock_wait_timeout = 31536000"
 
 /* Beyond these limits a long list of keys would not be looked up in the index. */
 #define MYSQL_SESSION_SQL ", range_optimizer_max_mem_size = 0"
@@ -103,15 +101,9 @@ static void take_outcome(void *data, MYSQL *mysql, MYSQL_RES *given)
         copy_rows(rows, result->rows);
 }
 
-static int run(struct target *target, const char *sql, struct sql_result *result,
-               struct error *error)
+/* Once a transaction has ended, makes what has been committed durable. */
+static int settle(struct target *target, struct error *error)
 {
-    struct outcomes outcomes = {.target = target, .result = result};
-
-    if (client_run_each(target->client, slice_of_text(sql), take_outcome, &outcomes, error) != 0)
-        return refusal_explain(target, NULL, error);
-    if (outcomes.has_warned)
-        return refusal_of_warning(target, NULL, outcomes.latest_has_warned, error);
     if (!target->may_be_unflushed ||
         (target->client->mysql->server_status & SERVER_STATUS_IN_TRANS))
         return 0;
@@ -122,10 +114,22 @@ static int run(struct target *target, const char *sql, struct sql_result *result
     return -1;
 }
 
+static int run(struct target *target, const char *sql, struct sql_result *result,
+               struct error *error)
+{
+    struct outcomes outcomes = {.target = target, .result = result};
+
+    if (client_run_each(target->client, slice_of_text(sql), take_outcome, &outcomes, error) != 0)
+        return refusal_explain(target, NULL, error);
+    if (outcomes.has_warned)
+        return refusal_of_warning(target, NULL, outcomes.latest_has_warned, error);
+    return settle(target, error);
+}
+
 static int rollback(struct target *target, struct error *error)
 {
     if (client_run(target->client, error, "ROLLBACK; " END_TURN_SQL) == 0)
-        return 0;
+        return settle(target, error);
     error->class = ERROR_FATAL;
     return -1;
 }

@@ -53,12 +53,12 @@ struct bound_table {
     char *name; /* quoted */
     struct bound_column *columns;
     size_t column_count;
-    GString *insert_head;      /* the written columns and VALUES */
-    char *key_hash;            /* quoted, or NULL */
+    GString *insert_head; /* the written columns and VALUES */
+    GString *pinned;      /* as target_table has it; also renews the key's hash */
+    bool has_key_hash;
     GHashTable *loose_indexes; /* the name of a unique index -> a loose column in it */
     bool has_unique_key;       /* an index that lets no key of the source's occur twice */
     bool needs_value_check;
-    char *pinned;
 };
 
 static inline struct bound_table *bound_table(struct target_table *table)

@@ -19,39 +19,25 @@ void change_put_values(const struct bound_table *table, struct slice row, GStrin
     bytes_put_byte(sql, ')');
 }
 
-static void start_assignment(const char *name, GString *sql)
-{
-    g_string_append_c(g_string_append(sql, name), '=');
-}
-
-/* Assignments take effect from left to right, so a column that is first given its own value counts
- * as set, and a new value can still follow. */
+/* Assignments take effect from left to right, so pinning a column keeps its new value too. */
 static void put_assignments(const struct bound_table *table, struct slice row, GString *sql)
 {
     struct reader values = reader_of(row);
 
-    if (table->pinned != NULL)
-        g_string_append_c(g_string_append(sql, table->pinned + strlen(", ")), ',');
     for (size_t i = 0; i < table->column_count; i++) {
         const struct bound_column *column = &table->columns[i];
         struct value value = row_next(&values);
-        if (value.kind == VALUE_ABSENT && column->source->key_rank == 0)
-            continue;
-        start_assignment(column->name, sql);
+        if (i > 0)
+            bytes_put_byte(sql, ',');
+        g_string_append_c(g_string_append(sql, column->name), '=');
         if (column->field->is_generated)
             bytes_put_literal(sql, "DEFAULT");
         else if (value.kind == VALUE_ABSENT)
             g_string_append(sql, column->name);
         else
             literal_put(column, value, sql);
-        bytes_put_byte(sql, ',');
     }
-    if (table->key_hash != NULL)
-        g_string_append(g_string_append(sql, table->key_hash), "=DEFAULT,");
-    if (sql->str[sql->len - 1] == ',')
-        g_string_truncate(sql, sql->len - 1);
-    else
-        g_string_append_printf(sql, "%1$s=%1$s", table->columns[0].name);
+    bytes_put(sql, table->pinned->str, table->pinned->len);
 }
 
 /* Only IGNORE stores an enum's empty value. It turns errors into warnings, which are counted. */

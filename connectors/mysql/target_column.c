@@ -130,6 +130,7 @@ static int bind_column(struct target *target, struct bound_table *table,
         .is_loose = is_loose(field, source),
         .rounds_to = -1,
     };
+    table->table.keeps_collations &= g_strcmp0(field->collation, source->collation) == 0;
     if (field->is_generated && source->key_rank == 0) {
         *extent = source->extent;
         return 0;
@@ -174,10 +175,9 @@ static void note_other_columns(struct bound_table *table)
         if (field->is_generated || find_column(table, field->name) != NULL)
             continue;
         if (field->key_rank > 0 && g_str_has_prefix(field->name, KEY_HASH_COLUMN)) {
-            GString *name = g_string_new(NULL);
-            client_put_name(name, field->name);
-            g_free(table->key_hash);
-            table->key_hash = g_string_free(name, FALSE);
+            table->has_key_hash = true;
+            client_put_name(g_string_append(table->pinned, ", "), field->name);
+            g_string_append(table->pinned, "=DEFAULT");
         } else if (!field->is_auto_increment || !g_str_has_prefix(field->name, ROW_ID_COLUMN)) {
             table->table.has_extra_columns = true;
         }
@@ -188,7 +188,6 @@ static int read_column_details(struct client *client, struct bound_table *table,
                                struct error *error)
 {
     g_autoptr(MYSQL_RES) found = client_query(client, error, "SHOW COLUMNS FROM %s", table->name);
-    g_autoptr(GString) pinned = g_string_new(NULL);
 
     if (found == NULL)
         return -1;
@@ -196,13 +195,13 @@ static int read_column_details(struct client *client, struct bound_table *table,
         struct bound_column *column = find_column(table, row[COLUMN_NAME]);
         const char *comma = strchr(row[COLUMN_TYPE], ',');
         if (row[COLUMN_EXTRA] != NULL && strcasestr(row[COLUMN_EXTRA], "on update") != NULL) {
-            client_put_name(g_string_append(pinned, ", "), row[COLUMN_NAME]);
-            client_put_name(g_string_append_c(pinned, '='), row[COLUMN_NAME]);
+            client_put_name(g_string_append(table->pinned, ", "), row[COLUMN_NAME]);
+            client_put_name(g_string_append_c(table->pinned, '='), row[COLUMN_NAME]);
         }
         if (column != NULL && column->field->rounds && comma != NULL)
             column->rounds_to = (int)g_ascii_strtoll(comma + 1, NULL, 10);
     }
-    table->pinned = pinned->len > 0 ? g_strdup(pinned->str) : NULL;
+    table->table.pinned = table->pinned->len > 0 ? table->pinned->str : NULL;
     return 0;
 }
 
@@ -224,7 +223,7 @@ static int read_indexes(struct client *client, struct bound_table *table, struct
                 column->leads_index = true;
         }
         is_on_key &= column != NULL ? column->source->key_rank > 0 && !column->field->is_generated
-                                    : table->key_hash != NULL && row[INDEX_COLUMN] != NULL &&
+                                    : table->has_key_hash && row[INDEX_COLUMN] != NULL &&
                                           g_str_has_prefix(row[INDEX_COLUMN], KEY_HASH_COLUMN);
         if (is_unique && column != NULL && column->is_loose)
             g_hash_table_insert(table->loose_indexes, g_strdup(row[INDEX_NAME]), column);
@@ -237,6 +236,7 @@ int binding_take_columns(struct target *target, struct bound_table *table, struc
 {
     const struct schema *schema = table->table.schema;
 
+    table->table.keeps_collations = true;
     table->columns = g_new0(struct bound_column, schema->columns->len);
     table->table.extents = g_new0(struct extent, schema->columns->len);
     for (guint i = 0; i < schema->columns->len; i++) {

@@ -2,7 +2,6 @@
  * not to are passed on. */
 #include "connectors/mysql/target.h"
 
-#include <errmsg.h>
 #include <mysqld_error.h>
 
 /* Each library's header has only its own server's. */
@@ -23,28 +22,13 @@ static bool is_among(unsigned number, const unsigned *list)
 static bool is_about_the_server(unsigned number)
 {
     static const unsigned list[] = {
-        ER_DISK_FULL,
-        ER_ERROR_ON_WRITE,
-        ER_GET_ERRNO,
-        ER_OUTOFMEMORY,
-        ER_SERVER_SHUTDOWN,
-        ER_RECORD_FILE_FULL,
-        ER_ERROR_DURING_COMMIT,
-        ER_NET_PACKET_TOO_LARGE,
-        ER_TRANS_CACHE_FULL,
-        ER_LOCK_TABLE_FULL,
-        ER_USER_LIMIT_REACHED,
-        ER_OPTION_PREVENTS_STATEMENT,
-        ER_QUERY_INTERRUPTED,
-        ER_BINLOG_STMT_MODE_AND_ROW_ENGINE,
-        ER_READ_ONLY_MODE,
-        ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION,
-        1927 /* MariaDB's "connection was killed" */,
-        0,
+        ER_DISK_FULL,          ER_ERROR_ON_WRITE,
+        ER_OUTOFMEMORY,        ER_LOCK_TABLE_FULL,
+        ER_USER_LIMIT_REACHED, ER_BINLOG_STMT_MODE_AND_ROW_ENGINE,
+        ER_READ_ONLY_MODE,     0,
     };
 
-    return number == 0 || (number >= CR_MIN_ERROR && number <= CR_MAX_ERROR) ||
-           is_among(number, list);
+    return is_among(number, list);
 }
 
 static bool quotes_no_value(unsigned number)
@@ -177,13 +161,11 @@ int refusal_explain(const struct target *target, const struct bound_table *table
 {
     unsigned number = target->client->failure;
 
-    if (number == ER_LOCK_DEADLOCK || number == ER_LOCK_WAIT_TIMEOUT || number == ER_CHECKREAD) {
-        error->class = ERROR_RETRY;
+    if (error->class != ERROR_CONFLICT)
         return -1;
-    }
     if (number == ER_BINLOG_STMT_MODE_AND_ROW_ENGINE)
         error_hint(error, "SET GLOBAL binlog_format = 'ROW';  on the target");
-    if (error->code == ECANCELED || is_about_the_server(number)) {
+    if (is_about_the_server(number)) {
         error->class = ERROR_FATAL;
         return -1;
     }

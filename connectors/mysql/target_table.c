@@ -16,11 +16,10 @@ void binding_close(struct target_table *base)
     g_free(table->columns);
     g_clear_pointer(&table->definition, definition_free);
     g_free(table->name);
-    g_free(table->key_hash);
     g_string_free(table->insert_head, TRUE);
     g_hash_table_unref(table->loose_indexes);
     g_free(base->extents);
-    g_free(table->pinned);
+    g_string_free(table->pinned, TRUE);
     schema_unref(base->schema);
     g_free(table);
 }
@@ -75,13 +74,10 @@ static int check_names(const struct schema *schema, struct error *error)
 static MYSQL_RES *look_up(struct client *client, const struct schema *schema, const char *query,
                           const char *name_column, struct error *error)
 {
-    g_autoptr(GString) database = g_string_new(NULL);
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autofree char *database = client_literal(schema->namespace);
+    g_autofree char *name = client_literal(schema->name);
 
-    client_put_text(database, slice_of_text(schema->namespace));
-    client_put_text(name, slice_of_text(schema->name));
-    return client_query(client, error, "%s = %s AND %s = %s", query, database->str, name_column,
-                        name->str);
+    return client_query(client, error, "%s = %s AND %s = %s", query, database, name_column, name);
 }
 
 /* With lower_case_table_names two source tables could end up in one. A table that was created for
@@ -209,6 +205,7 @@ struct target_table *binding_open(struct target *target, const struct schema *sc
     table->table.schema = schema_ref(schema);
     table->name = client_table_name(schema->namespace, schema->name);
     table->insert_head = g_string_new(NULL);
+    table->pinned = g_string_new(NULL);
     table->loose_indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (examine(target, table, error) == 0)
         return &table->table;

@@ -78,7 +78,7 @@ restart_target() {
     follow_hint
     expect_refusal 't.s is set'
     follow_hint
-    expect_refusal 'has no column more' 'ADD COLUMN `more` decimal\(5,2\)'
+    expect_refusal 'has no column more' 'ADD COLUMN .more. decimal\(5,2\)'
     follow_hint
     replicate
     expect_replica

@@ -47,6 +47,12 @@ static bool ends_operand(const struct token *token)
     return token[1].kind == TOKEN_END || token_is(token + 1, OPERAND_ENDS);
 }
 
+static bool is_compared(const struct token *token)
+{
+    return starts_operand(token) && ends_operand(token) &&
+           (token_is(token - 1, COMPARISONS) || token_is(token + 1, COMPARISONS " between"));
+}
+
 /* The column that a lone token is compared with, or NULL. */
 static const struct column *compared_with(const struct schema *schema, const struct token *token)
 {
@@ -234,8 +240,7 @@ static bool is_in_date_function(const struct token *token)
 static void put_lone_token(const struct rewriter *rewriter, const struct token *token)
 {
     const struct column *column = input_find(rewriter->schema, token);
-    const struct column *other = compared_with(rewriter->schema, token);
-    const char *number = respell(other, token);
+    const char *number = respell(compared_with(rewriter->schema, token), token);
     GString *out = rewriter->out;
 
     if (number != NULL) {
@@ -244,10 +249,12 @@ static void put_lone_token(const struct rewriter *rewriter, const struct token *
         /* They give null for a zone without minutes, and take no zone as UTC. */
         g_string_append_printf(out, "replace(%.*s, '+00', '') ", (int)token->text.length,
                                token->text.data);
+    } else if (rewriter->has_decimals && is_of(column, TYPE_INTEGER) && is_compared(token)) {
+        /* Or SQLite would turn a decimal on the other side into a float. */
+        open_decimal(out);
+        put_token(token, out);
+        close_decimal(out);
     } else {
-        /* The + keeps SQLite from turning the decimal into a float. */
-        if (is_of(column, TYPE_INTEGER) && !input_is_decimal(column) && is_decimal_column(other))
-            bytes_put_byte(out, '+');
         put_token(token, out);
     }
 }
@@ -291,7 +298,8 @@ char *rewrite_expression(const struct schema *schema, const GArray *tokens)
     struct span all = {tokens_first(tokens), tokens_first(tokens)};
 
     for (; all.end->kind != TOKEN_END; all.end++)
-        rewriter.has_decimals |= is_decimal_column(input_find(schema, all.end));
+        rewriter.has_decimals |=
+            is_decimal_column(input_find(schema, all.end)) || is_call(all.end, "round_decimal");
     put_span(&rewriter, all);
     return g_string_free(rewriter.out, FALSE);
 }

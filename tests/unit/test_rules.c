@@ -451,6 +451,49 @@ TEST(conditions_mean_what_they_say)
     }
 }
 
+/* In the form, @ stands for the side and # for its value. */
+static char *operand(const char *form, char side, const char *value)
+{
+    GString *sql = g_string_new(form);
+
+    g_string_replace(sql, "@", (char[]){side, '\0'}, 0);
+    g_string_replace(sql, "#", value, 0);
+    return g_string_free(sql, FALSE);
+}
+
+TEST(exact_numbers_of_every_form_compare_by_value)
+{
+    static const char *const forms[] = {"@d",
+                                        "@u",
+                                        "@n",
+                                        "#",
+                                        "(@d)",
+                                        "coalesce(@d, 0)",
+                                        "max(@u, @n)",
+                                        "round_decimal(@n, 1)",
+                                        "CASE WHEN 0 THEN @d ELSE # END"};
+    static const char *const values[] = {
+        "0", "9", "10", "9007199254740992", "9007199254740993", "9223372036854775807"};
+
+    for (int i = 0; i < 1500; i++) {
+        unsigned a = random_below(G_N_ELEMENTS(values));
+        unsigned b = random_below(G_N_ELEMENTS(values));
+        g_autofree char *left = operand(random_item(forms), 'a', values[a]);
+        g_autofree char *right = operand(random_item(forms), 'b', values[b]);
+        g_autofree char *rule = g_strdup_printf("where = t: %s %c %s", left,
+                                                a < b   ? '<'
+                                                : a > b ? '>'
+                                                        : '=',
+                                                right);
+        g_autofree char *row = g_strdup_printf("%s.00|%s|%s|%s.00|%s|%s", values[a], values[a],
+                                               values[a], values[b], values[b], values[b]);
+        g_autoptr(projection_t) projection = project(
+            "ad decimal, au unsigned, an integer, bd decimal, bu unsigned, bn integer", rule);
+        if (strcmp(insert(projection, row), row) != 0)
+            fail_msg("%s drops %s", rule, row);
+    }
+}
+
 TEST(results_become_canonical_text_or_fail)
 {
     static const char *const cases[][4] = {
@@ -684,6 +727,7 @@ int main(void)
         cmocka_unit_test(computed_columns_and_custom_types_follow_the_rules),
         cmocka_unit_test(mistakes_show_before_any_row),
         cmocka_unit_test(conditions_mean_what_they_say),
+        cmocka_unit_test(exact_numbers_of_every_form_compare_by_value),
         cmocka_unit_test(results_become_canonical_text_or_fail),
         cmocka_unit_test(rules_for_one_column_follow_each_other),
         cmocka_unit_test(the_clock_is_read_for_each_row),

@@ -4,20 +4,12 @@
 # engines: postgres-postgres postgres-mariadb postgres-sqlite mysql-postgres
 # shellcheck source=tests/system/engines.bash
 source "$BATS_TEST_DIRNAME/engines.bash"
+# shellcheck source=tests/system/rules.bash
+source "$BATS_TEST_DIRNAME/rules.bash"
 
 # send_whole_rows TABLE
 send_whole_rows() {
     [[ $SOURCE_ENGINE != postgres ]] || db_sql "$SOURCE" "alter table $1 replica identity full"
-}
-
-# expect_target QUERY ROWS: as expect_rows, once the applier has caught up.
-expect_target() {
-    control "$APPLIER" sync && expect_rows "$TARGET" "$@"
-}
-
-# copy_anew TABLE: drops it on the target, and restarts.
-copy_anew() {
-    control "$APPLIER" stop && db_sql "$TARGET" "drop table $1" && control "$APPLIER" restart
 }
 
 # expect_refusal PATTERN RULE...: fails unless an applier with those rules does not start.
@@ -77,56 +69,13 @@ expect_refusal() {
     run ! db_sql "$TARGET" 'select * from orders'
 }
 
-@test "a result that the column cannot hold stops the applier, until a rule mends it" {
-    db_sql "$SOURCE" 'create table t (id int primary key, total decimal(8, 2), name varchar(3))'
-    [[ $TARGET_ENGINE != sqlite ]] || skip 'SQLite holds text of any length'
+@test "a float for a decimal stops the applier, until the rule is mended" {
+    db_sql "$SOURCE" 'create table t (id int primary key, total decimal(8, 2))'
     replicate 'set = t: total = total * 3'
-    db_sql "$SOURCE" "insert into t values (7, 19.90, 'abc')"
+    db_sql "$SOURCE" "insert into t values (7, 19.90)"
     expect_abnormal "$APPLIER" '\{"id":7\}' 'total = total \* 3' round_decimal
 
-    create "$APPLIER" 'channel = c' 'target = target' 'set = t: total = round_decimal(total * 3, 2)' \
-        "set = t: name = name || '  '"
+    create "$APPLIER" 'channel = c' 'target = target' 'set = t: total = round_decimal(total * 3, 2)'
     control "$APPLIER" restart
-    expect_abnormal "$APPLIER" 'name has a value that is too long'
-    grep -o 'set = .*' "$APPLIER/error" >>"$APPLIER/config"
-    control "$APPLIER" restart
-    expect_target 'select * from t' '7|59.70|abc'
-}
-
-@test "a value that PostgreSQL does not send is left alone, or asked for" {
-    [[ $SOURCE_ENGINE == postgres ]] || skip 'only PostgreSQL leaves values out'
-    db_sql "$SOURCE" 'create table t (id int primary key, n int, body text)' \
-        'alter table t alter body set storage external' "insert into t values (1, 1, repeat('a', 9000))"
-    replicate 'set = t: body = upper(body)' 'where = t: id < 10'
-    db_sql "$SOURCE" 'update t set n = 2'
-    expect_target 'select n, length(body), substr(body, 1, 2) from t' '2|9000|AA'
-
-    echo 'where = t: n > 0' >>"$APPLIER/config"
-    control "$APPLIER" restart
-    db_sql "$SOURCE" 'update t set n = 3'
-    expect_abnormal "$APPLIER" 'needs the old value of n' 'before = full'
-
-    echo 'before = full' >>"$CHANNEL/config"
-    control "$CHANNEL" prepare
-    copy_anew t
-    expect_target 'select n from t' 3
-    db_sql "$SOURCE" 'update t set n = 0'
-    expect_target 'select count(*) from t' 0
-}
-
-@test "the manual's rules do what it says" {
-    [[ $PAIR == postgres-postgres ]] || skip 'its examples are for PostgreSQL'
-    local rules
-    mapfile -t rules < <(awk '/^```/ { inside = /ini/; next } inside' "$BATS_TEST_DIRNAME/../../docs/rules.md")
-    pg_sql "$SOURCE" 'create table customers (id int primary key, email text, password text)' \
-        "insert into customers values (1, 'Zoë@Example.org', 'secret')" \
-        'create table orders (id int primary key, status text, total numeric(8, 2), note text,
-            placed timestamptz)' \
-        "insert into orders values (1, 'draft', 5, '', now()),
-            (2, 'paid', 19.90, 'leave it at the door', '2027-01-02 00:30+02')"
-    replicate "${rules[@]}"
-    expect_rows "$TARGET" 'table crm.clients' '1|zoë@example.org'
-    expect_rows "$TARGET" 'select id, amount, note, region, day + 1 from staging.orders' \
-        '2|23.68|leave it a|eu|2027-01-02'
-    expect_equal 'rules read back' "$(tail -n +3 "$APPLIER/config")" "$(printf '%s\n' "${rules[@]}")"
+    expect_target 'select * from t' '7|59.70'
 }

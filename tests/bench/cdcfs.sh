@@ -2,8 +2,6 @@
 # cdcfs as a contestant, with NAME_enter and NAME_race as in peers.sh. Each race has a new daemon,
 # so that its CPU time and peak memory are those of that race alone.
 
-applier=graphs/bench/appliers/target
-
 capture_enter() {
     channel_new capture
     control channels/capture stop
@@ -12,36 +10,30 @@ capture_enter() {
 capture_race() {
     daemon_renew
     clock_start
-    control channels/capture start
-    reader_start capture
-    control channels/capture sync 600
-    reader_finish capture
+    capture_drain "$1" capture
+}
+
+# capture_drain WORKLOAD CHANNEL: reads the backlog, stops the clock, and checks the lines.
+capture_drain() {
+    control "channels/$2" start
+    reader_start "$2"
+    control "channels/$2" sync 600
+    reader_finish "$2"
     clock_stop "$1" capture
     daemon_record "$1" capture
-    control channels/capture stop
+    control "channels/$2" stop
     reader_check "$1"
 }
 
 apply_enter() {
-    target_new cdcfs
-    channel_new apply
-    create connections/target "url = $(pg_url target/cdcfs)"
-    create "$applier" 'channel = apply' 'target = target'
-    control graphs/bench start
-    control "$applier" sync 600
-    apply_stop
-    pg_sql target/cdcfs 'vacuum analyze'
+    applier_enter apply
 }
 
 apply_race() {
     daemon_renew
     clock_start
-    control graphs/bench start
-    control "$applier" sync 600
-    clock_stop "$1" apply
-    daemon_record "$1" apply
-    apply_stop
-    target_check cdcfs
+    applier_drain "$1" apply apply
+    target_check apply
 }
 
 pipeline_enter() {
@@ -52,15 +44,15 @@ pipeline_enter() {
 pipeline_race() {
     daemon_renew
     clock_start
-    control graphs/bench start
+    control graphs/apply start
     reader_start apply
-    control "$applier" sync 900
+    control graphs/apply/appliers/target sync 900
     reader_finish apply
     clock_stop "$1" pipeline
     daemon_record "$1" pipeline
-    apply_stop
+    applier_stop apply
     reader_check "$1"
-    target_check cdcfs
+    target_check apply
 }
 
 channel_new() {
@@ -69,9 +61,42 @@ channel_new() {
     control "channels/$1" start
 }
 
-apply_stop() {
-    control "$applier" stop
-    control channels/apply stop
+# applier_new NAME LINE...: the graph NAME, whose one applier reads the channel NAME.
+applier_new() {
+    create "graphs/$1/appliers/target" "channel = $1" "${@:2}"
+}
+
+# applier_enter NAME [LINE...]: a channel and an applier that have filled target/NAME, and stopped.
+applier_enter() {
+    target_new "$1"
+    channel_new "$1"
+    create "connections/$1" "url = $(pg_url "target/$1")"
+    applier_new "$1" "target = $1" "${@:2}"
+    applier_catch_up "$1"
+    applier_stop "$1"
+    pg_sql "target/$1" 'vacuum analyze'
+}
+
+applier_catch_up() {
+    control "graphs/$1" start
+    control "graphs/$1/appliers/target" sync 600
+}
+
+# applier_drain WORKLOAD CONTESTANT NAME: catches up, and stops the clock and then the applier.
+applier_drain() {
+    applier_catch_up "$3"
+    clock_stop "$1" "$2"
+    daemon_record "$1" "$2"
+    applier_stop "$3"
+}
+
+applier_stop() {
+    control "graphs/$1/appliers/target" stop
+    control "channels/$1" stop
+}
+
+applier_remove() {
+    rmdir "$MNT/graphs/$1/appliers/target" "$MNT/graphs/$1" "$MNT/channels/$1"
 }
 
 daemon_renew() {

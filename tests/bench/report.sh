@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Measurements and the table of results.
 
+memory_limit_mb=64
+
 # record WORKLOAD CONTESTANT MEASURE VALUE: keeps one run's value.
 record() {
     echo "$4" >>"$SANDBOX/$1.$2.$3"
@@ -37,19 +39,20 @@ report_header() {
     row workload job 'cdcfs s' peer 'peer s' ratio target 'CPU s' 'RSS MB' result
 }
 
-# report_speed WORKLOAD JOB PEER TARGET: prints the row of a job that must be TARGET times as fast.
+# report_speed WORKLOAD JOB PEER TARGET: prints the row of a job that must be TARGET times as fast,
+# within the bound on memory.
 report_speed() {
     local ratio
     ratio="$(median "$1" "$3" ms) / $(median "$1" "$2" ms)"
     row "$1" "$2" "$(seconds "$1" "$2" ms)" "$3" "$(seconds "$1" "$3" ms)" \
         "$(calculate %.2fx "$ratio")" "$4x" "$(seconds "$1" "$2" cpu_ms)" "$(peak_mb "$1" "$2")" \
-        "$(verdict "$ratio >= $4")"
+        "$(verdict "$ratio >= $4 && $(peak_mb "$1" "$2") <= $memory_limit_mb")"
 }
 
-# report_memory WORKLOAD JOB LIMIT: prints the row of a job that must stay within LIMIT megabytes.
+# report_memory WORKLOAD JOB: prints the row of a job that has only the bound on memory.
 report_memory() {
-    row "$1" "$2" "$(seconds "$1" "$2" ms)" - - - "$3 MB" "$(seconds "$1" "$2" cpu_ms)" \
-        "$(peak_mb "$1" "$2")" "$(verdict "$(peak_mb "$1" "$2") <= $3")"
+    row "$1" "$2" "$(seconds "$1" "$2" ms)" - - - "$memory_limit_mb MB" "$(seconds "$1" "$2" cpu_ms)" \
+        "$(peak_mb "$1" "$2")" "$(verdict "$(peak_mb "$1" "$2") <= $memory_limit_mb")"
 }
 
 check_row() {

@@ -66,7 +66,7 @@ round_end() {
     rm -r "$MNT.state"
     wait_until 60 source_is_idle
     pg_sql source 'drop database bench'
-    pg_sql target 'drop database if exists cdcfs' 'drop database if exists native'
+    pg_sql target 'drop database if exists '{apply,ruled,native}
 }
 
 source_is_idle() {
@@ -91,6 +91,10 @@ target_check() {
 clock_start() {
     wait_until 60 source_is_idle
     servers_rest
+    clock_start_now
+}
+
+clock_start_now() {
     clock_started=$(now_ms)
 }
 

@@ -1,20 +1,27 @@
 #!/usr/bin/env bash
-# Usage: CDCFS_BUILD=DIR [RUNS=3] tests/bench/run.sh [NAME...]
-# Times cdcfs beside PostgreSQL's own tools. With no NAME it runs everything.
-#   workloads  oltp bulk scatter huge (left out when only jobs are named)
-#   jobs       capture apply
+# Usage: CDCFS_BUILD=DIR [RUNS=3] [SCALE=100] [RAND_TYPE=special] tests/bench/run.sh [NAME...]
+# Times cdcfs beside the databases' own tools. With no NAME it runs everything.
+#   backlogs   oltp bulk scatter (PostgreSQL), sysbench (MySQL)
+#   their jobs capture apply
+#   others     huge rules pgcopy mycopy, and copy for the last two
 #   checks     readers latency scaling idle
+# SCALE shrinks the workloads to that percentage. RAND_TYPE is how sysbench picks its rows.
 # A wrong result fails the run; a missed target is marked in the table.
 set -euo pipefail
 shopt -s inherit_errexit
 CDCFS_BUILD=$(realpath "${CDCFS_BUILD:-$(dirname "$0")/../../build}")
 cd "$(dirname "$0")/../.."
 source tests/lib/all.sh
+[[ ${SCALE:-100} =~ ^([1-9][0-9]?|100)$ ]] || fail "SCALE must be from 1 to 100, not '$SCALE'"
 source tests/bench/workloads.sh
 source tests/bench/round.sh
 source tests/bench/peers.sh
 source tests/bench/cdcfs.sh
 source tests/bench/report.sh
+source tests/bench/mysql.sh
+source tests/bench/sysbench.sh
+source tests/bench/copy.sh
+source tests/bench/rules.sh
 source tests/bench/readers.sh
 source tests/bench/latency.sh
 source tests/bench/scaling.sh
@@ -22,7 +29,6 @@ source tests/bench/idle.sh
 
 declare -A peer=([capture]=wal2json [apply]=subscription)
 declare -A target=([capture]=2 [apply]=1.2)
-memory_limit_mb=64
 runs=${RUNS:-3}
 
 # round WORKLOAD CONTESTANT...: races the contestants, in this order, over one backlog.
@@ -55,34 +61,63 @@ compare() {
     done
 }
 
-workloads=() jobs=() checks=()
+# measure WORKLOAD: prints its rows of the table.
+measure() {
+    case $1 in
+    oltp | bulk | scatter) compare "$1" ;;
+    huge)
+        round huge pipeline
+        report_memory huge pipeline
+        ;;
+    *) "$1_compare" ;;
+    esac
+}
+
+workloads=() mysql_workloads=() jobs=() checks=()
 for name; do
     case $name in
-    oltp | bulk | scatter | huge) workloads+=("$name") ;;
+    oltp | bulk | scatter | huge | rules | pgcopy) workloads+=("$name") ;;
+    sysbench | mycopy) mysql_workloads+=("$name") ;;
+    copy) workloads+=(pgcopy) mysql_workloads+=(mycopy) ;;
     capture | apply) jobs+=("$name") ;;
     readers | latency | scaling | idle) checks+=("$name") ;;
-    *)
-        fail "'$name' is not a workload (oltp, bulk, scatter, huge), a job (capture, apply)" \
-            'or a check (readers, latency, scaling, idle)'
-        ;;
+    *) fail "unknown name '$name'" "$(sed -n 's/^#   /  /p' tests/bench/run.sh)" ;;
     esac
 done
 [[ $runs =~ ^[1-9][0-9]*$ ]] || fail "RUNS must be a positive number, not '$runs'"
-(($#)) || workloads=(oltp bulk scatter huge) checks=(readers latency scaling idle)
-((${#workloads[@]} || ! ${#jobs[@]})) || workloads=(oltp bulk scatter)
+if ((! $#)); then
+    workloads=(oltp bulk scatter huge rules pgcopy) mysql_workloads=(sysbench mycopy)
+    checks=(readers latency scaling idle)
+elif ((${#jobs[@]} && ! ${#workloads[@]} && ! ${#mysql_workloads[@]})); then
+    workloads=(oltp bulk scatter) mysql_workloads=(sysbench)
+fi
 ((${#jobs[@]})) || jobs=(capture apply)
+if ((${#mysql_workloads[@]})) && ! db_installed mysql; then
+    [[ " $* " != *\ @(sysbench|mycopy)\ * ]] || exit 1
+    echo "Leaving out ${mysql_workloads[*]}." >&2
+    mysql_workloads=()
+fi
 
 sandbox_until_exit
-servers_start
-echo "PostgreSQL $(pg_sql source 'show server_version'), $(nproc) cores, median of $runs (huge: one run)"
+echo "$(nproc) cores, median of $runs (huge: one run), workloads at ${SCALE:-100}% of their size"
+if ((${#mysql_workloads[@]})); then
+    mysql_servers_start
+    echo "MySQL $(my_sql mysource 'select version()'), without TLS"
+    report_header
+    for workload in "${mysql_workloads[@]}"; do
+        measure "$workload"
+    done
+    my_stop mysource
+    my_stop mytarget
+    rm -r "$SANDBOX"/my{source,target}.my/data
+fi
+if ((${#workloads[@]} || ${#checks[@]})); then
+    servers_start
+    echo "PostgreSQL $(pg_sql source 'show server_version'), without TLS"
+fi
 ((! ${#workloads[@]})) || report_header
 for workload in "${workloads[@]}"; do
-    if [[ $workload == huge ]]; then
-        round huge pipeline
-        report_memory huge pipeline "$memory_limit_mb"
-    else
-        compare "$workload"
-    fi
+    measure "$workload"
 done
 ((! ${#checks[@]})) || report_checks_header
 for check in "${checks[@]}"; do

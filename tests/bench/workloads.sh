@@ -2,33 +2,41 @@
 # The workloads. Each has NAME_load, which makes its tables, NAME_backlog, which writes the changes
 # that are timed, and their number in `changes`. Both functions take the database.
 
-# shellcheck disable=SC2034
-declare -A changes=([oltp]=400000 [bulk]=1000000 [scatter]=400000 [huge]=5000000)
+# scaled COUNT: prints SCALE percent of it. The comments here give the counts at 100.
+scaled() {
+    echo $(($1 * ${SCALE:-100} / 100))
+}
+
+declare -A changes=(
+    [oltp]=$(scaled 400000) [bulk]=$(scaled 1000000) [scatter]=$(scaled 400000)
+    [huge]=$(scaled 5000000) [rules]=$(scaled 1000000) [sysbench]=$(scaled 200000)
+)
+
+order_columns='id bigint, customer int not null, total numeric(12, 2) not null, note text,
+    placed timestamptz not null'
 
 oltp_load() {
-    pgbench_quietly --initialize --scale=10 --init-steps=dtGvp "$(pg_url "$1")"
+    quietly pg_tool pgbench --initialize --scale=10 --init-steps=dtGvp "$(pg_url "$1")"
 }
 
 # 100,000 transactions of four changes each.
 oltp_backlog() {
-    pgbench_quietly --no-vacuum --protocol=prepared --client=4 --jobs=2 --transactions=25000 \
-        "$(pg_url "$1")"
+    quietly pg_tool pgbench --no-vacuum --protocol=prepared --client=4 --jobs=2 \
+        --transactions="$(scaled 25000)" "$(pg_url "$1")"
 }
 
 bulk_load() {
-    pg_sql "$1" 'create table orders (
-        id bigint primary key, customer int not null, total numeric(12, 2) not null,
-        note text, placed timestamptz not null)'
+    pg_sql "$1" "create table orders ($order_columns, primary key (id))"
 }
 
 # 1,000 transactions of 1,000 inserts each.
 bulk_backlog() {
-    insert_batches "$1" 0 999
+    insert_batches "$1" 0 $(($(scaled 1000) - 1))
 }
 
 scatter_load() {
     bulk_load "$1"
-    pg_sql "$1" "$(insert_orders 1 1000000)"
+    pg_sql "$1" "$(insert_orders 1 "$(scaled 1000000)")"
 }
 
 # 400,000 transactions that each update one random row.
@@ -36,7 +44,7 @@ scatter_backlog() {
     pg_sql "$1" "do \$\$ declare chosen bigint; begin
         perform setseed(0.5);
         for i in 1..${changes[scatter]} loop
-            chosen := 1 + floor(random() * 1000000);
+            chosen := 1 + floor(random() * $(scaled 1000000));
             update orders set total = total + 1 where id = chosen;
             commit;
         end loop;
@@ -65,7 +73,7 @@ insert_orders() {
         from generate_series($1, $2) n"
 }
 
-pgbench_quietly() {
+quietly() {
     local output
-    output=$(pg_tool pgbench "$@" 2>&1) || fail "$output"
+    output=$("$@" 2>&1) || fail "$output"
 }

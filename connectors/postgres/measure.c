@@ -23,7 +23,7 @@ static const struct {
     {"money", .extent = {TYPE_MONEY, LACKS_IN_EXACT, .has_scale = true, .scale = 2, .digits = 19}},
     {"bytea", .extent = {.type = TYPE_BINARY}},
     {"json", .extent = {.type = TYPE_JSON}},
-    {"jsonb", .extent = {TYPE_JSON, .lacks = LACKS_NUL_CHARACTER}},
+    {"jsonb", .extent = {TYPE_JSON, .lacks = LACKS_NUL_CHARACTER | LACKS_REPEATED_JSON_KEYS}},
     {"date", .extent = {TYPE_DATE, .lacks = LACKS_ZERO_DATES}},
     {"time without time zone", .extent = {TYPE_TIME, LACKS_LONG_TIMES, .has_scale = true}},
     {"time with time zone", .extent = {TYPE_TIME_TZ, LACKS_LONG_TIMES, .has_scale = true}},

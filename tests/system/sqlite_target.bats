@@ -15,7 +15,8 @@ replicate_one_row() {
     local url
     mkdir connections/bad
     for url in sqlite://relative.db "sqlite://$SANDBOX/a.db?mode=memory" "sqlite://$SANDBOX/a%00" sqlite:///; do
-        refused EINVAL connections/bad/config "url = $url"
+        echo "url = $url" >connections/bad/config
+        expect_error connections/bad 'url is not valid'
     done
     create connections/bad "url = sqlite://$SANDBOX/missing/a.db"
     refused ENOENT connections/bad/control test

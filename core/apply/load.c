@@ -44,7 +44,7 @@ static int stream_chunk(struct load *load, struct error *error)
 {
     bool is_verbatim = load->table->projection->is_verbatim;
 
-    if ((!is_verbatim || load->table->checks_values) && project_chunk(load, error) != 0)
+    if ((!is_verbatim || load->table->bound->extents != NULL) && project_chunk(load, error) != 0)
         return -1;
     if (!is_verbatim) {
         g_string_truncate(load->chunk, 0);

@@ -174,15 +174,6 @@ static int check_destination(struct worker *worker, struct applied_table *table,
     return -1;
 }
 
-static bool may_not_fit(const struct target_table *bound)
-{
-    for (guint i = 0; bound->extents != NULL && i < bound->schema->columns->len; i++) {
-        if (!fit_is_certain(&schema_column(bound->schema, i)->extent, &bound->extents[i]))
-            return true;
-    }
-    return false;
-}
-
 bool table_is_bound_to(const struct applied_table *table, const struct schema *schema)
 {
     return table->bound != NULL && table->projection->from->fingerprint == schema->fingerprint;
@@ -202,14 +193,13 @@ int table_bind(struct worker *worker, struct applied_table *table, const struct 
     table->bound = worker->ops->open_table(worker->target, table->projection->to, error);
     if (table->bound == NULL)
         return -1;
-    table->checks_values = may_not_fit(table->bound);
     worker->has_triggers |= table->bound->runs_triggers;
     return 0;
 }
 
 int table_check_values(const struct applied_table *table, struct slice row, struct error *error)
 {
-    if (!table->checks_values)
+    if (table->bound->extents == NULL)
         return 0;
     return fit_check_row(table->bound->schema, table->bound->extents, row,
                          table->projection->from->label, error);

@@ -16,7 +16,6 @@ struct applied_table {
     /* For the schema of its latest event. */
     struct projection *projection;
     struct target_table *bound;
-    bool checks_values; /* the target may not hold them all */
 
     bool keeps_order;                /* a set of its changes has failed before */
     struct net_changes *net_changes; /* the batch's */

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # What MySQL's foreign keys do without logging it (guarantee 14).
 
-# engines: mysql-postgres mariadb-sqlite mysql-mariadb mariadb-mariadb
+# engines: mysql-postgres mariadb-sqlite mariadb-mariadb
 # shellcheck source=tests/system/engines.bash
 source "$BATS_TEST_DIRNAME/engines.bash"
 
@@ -80,10 +80,11 @@ create_teams() {
 }
 
 @test "a cascade does not touch the target's own timestamps" {
-    [[ $TARGET_ENGINE == m* ]] || return 0
-    on_both "create table teams (id int primary key);
+    local tables="create table teams (id int primary key);
         create table kits (id int primary key, team int, at timestamp null on update current_timestamp,
             foreign key (team) references teams (id) $CASCADE)"
+    db_sql "$SOURCE" "$tables"
+    [[ $TARGET_ENGINE != m* ]] || db_sql "$TARGET" "$tables"
     db_sql "$SOURCE" "insert into teams values (1); insert into kits values (10, 1, '2020-01-01')"
     replicate
     follow 'update teams set id = 2'

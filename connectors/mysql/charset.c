@@ -94,17 +94,17 @@ static struct character decode_utf16le(const struct charset *charset G_GNUC_UNUS
 static struct character decode_by_table(const struct charset *charset, struct slice bytes)
 {
     unsigned sequence = (unsigned char)bytes.data[0];
+    struct character found = charset->singles[sequence];
     void *code = NULL;
 
-    if (charset->singles[sequence].size > 0)
-        return charset->singles[sequence];
-    for (unsigned size = 2; size <= MIN(bytes.length, LONGEST_SEQUENCE); size++) {
+    for (unsigned size = 2;
+         found.code == NO_CHARACTER && size <= MIN(bytes.length, LONGEST_SEQUENCE); size++) {
         sequence = sequence << 8 | (unsigned char)bytes.data[size - 1];
         if (g_hash_table_lookup_extended(charset->sequences, GUINT_TO_POINTER(sequence), NULL,
                                          &code))
-            return (struct character){GPOINTER_TO_UINT(code), size};
+            found = (struct character){GPOINTER_TO_UINT(code), size};
     }
-    return malformed;
+    return found;
 }
 
 /* Every sequence of bytes in these ranges. */
@@ -137,7 +137,8 @@ static struct character decode_gb18030(const struct charset *charset, struct sli
 
 const struct charset charset_utf8 = {.decode = decode_utf8, .extends_ascii = true};
 
-/* Gives each well-formed character of that form, and its code. */
+/* Gives each well-formed character of that form, and its code. MySQL also lets pass the mere starts
+ * of some, without a code. */
 static MYSQL_RES *query_form(struct client *client, const char *charset, const struct form *form,
                              struct error *error)
 {
@@ -169,7 +170,7 @@ static int load_form(struct charset *charset, struct client *client, const char 
     if (rows == NULL)
         return error_wrap(error, "cannot learn how the server converts the charset %s", name);
     for (MYSQL_ROW row; (row = mysql_fetch_row(rows)) != NULL;) {
-        if (row[0] == NULL || row[1] == NULL)
+        if (row[0] == NULL || row[1] == NULL || strlen(row[1]) != 2 * sizeof(gunichar))
             continue;
         unsigned sequence = (unsigned)strtoul(row[0], NULL, 16);
         gunichar code = (gunichar)strtoul(row[1], NULL, 16);
@@ -196,6 +197,8 @@ static int load_table(struct charset *charset, struct client *client, const char
     }
     charset->decode = is_gb18030 ? decode_gb18030 : decode_by_table;
     charset->sequences = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(charset->singles); i++)
+        charset->singles[i] = malformed;
     for (unsigned i = 0; i < MIN(bytes_per_character, G_N_ELEMENTS(forms)); i++) {
         const struct form *form = is_gb18030 && i == 2 ? &gb18030_basic : forms[i];
         if (load_form(charset, client, name, form, error) < 0)

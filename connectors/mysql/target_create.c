@@ -10,6 +10,8 @@ enum {
     HASH_BYTES = 32, /* also as many as any column takes that is no string */
     LONGEST_CHARACTER = 4,
     INDEXED_PREFIX = 255,
+    PAGE_BYTES = 7900, /* for a row's values */
+    MOVED_OUT_BYTES = 41,
 };
 
 #define INVISIBLE "/*!80023 INVISIBLE */ /*M! INVISIBLE */"
@@ -157,6 +159,37 @@ static bool lengthen_widest(struct plan *plan)
     return widest > 0;
 }
 
+/* The most that a column keeps in its row's page. Only a string that can be long may move out. */
+static uint64_t bytes_in_page(const struct plan *plan, guint place)
+{
+    const struct column_type *type = type_at(plan, place);
+    uint64_t bytes = type->width * (type->collation != NULL ? LONGEST_CHARACTER : 1);
+
+    if (!type->is_string)
+        return g_str_has_prefix(type->name, "decimal") ? HASH_BYTES : sizeof(uint64_t);
+    return bytes == 0 || bytes > UINT8_MAX ? MOVED_OUT_BYTES : bytes + 1;
+}
+
+/* MySQL creates a table whose short strings overflow the page, and then refuses such rows. A native
+ * column has had the same limit on the source. */
+static void fit_in_page(struct plan *plan)
+{
+    uint64_t total = 0;
+
+    for (guint i = 0; i < plan->types->len; i++) {
+        bool is_keyed = schema_column(plan->schema, i)->key_rank > 0 && type_at(plan, i)->is_string;
+        total += bytes_in_page(plan, i) + (is_keyed ? KEY_BYTES / plan->key->len : 0);
+    }
+    for (guint i = plan->types->len; i-- > 0 && total > PAGE_BYTES;) {
+        const struct column *column = schema_column(plan->schema, i);
+        uint64_t bytes = bytes_in_page(plan, i);
+        if (column->is_native || column->key_rank > 0 || bytes <= MOVED_OUT_BYTES)
+            continue;
+        column_type_lengthen(type_at(plan, i));
+        total -= bytes - MOVED_OUT_BYTES;
+    }
+}
+
 /* Returns whether there is something else to try. */
 static bool give_way(struct plan *plan, unsigned refusal)
 {
@@ -227,6 +260,7 @@ static int create(struct target *target, const struct schema *schema, struct err
     g_array_set_size(types, schema->columns->len);
     if (make_plan(target, &plan, error) != 0)
         return -1;
+    fit_in_page(&plan);
     do {
         g_autofree char *sql = statement_of(&plan);
         if (creation_run(target->client, schema->namespace, sql, error) == 0)

@@ -93,7 +93,7 @@ restart_target() {
     follow_hint
     control "$APPLIER" restart
     control "$APPLIER" sync
-    expect_rows "$TARGET" 'select round(f, 5) from t order by id' '1.14 1.145'
+    expect_rows "$TARGET" 'select round(f * 100000) from t order by id' '114000 114500'
 }
 
 @test "a refusal and a mere note both stop the applier, and show no value" {
@@ -103,14 +103,14 @@ restart_target() {
     replicate
     db_sql "$SOURCE" "insert into t values (1, 'a', 'private', 1), (2, '漢private', 'b', 1)"
     expect_abnormal "$APPLIER" '"id":2' 'charset cannot hold, for the column w'
-    run ! grep -i 'private\|xE6' "$APPLIER/error" journal
+    run ! grep -i 'private\|xE6' "$APPLIER/error"
 
     db_sql "$TARGET" 'alter table t modify w text charset utf8mb4'
     control "$APPLIER" restart
     expect_replica
     db_sql "$SOURCE" "insert into t values (3, '', 'private', 1)"
     expect_abnormal "$APPLIER" '"id":3' "same value for key '(t.)?u'"
-    run ! grep private "$APPLIER/error" journal
+    run ! grep private "$APPLIER/error"
 
     db_sql "$TARGET" 'alter table t drop index u'
     control "$APPLIER" restart

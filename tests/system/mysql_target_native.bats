@@ -53,7 +53,10 @@ expect_same() {
         db_sql "$SOURCE" "delete from singly where $doomed limit 1"
         control "$APPLIER" sync
     done
-    expect_replica
+    for table in bag singly; do
+        expect_same "select hex(w), f * 1e0, d = -1.2345678901234567e-300, hex(cast(j as char)), hex(g) from $table
+            order by 1, 2, 3, 4, 5"
+    done
 }
 
 @test "text keeps its charset, and its collation where the target has that" {

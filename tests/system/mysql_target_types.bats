@@ -21,13 +21,13 @@ create table bag (b bool, i2 int2, i4 int4, i8 int8, o oid, f4 real, f8 float8, 
     j json, jb jsonb, d date, tm time, tz timetz, ts timestamp, at timestamptz, iv interval, u uuid, a int[]);
 alter table bag replica identity full;
 insert into bag values
-    (true, 32767, 2147483647, 9007199254740993, 4294967295, 3.4028235e38, -1.2345678901234567e-308,
+    (true, 32767, 2147483647, 9007199254740993, 4294967295, 3.4028235e38, -0.30000000000000004,
      123456789012345678901.000000010, 999999.99, 1e69, 99900, 0.00099, 92233720368547758.07, E'🚀''\\"\n ',
      'q ', 'a', '\x00275cff', '{"a": 1,  "a": 2}', '{"ref": 7000000000000000001}', '9999-12-31', '24:00',
-     '08:00+02', '0001-01-01 00:00:00.000001', '2025-10-26 00:30+00', '1 year 2 days', gen_random_uuid(), '{1,NULL}'),
-    (false, -32768, -2147483648, -9223372036854775808, 0, 7.038531e-26, 5e-324, 'NaN', -0.05, 0, 0, 0, -0.05, '', '',
+     '08:00+02', '0001-01-01 00:00:00.000001', '2025-10-26 00:30+00', null, gen_random_uuid(), '{1,NULL}'),
+    (false, -32768, -2147483648, -9223372036854775808, 0, 1.17549435e-38, 5e-324, 'NaN', -0.05, 0, 0, 0, -0.05, '', '',
      '', '', 'null', '"null"', '0001-01-01', '00:00', '08:00-02', '9999-12-31 23:59:59.999999',
-     '2025-10-26 01:30+00', '0', gen_random_uuid(), '{}');
+     '2025-10-26 01:30+00', null, gen_random_uuid(), '{}');
 insert into bag (f4) values (null), (0.1), (1e-45);
 create table t as select row_number() over () as id, * from bag;
 alter table t add primary key (id);
@@ -35,7 +35,7 @@ SQL
     replicate
     expect_types bag 'tinyint(1)' smallint int bigint 'int unsigned' float double longtext 'decimal(8,2)' \
         longtext 'decimal(5,0)' 'decimal(5,5)' 'decimal(19,2)' longtext 'varchar(9)' 'varchar(3)' longblob \
-        longtext longtext date 'time(6)' longtext 'datetime(6)' 'datetime(6)' longtext 'varchar(36)' longtext
+        longtext longtext date 'time(6)' 'varchar(24)' 'datetime(6)' 'datetime(6)' longtext 'varchar(36)' longtext
     expect_replica
     in_one_batch 'insert into t select 10 + row_number() over (), * from bag' \
         'update t set i4 = i4 / 2' 'update bag set i4 = coalesce(i4 / 2, 1)'

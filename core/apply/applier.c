@@ -132,13 +132,14 @@ static void *new_job(struct object *object, const struct plan *plan, struct erro
     if (source == NULL)
         return NULL;
 
-    struct apply_job *job = g_new(struct apply_job, 1);
+    struct apply_job *job = apply_job_new();
     *job = (struct apply_job){
         .config = config_ref(plan->config),
         .target = config_ref(plan->connection),
         .source = source,
         .log = log_ref(channel_of(channel)->log),
         .source_id = source_id_of(object, plan->config, channel->id),
+        .directory = g_strdup(object->directory),
         .is_attended = plan->is_attended,
         .tables = g_ptr_array_ref(channel_of(channel)->tables),
         .wanted_ticket = applier->sync_ticket,
@@ -146,20 +147,6 @@ static void *new_job(struct object *object, const struct plan *plan, struct erro
     g_mutex_init(&job->lock);
     applier->rows = applier->rows_at_tick = 0;
     return job;
-}
-
-static void free_job(void *data)
-{
-    struct apply_job *job = data;
-
-    config_unref(job->config);
-    config_unref(job->target);
-    config_unref(job->source);
-    log_unref(job->log);
-    g_free(job->source_id);
-    g_clear_pointer(&job->tables, g_ptr_array_unref);
-    g_mutex_clear(&job->lock);
-    g_free(job);
 }
 
 static void progressed(struct object *object, void *data)
@@ -354,7 +341,13 @@ static const struct config_key keys[] = {
     {"channel", CONFIG_TEXT, .required = "CHANNEL"},
     {"target", CONFIG_TEXT, .required = "CONNECTION"},
     SELECTION_KEYS,
-    {"copy", CONFIG_CHOICE, .fallback = "yes", .choices = "yes replace no"},
+    {"copy", CONFIG_CHOICE, .fallback = "yes", .choices = "yes replace merge no"},
+    {"ops", CONFIG_LIST, .fallback = "insert, update, delete, truncate",
+     .choices = "insert update delete truncate ddl gap"},
+    {"ddl", CONFIG_CHOICE, .fallback = "follow", .choices = "follow keep ignore stop"},
+    {"on_conflict", CONFIG_TEXT, .fallback = "stop"},
+    {.name = "tag"},
+    {.name = "until"},
     {"triggers", CONFIG_CHOICE, .fallback = "off", .choices = "off fire"},
     RULE_KEYS,
     {.name = "source_id"},
@@ -385,7 +378,8 @@ const struct kind applier_kind = {
     .keys = keys,
     .verbs = verbs,
     .gauges = gauges,
-    .runner = &(const struct runner){"target", new_job, apply_job_run, progressed, free_job, NULL},
+    .runner =
+        &(const struct runner){"target", new_job, apply_job_run, progressed, apply_job_unref, NULL},
     .state = state,
     .status = status,
     .open = open_applier,

@@ -327,14 +327,40 @@ static int write_table(struct batch *batch, struct worker *worker,
     return write_set(worker, table, OP_INSERT, inserts, inserts->len, error);
 }
 
+/* Changes that came from no log have no trail. */
+static int mark(struct worker *worker, const struct applied_table *table, struct error *error)
+{
+    return table->trail != NULL ? ledger_mark(worker->ledger, table->trail, error) : 0;
+}
+
+/* Writes runs of changes that have one trail. `done` counts those before the first failure. */
+static int write_runs(struct batch *batch, struct worker *worker, size_t *done, struct error *error)
+{
+    const struct row_change *changes = (const struct row_change *)(void *)batch->ordered->data;
+    const struct origin *origins = (const struct origin *)(void *)batch->origins->data;
+
+    for (size_t end = 0; end < batch->ordered->len; *done = end) {
+        size_t failed = 0;
+        while (end < batch->ordered->len &&
+               origins[end].table->trail == origins[*done].table->trail)
+            end++;
+        if (mark(worker, origins[*done].table, error) != 0 ||
+            worker->ops->write_rows(worker->target, changes + *done, end - *done, &failed, error) !=
+                0) {
+            *done += failed;
+            return -1;
+        }
+    }
+    return 0;
+}
+
 static int write_ordered(struct batch *batch, struct worker *worker, struct batch_failure *failure,
                          struct error *error)
 {
     const struct row_change *changes = (const struct row_change *)(void *)batch->ordered->data;
     size_t failed = 0;
 
-    if (batch->ordered->len == 0 ||
-        worker->ops->write_rows(worker->target, changes, batch->ordered->len, &failed, error) == 0)
+    if (write_runs(batch, worker, &failed, error) == 0)
         return 0;
     if (error->class != ERROR_CONFLICT)
         return -1;
@@ -353,7 +379,8 @@ int batch_flush(struct batch *batch, struct worker *worker, struct batch_failure
     for (guint i = 0; i < batch->tables->len; i++) {
         const struct net_changes *changes = batch->tables->pdata[i];
         *failure = (struct batch_failure){changes->table, 0};
-        if (write_table(batch, worker, changes, error) != 0)
+        if (changes->first != NULL && (mark(worker, changes->table, error) != 0 ||
+                                       write_table(batch, worker, changes, error) != 0))
             return -1;
     }
     if (write_ordered(batch, worker, failure, error) != 0)

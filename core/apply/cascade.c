@@ -165,7 +165,7 @@ static struct applied_table *table_in_step(struct cascades *cascades, const stru
 
 static int copy_again(struct worker *worker, struct applied_table *table, struct error *error)
 {
-    if (worker_copies(worker)) {
+    if (worker_copies(worker) && !worker->report.is_in_ring) {
         table_want_copy(worker, table, table->latest);
         return 0;
     }

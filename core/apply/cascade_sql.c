@@ -1,5 +1,8 @@
 #include "core/apply/cascade_sql.h"
 
+#include "core/apply/scope.h"
+#include "core/apply/trail.h"
+
 bool cascade_sql_can_name(const struct applied_table *table, char **columns)
 {
     for (; *columns != NULL; columns++) {
@@ -83,7 +86,8 @@ char *cascade_sql_condition(struct worker *worker, const struct applied_table *t
                                    : "",
                          table, columns[i], row_next(&values), sql);
     }
-    return g_string_free(g_string_append_c(sql, ')'), FALSE);
+    table_put_scope(worker, table, " AND ", g_string_append_c(sql, ')'));
+    return g_string_free(sql, FALSE);
 }
 
 char *cascade_sql_orphans(struct worker *worker, const struct cascade *cascade,
@@ -99,7 +103,8 @@ char *cascade_sql_orphans(struct worker *worker, const struct cascade *cascade,
                    sql);
         put_column(worker, " = c.", child, columns[i], sql);
     }
-    g_string_append_c(sql, ')');
+    table_put_scope(worker, parent, " AND p.", sql);
+    table_put_scope(worker, child, " AND c.", g_string_append_c(sql, ')'));
     for (size_t i = 0; columns[i] != NULL; i++) {
         put_column(worker, " AND c.", child, columns[i], sql);
         g_string_append(sql, " IS NOT NULL");
@@ -177,5 +182,7 @@ int cascade_sql_change(struct worker *worker, const struct applied_table *table,
     if (assigned != NULL)
         put_assignments(worker, table, assigned, sql);
     g_string_append_printf(sql, " WHERE %s", condition);
+    if (ledger_mark(worker->ledger, trail_start(worker, table), error) != 0)
+        return -1;
     return worker->ops->run(worker->target, sql->str, NULL, error);
 }

@@ -1,7 +1,12 @@
 #include "core/apply/copy.h"
 
+#include "core/apply/difference.h"
+#include "core/apply/follow.h"
 #include "core/apply/load.h"
+#include "core/apply/resolver.h"
+#include "core/apply/scope.h"
 #include "core/apply/tables.h"
+#include "core/apply/trail.h"
 #include "core/model/cascade.h"
 
 enum {
@@ -14,40 +19,64 @@ struct copier {
     uint64_t trx; /* the log's last when the snapshot was opened */
 };
 
-static bool may_replace(const struct worker *worker, const struct applied_table *table)
+static bool takes_rows(const struct worker *worker, const struct applied_table *table)
 {
-    return table_is_followed(worker, table) || config_is(worker->job->config, "copy", "replace");
+    return worker_copies(worker) || (table->state.is_pending && table_is_ours(worker, table));
 }
 
-static int refuse_rows(struct worker *worker, struct target_table *table, struct error *error)
+static bool merges(const struct worker *worker)
 {
-    int has_rows = worker->ops->has_rows(worker->target, table, error);
+    return config_is(worker->job->config, "copy", "merge");
+}
+
+static bool may_have_rows(const struct worker *worker, const struct applied_table *table)
+{
+    return table_is_ours(worker, table) || !config_is(worker->job->config, "copy", "yes");
+}
+
+static int refuse_rows(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    int has_rows = table_has_own_rows(worker, table, error);
 
     if (has_rows <= 0)
         return has_rows;
-    error_set(error, ENOTEMPTY, "table %s already has rows on the target", table->schema->label);
-    return error_hint(error, "set `copy = replace` to delete them first, or `copy = no` to keep "
-                             "them and only follow changes; or exclude the table");
+    error_set(error, ENOTEMPTY, "table %s already has rows on the target",
+              table->bound->schema->label);
+    return error_hint(error,
+                      "set `copy = replace` to delete them first, `copy = merge` to overwrite "
+                      "them by key, or `copy = no` to keep them and only follow changes; or "
+                      "exclude the table");
+}
+
+static int check_merge(const struct worker *worker, const struct applied_table *table,
+                       struct error *error)
+{
+    if (!merges(worker) || table->bound->schema->has_key)
+        return 0;
+    error_set(error, EINVAL, "%s has no key to merge by", table->bound->schema->label);
+    return error_hint(error, "give it one, exclude it, or use `copy = replace`");
 }
 
 int copy_check_table(struct worker *worker, struct applied_table *table,
                      const struct schema *schema, struct error *error)
 {
     if (table_bind(worker, table, schema, error) != 0)
-        return -1;
+        return table->projection != NULL && error->class == ERROR_CONFLICT &&
+                       follow_will_come(worker, table, schema)
+                   ? 0
+                   : -1;
     if (!table->bound->exists) {
         table_want_copy(worker, table, schema);
         return worker->ops->prepare_to_create(worker->target, table->bound->schema, true, error);
     }
-    return worker_copies(worker) && !may_replace(worker, table)
-               ? refuse_rows(worker, table->bound, error)
-               : 0;
+    if (!table_is_followed(worker, table) && check_merge(worker, table, error) != 0)
+        return -1;
+    return may_have_rows(worker, table) ? 0 : refuse_rows(worker, table, error);
 }
 
-static int create_and_fill(struct copier *copier, struct applied_table *table,
-                           const struct schema *schema, struct error *error)
+static int create(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                  struct error *error)
 {
-    struct worker *worker = copier->worker;
     const struct target_ops *ops = worker->ops;
 
     if ((ops->create_table != NULL &&
@@ -55,60 +84,120 @@ static int create_and_fill(struct copier *copier, struct applied_table *table,
         ledger_forget_other_writers(worker->ledger, table->bound->schema, error) != 0)
         return -1;
     table_unbind(worker, table);
-    if (table_bind(worker, table, schema, error) != 0 ||
-        (worker_copies(worker) && load_table(worker, copier->snapshot, table, error) != 0))
-        return -1;
+    return table_bind(worker, table, schema, error);
+}
+
+static int create_key(struct worker *worker, const struct applied_table *table, struct error *error)
+{
+    const struct target_ops *ops = worker->ops;
+
     return ops->create_key != NULL ? ops->create_key(worker->target, table->bound->schema, error)
                                    : 0;
 }
 
-static int fill_table(struct copier *copier, struct applied_table *table,
-                      const struct schema *schema, struct error *error)
+/* Several appliers may want a table with a tag at once, so they take turns, and do not keep each
+ * other waiting for a whole copy. */
+static int create_shared(struct worker *worker, struct applied_table *table,
+                         const struct schema *schema, struct error *error)
 {
-    struct worker *worker = copier->worker;
-
-    if (!table->bound->exists)
-        return create_and_fill(copier, table, schema, error);
-    if (!worker_copies(worker))
-        return 0;
-    if ((may_replace(worker, table) ? ledger_empty_table(worker->ledger, table->bound, error)
-                                    : refuse_rows(worker, table->bound, error)) != 0)
+    table_unbind(worker, table);
+    if (ledger_begin_turn(worker->ledger, error) != 0 ||
+        table_bind(worker, table, schema, error) != 0)
         return -1;
-    return load_table(worker, copier->snapshot, table, error);
+    if (!table->bound->exists &&
+        (ledger_mark(worker->ledger, trail_start(worker, table), error) != 0 ||
+         create(worker, table, schema, error) != 0 || create_key(worker, table, error) != 0))
+        return -1;
+    table_unbind(worker, table);
+    return ledger_commit_turn(worker->ledger, error) == 0 ? table_bind(worker, table, schema, error)
+                                                          : -1;
 }
 
-/* `schema` is NULL for a table that the source no longer has; its events are then just skipped. */
+static int prepare(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                   struct error *error)
+{
+    table_unbind(worker, table);
+    if (table_bind(worker, table, schema, error) != 0)
+        return -1;
+    if (table->bound->exists)
+        return 0;
+    if (worker->ops->prepare_to_create(worker->target, table->bound->schema, false, error) != 0)
+        return -1;
+    return table->projection->has_tag ? create_shared(worker, table, schema, error) : 0;
+}
+
+/* `snapshot` is NULL if the table takes no rows. */
+static int fill(struct worker *worker, struct snapshot *snapshot, struct applied_table *table,
+                const struct schema *schema, struct error *error)
+{
+    const char *trail = trail_start(worker, table);
+    bool is_new = !table->bound->exists;
+
+    if (ledger_mark(worker->ledger, trail, error) != 0 ||
+        (is_new && create(worker, table, schema, error) != 0))
+        return -1;
+    if (snapshot != NULL && !is_new &&
+        (merges(worker)                 ? check_merge(worker, table, error)
+         : may_have_rows(worker, table) ? table_empty_own(worker, table, trail, error)
+                                        : refuse_rows(worker, table, error)) != 0)
+        return -1;
+    table->trail = trail;
+    g_clear_pointer(&table->trail_before, g_free);
+    if (snapshot != NULL &&
+        load_table(worker, snapshot, table, merges(worker) && !is_new, error) != 0)
+        return -1;
+    return is_new ? create_key(worker, table, error) : 0;
+}
+
+static struct copy_state state_after(const struct copier *copier, const struct applied_table *table,
+                                     const struct schema *schema, bool has_rows)
+{
+    struct copy_state state = table->state;
+
+    state.log_id = log_id(copier->worker->job->log);
+    state.is_pending = false;
+    state.schema = schema != NULL ? (struct schema *)schema : state.schema;
+    state.trx = has_rows ? copier->trx : 0;
+    g_strlcpy(state.point, has_rows ? copier->snapshot->point : "", sizeof state.point);
+    return state;
+}
+
 static int write_table(struct copier *copier, struct applied_table *table,
-                       const struct schema *schema, struct error *error)
+                       const struct schema *schema, bool has_rows, struct error *error)
 {
     struct worker *worker = copier->worker;
-    const struct target_ops *ops = worker->ops;
     const struct apply_position *position = &worker->report.position;
-    struct copy_state state = table->state;
-    bool is_stored = schema != NULL || table_is_followed(worker, table);
 
-    state.log_id = log_id(worker->job->log);
-    state.trx = copier->trx;
-    g_strlcpy(state.point, copier->snapshot != NULL ? copier->snapshot->point : "",
-              sizeof state.point);
-    table_unbind(worker, table);
-    if (schema != NULL &&
-        (table_bind(worker, table, schema, error) != 0 ||
-         (!table->bound->exists &&
-          ops->prepare_to_create(worker->target, table->bound->schema, false, error) != 0)))
+    if ((has_rows && follow_reshape(worker, table, schema, error) != 0) ||
+        prepare(worker, table, schema, error) != 0)
         return -1;
+
+    struct copy_state state = state_after(copier, table, schema, has_rows);
     if (ledger_begin(worker->ledger, position->trx, error) != 0 ||
-        ((is_stored || table->is_stored) &&
-         ledger_set_state(worker->ledger, table->is_stored ? &table->state : NULL,
-                          is_stored ? &state : NULL, error) != 0) ||
-        (schema != NULL && fill_table(copier, table, schema, error) != 0) ||
+        ledger_set_state(worker->ledger, table->is_stored ? &table->state : NULL, &state, error) !=
+            0 ||
+        fill(worker, has_rows ? copier->snapshot : NULL, table, schema, error) != 0 ||
         ledger_commit(worker->ledger, position, error) != 0)
         return -1;
     table_unbind(worker, table);
-    table->state = state;
-    table->is_stored = is_stored;
-    table->judged_trx = 0;
+    table_take_state(table, &state);
+    table_note_schema(table, schema);
     return 0;
+}
+
+/* The events of a table that the source no longer has are just skipped. */
+static int note_absence(struct copier *copier, struct applied_table *table, struct error *error)
+{
+    struct worker *worker = copier->worker;
+    struct copy_state state = state_after(copier, table, NULL, true);
+    bool is_ours = table_is_ours(worker, table);
+
+    if (table->is_stored &&
+        table_store_state(worker, table, is_ours ? &state : NULL, false, error) != 0)
+        return -1;
+    table_take_state(table, &state);
+    table->is_stored = is_ours;
+    return is_ours ? follow_drop(worker, table, error) : 0;
 }
 
 static int open_snapshot(struct copier *copier, struct error *error)
@@ -132,7 +221,6 @@ static void hurry_channel(void *data)
 
     worker->report.wants_channel_sync = true;
     worker_report(worker);
-    worker->report.wants_channel_sync = false;
 }
 
 /* After a failover the log could not tell which of the new server's transactions a copy holds,
@@ -143,30 +231,57 @@ static int await_log(struct copier *copier, struct error *error)
 
     if (worker->source->share_history == NULL)
         return 0;
-    return snapshot_await_log(worker->task, worker->source, worker->job->log,
-                              copier->snapshot->point, hurry_channel, worker, error);
+
+    int result = snapshot_await_log(worker->task, worker->source, worker->job->log,
+                                    copier->snapshot->point, hurry_channel, worker, error);
+    worker->report.wants_channel_sync = false;
+    return result;
 }
 
-static int copy_table(struct copier *copier, struct applied_table *table, struct error *error)
+/* `found` is NULL if the source has no such table. */
+static int open_table(struct copier *copier, const struct schema *name, struct schema **found,
+                      struct error *error)
 {
     const struct snapshot_ops *ops = copier->worker->source->snapshot;
-    g_autoptr(schema_ref_t) schema = NULL;
 
-    if (!worker_copies(copier->worker))
-        return write_table(copier, table, table->to_copy, error);
     for (int snapshots = 0; snapshots < MOST_SNAPSHOTS_FOR_A_TABLE; snapshots++) {
         if (copier->snapshot == NULL && open_snapshot(copier, error) != 0)
             return -1;
-        if (ops->open_table(copier->snapshot, table->to_copy, &schema, error) == 0 &&
+        if (ops->open_table(copier->snapshot, name, found, error) == 0 &&
             await_log(copier, error) == 0)
-            return write_table(copier, table, schema, error);
+            return 0;
         if (error->class != ERROR_RETRY)
             return -1;
-        g_clear_pointer(&schema, schema_unref);
+        g_clear_pointer(found, schema_unref);
         g_clear_pointer(&copier->snapshot, ops->close);
     }
     error->class = ERROR_FATAL;
     return -1;
+}
+
+/* In a ring, a new table that has rows on the target has come from there. Returns 1 or 0, or -1. */
+static int has_come_from_target(struct worker *worker, struct applied_table *table,
+                                struct error *error)
+{
+    if (!worker->report.is_in_ring || may_have_rows(worker, table))
+        return 0;
+    if (table_bind(worker, table, table->to_copy, error) != 0)
+        return -1;
+    return table->bound->exists ? table_has_own_rows(worker, table, error) : 0;
+}
+
+static int copy_table(struct copier *copier, struct applied_table *table, struct error *error)
+{
+    g_autoptr(schema_ref_t) schema = NULL;
+    int only_follows =
+        takes_rows(copier->worker, table) ? has_come_from_target(copier->worker, table, error) : 1;
+
+    if (only_follows != 0)
+        return only_follows < 0 ? -1 : write_table(copier, table, table->to_copy, false, error);
+    if (open_table(copier, table->to_copy, &schema, error) != 0)
+        return -1;
+    return schema != NULL ? write_table(copier, table, schema, true, error)
+                          : note_absence(copier, table, error);
 }
 
 static int count_cascades_onward(const struct applied_table *table)
@@ -187,15 +302,35 @@ static int compare_parents_first(const void *a, const void *b)
            count_cascades_onward(*(struct applied_table *const *)a);
 }
 
+/* Without an estimate, `status` only lacks the time that is left. */
+static void start_progress(struct worker *worker, struct applied_table **tables, size_t count)
+{
+    g_autoptr(GPtrArray) schemas = g_ptr_array_new();
+    struct apply_report *report = &worker->report;
+    struct error ignored;
+
+    report->tables_copied = 0;
+    report->rows_copied = report->rows_expected = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (takes_rows(worker, tables[i]))
+            g_ptr_array_add(schemas, tables[i]->to_copy);
+    }
+    if (schemas->len > 0 && worker->source->estimate_rows != NULL)
+        worker->source->estimate_rows(worker->task, worker->job->source, schemas,
+                                      &report->rows_expected, &ignored);
+}
+
 int copy_tables(struct worker *worker, struct error *error)
 {
     struct copier copier = {.worker = worker};
     int result = 0;
 
     g_ptr_array_sort(worker->to_copy, compare_parents_first);
+    start_progress(worker, (struct applied_table **)worker->to_copy->pdata, worker->to_copy->len);
     for (guint i = 0; result == 0 && i < worker->to_copy->len; i++) {
         struct applied_table *table = worker->to_copy->pdata[i];
         worker->report.tables_to_copy = worker->to_copy->len - i;
+        worker->report.tables_copied = i;
         worker->report.is_healthy |= i > 0;
         worker_report(worker);
         result = copy_table(&copier, table, error);
@@ -209,4 +344,52 @@ int copy_tables(struct worker *worker, struct error *error)
     worker->report.tables_to_copy = 0;
     g_ptr_array_set_size(worker->to_copy, 0);
     return 0;
+}
+
+/* Rewriting the pending state locks it against another applier's copy, and leaves the position
+ * free. */
+static int fill_aside(struct copier *copier, struct applied_table *table, struct copy_state *copied,
+                      struct error *error)
+{
+    struct worker *worker = copier->worker;
+    g_autoptr(schema_ref_t) schema = NULL;
+
+    if (open_table(copier, table->to_copy, &schema, error) != 0)
+        return -1;
+    if (schema == NULL ||
+        (table->state.schema != NULL && !difference_is_none(table->state.schema, schema)))
+        return 0;
+    if (table_bind(worker, table, schema, error) != 0)
+        return error->class == ERROR_CONFLICT ? 0 : -1;
+    if (!table->bound->exists || table->bound->runs_triggers)
+        return 0;
+    if (ledger_begin_aside(worker->ledger, &table->state, error) != 0 ||
+        fill(worker, copier->snapshot, table, schema, error) != 0 ||
+        worker->ops->run(worker->target, "COMMIT", NULL, error) != 0)
+        return -1;
+
+    struct copy_state state = state_after(copier, table, schema, true);
+    copied->log_id = state.log_id;
+    copied->trx = state.trx;
+    copied->schema = g_steal_pointer(&schema);
+    g_strlcpy(copied->point, state.point, sizeof copied->point);
+    return 1;
+}
+
+int copy_aside(struct worker *worker, const struct schema *name, const struct copy_state *pending,
+               struct copy_state *copied, struct error *error)
+{
+    struct applied_table *table = tables_get(worker, name);
+    struct copier copier = {.worker = worker};
+
+    *copied = *pending;
+    copied->schema = NULL;
+    copied->is_pending = false;
+    table_take_state(table, pending);
+    table_want_copy(worker, table, name);
+    start_progress(worker, &table, 1);
+
+    int result = fill_aside(&copier, table, copied, error);
+    g_clear_pointer(&copier.snapshot, worker->source->snapshot->close);
+    return result;
 }

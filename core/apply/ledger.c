@@ -8,7 +8,11 @@ struct ledger {
     char *source_id;      /* as a literal */
     char *position_table; /* quoted */
     char *copy_table;
+    const char *trail; /* of the open transaction's latest mark */
 };
+
+/* In place of a point. */
+#define PENDING "pending"
 
 void copy_state_clear(void *data)
 {
@@ -18,6 +22,7 @@ void copy_state_clear(void *data)
     g_free(state->name);
     g_free(state->source_namespace);
     g_free(state->source_name);
+    schema_unref(state->schema);
 }
 
 static char *literal(const struct ledger *ledger, const char *text)
@@ -81,30 +86,48 @@ static int run(struct ledger *ledger, struct sql_result *result, struct error *e
     return error_wrap(error, "cannot use the position table %s", ledger->position_table);
 }
 
-/* `log_id` is followed by the identity of the source's table, where that has another name. */
+/* `log_id` is followed by a colon and the source's schema in base64, if that is known, and by a
+ * blank and the identity of the source's table, if that has another name. */
 static char *origin_of(const struct copy_state *state)
 {
-    g_autofree char *identity = schema_identity(state->source_namespace, state->source_name);
+    GString *origin = g_string_new(NULL);
 
-    if (strcmp(state->namespace, state->source_namespace) == 0 &&
-        strcmp(state->name, state->source_name) == 0)
-        return g_strdup_printf("%016" PRIx64, state->log_id);
-    return g_strdup_printf("%016" PRIx64 " %s", state->log_id, identity);
+    g_string_printf(origin, "%016" PRIx64, state->log_id);
+    if (state->schema != NULL) {
+        const GString *encoded = state->schema->encoded;
+        g_autofree char *text = g_base64_encode((const guchar *)encoded->str, encoded->len);
+        g_string_append_printf(origin, ":%s", text);
+    }
+    if (strcmp(state->namespace, state->source_namespace) != 0 ||
+        strcmp(state->name, state->source_name) != 0) {
+        g_autofree char *identity = schema_identity(state->source_namespace, state->source_name);
+        g_string_append_printf(origin, " %s", identity);
+    }
+    return g_string_free(origin, FALSE);
 }
 
 static struct copy_state parse_state(char **row)
 {
     struct copy_state state = {g_strdup(row[0]), g_strdup(row[1]),
-                               .trx = g_ascii_strtoull(row[3], NULL, 10)};
-    char *identity;
+                               .trx = g_ascii_strtoull(row[3], NULL, 10),
+                               .is_pending = strcmp(row[4], PENDING) == 0};
+    char *identity = strchr(row[2], ' ');
+    char *rest;
 
-    state.log_id = g_ascii_strtoull(row[2], &identity, 16);
-    if (*identity != ' ' ||
+    if (identity == NULL ||
         !schema_split_identity(identity + 1, &state.source_namespace, &state.source_name)) {
         state.source_namespace = g_strdup(state.namespace);
         state.source_name = g_strdup(state.name);
     }
-    g_strlcpy(state.point, row[4], sizeof state.point);
+    state.log_id = g_ascii_strtoull(row[2], &rest, 16);
+    if (*rest == ':') {
+        g_autofree char *text = g_strndup(rest + 1, strcspn(rest + 1, " "));
+        struct slice encoded;
+        g_autofree char *bytes = (char *)g_base64_decode(text, &encoded.length);
+        encoded.data = bytes;
+        state.schema = schema_decode(encoded);
+    }
+    g_strlcpy(state.point, state.is_pending ? "" : row[4], sizeof state.point);
     return state;
 }
 
@@ -145,29 +168,44 @@ static char *internal_id_of(const struct ledger *ledger, const struct apply_posi
                                             : g_strdup("NULL");
 }
 
-int ledger_create(struct ledger *ledger, struct apply_position *position, struct error *error)
+int ledger_begin_turn(struct ledger *ledger, struct error *error)
 {
     const struct sql_words *words = &ledger->ops->words;
+
+    ledger->trail = NULL;
+    return run(ledger, NULL, error, "%s %s", words->begin, words->start_turn);
+}
+
+int ledger_commit_turn(struct ledger *ledger, struct error *error)
+{
+    return run(ledger, NULL, error, "COMMIT; %s", ledger->ops->words.end_turn);
+}
+
+int ledger_create(struct ledger *ledger, struct apply_position *position, struct error *error)
+{
     g_autofree char *internal_id = internal_id_of(ledger, position);
     g_autoptr(GPtrArray) next = sql_rows_new();
 
-    if (run(ledger, &(struct sql_result){.rows = next}, error,
-            "%s %s SELECT coalesce(max(thread_id), 0) + 1 FROM %s", words->begin, words->start_turn,
-            ledger->position_table) != 0)
+    if (ledger_begin_turn(ledger, error) != 0 ||
+        run(ledger, &(struct sql_result){.rows = next}, error,
+            "SELECT coalesce(max(thread_id), 0) + 1 FROM %s", ledger->position_table) != 0)
         return -1;
     position->row_number = g_ascii_strtoull(*(char **)next->pdata[0], NULL, 10);
-    return run(ledger, NULL, error,
-               "INSERT INTO %s (thread_id, source_id, trx_id, internal_id)"
-               " VALUES (%" PRIu64 ", %s, %" PRIu64 ", %s);"
-               " DELETE FROM %s WHERE source_id = %s; COMMIT; %s",
-               ledger->position_table, position->row_number, ledger->source_id, position->trx,
-               internal_id, ledger->copy_table, ledger->source_id, words->end_turn);
+    if (run(ledger, NULL, error,
+            "INSERT INTO %s (thread_id, source_id, trx_id, internal_id)"
+            " VALUES (%" PRIu64 ", %s, %" PRIu64 ", %s);"
+            " DELETE FROM %s WHERE source_id = %s",
+            ledger->position_table, position->row_number, ledger->source_id, position->trx,
+            internal_id, ledger->copy_table, ledger->source_id) != 0)
+        return -1;
+    return ledger_commit_turn(ledger, error);
 }
 
 int ledger_begin(struct ledger *ledger, uint64_t expected, struct error *error)
 {
     struct sql_result result = {0};
 
+    ledger->trail = NULL;
     if (run(ledger, &result, error,
             "%s UPDATE %s SET trx_id = trx_id WHERE source_id = %s AND trx_id %s %" PRIu64,
             ledger->ops->words.begin, ledger->position_table, ledger->source_id,
@@ -201,7 +239,7 @@ static int delete_state(struct ledger *ledger, const struct copy_state *state, s
     g_autofree char *table = table_condition(ledger, state->namespace, state->name);
     g_autofree char *origin = origin_of(state);
     g_autofree char *origin_literal = literal(ledger, origin);
-    g_autofree char *point = literal(ledger, state->point);
+    g_autofree char *point = literal(ledger, state->is_pending ? PENDING : state->point);
     struct sql_result result = {0};
 
     if (run(ledger, &result, error,
@@ -218,7 +256,7 @@ static int insert_state(struct ledger *ledger, const struct copy_state *state, s
     g_autofree char *name = literal(ledger, state->name);
     g_autofree char *origin = origin_of(state);
     g_autofree char *origin_literal = literal(ledger, origin);
-    g_autofree char *point = literal(ledger, state->point);
+    g_autofree char *point = literal(ledger, state->is_pending ? PENDING : state->point);
 
     return run(ledger, NULL, error,
                "INSERT INTO %s (source_id, table_schema, table_name, log_id, trx_id, internal_id)"
@@ -235,36 +273,59 @@ int ledger_set_state(struct ledger *ledger, const struct copy_state *old,
     return state != NULL ? insert_state(ledger, state, error) : 0;
 }
 
-static int check_sole_writer(struct ledger *ledger, const struct schema *table, struct error *error)
+int ledger_begin_aside(struct ledger *ledger, const struct copy_state *state, struct error *error)
+{
+    ledger->trail = NULL;
+    if (run(ledger, NULL, error, "%s", ledger->ops->words.begin) != 0)
+        return -1;
+    return ledger_set_state(ledger, state, state, error);
+}
+
+int ledger_mark(struct ledger *ledger, const char *trail, struct error *error)
+{
+    if (ledger->ops->mark == NULL || ledger->trail == trail)
+        return 0;
+    ledger->trail = trail;
+    return ledger->ops->mark(ledger->target, trail, error);
+}
+
+static int find_others(struct ledger *ledger, const struct schema *table, GPtrArray *others,
+                       struct error *error)
 {
     g_autofree char *condition = table_condition(ledger, table->namespace, table->name);
+
+    return run(ledger, &(struct sql_result){.rows = others}, error,
+               "SELECT source_id FROM %s JOIN %s USING (source_id) WHERE %s AND source_id <> %s",
+               ledger->copy_table, ledger->position_table, condition, ledger->source_id);
+}
+
+int ledger_is_shared(struct ledger *ledger, const struct schema *table, struct error *error)
+{
     g_autoptr(GPtrArray) others = sql_rows_new();
 
-    if (run(ledger, &(struct sql_result){.rows = others}, error,
-            "SELECT source_id FROM %s JOIN %s USING (source_id) WHERE %s AND source_id <> %s",
-            ledger->copy_table, ledger->position_table, condition, ledger->source_id) != 0)
+    return find_others(ledger, table, others, error) == 0 ? others->len > 0 : -1;
+}
+
+int ledger_check_unshared(struct ledger *ledger, const char *deed, const struct schema *table,
+                          struct error *error)
+{
+    g_autoptr(GPtrArray) others = sql_rows_new();
+
+    if (find_others(ledger, table, others, error) != 0)
         return -1;
     if (others->len == 0)
         return 0;
 
     const char *other = *(char **)others->pdata[0];
     g_autofree char *other_literal = literal(ledger, other);
-    error_set(error, EBUSY,
-              "emptying %s would erase the rows of source_id %s, which also writes to it",
-              table->label, other);
-    error_hint(error, "if that applier is gone for good: DELETE FROM %s WHERE source_id = %s;",
+    error_set(error, EBUSY, "%s %s would erase the rows of source_id %s, which also writes to it",
+              deed, table->label, other);
+    error_hint(error,
+               "give each applier a `tag`; or if that one is gone for good: DELETE FROM %s "
+               "WHERE source_id = %s;",
                ledger->position_table, other_literal);
     error->class = ERROR_CONFLICT;
     return -1;
-}
-
-int ledger_empty_table(struct ledger *ledger, struct target_table *table, struct error *error)
-{
-    int has_rows = ledger->ops->has_rows(ledger->target, table, error);
-
-    if (has_rows < 0 || (has_rows > 0 && check_sole_writer(ledger, table->schema, error) != 0))
-        return -1;
-    return ledger->ops->empty_table(ledger->target, table, error);
 }
 
 int ledger_forget_other_writers(struct ledger *ledger, const struct schema *table,

@@ -21,6 +21,8 @@ struct copy_state {
     uint64_t log_id;
     uint64_t trx;
     char point[POSITION_SIZE];
+    bool is_pending;       /* the rows are this log's, and are to be copied anew */
+    struct schema *schema; /* the source's, that the table has the shape of; NULL if not known */
 };
 
 void copy_state_clear(void *state);
@@ -44,13 +46,28 @@ int ledger_begin(struct ledger *ledger, uint64_t expected, struct error *error);
 int ledger_commit(struct ledger *ledger, const struct apply_position *position,
                   struct error *error);
 
+/* A transaction in which no other applier creates a table or a position row. */
+int ledger_begin_turn(struct ledger *ledger, struct error *error);
+int ledger_commit_turn(struct ledger *ledger, struct error *error);
+
+/* Starts a transaction that locks a table's state, and not the position. */
+int ledger_begin_aside(struct ledger *ledger, const struct copy_state *state, struct error *error);
+
+/* Whether another source_id writes to the target's table. Returns 1 or 0, or -1. */
+int ledger_is_shared(struct ledger *ledger, const struct schema *table, struct error *error);
+/* If so, fails with ERROR_CONFLICT, saying that `deed`, such as "emptying", would erase its rows.
+ */
+int ledger_check_unshared(struct ledger *ledger, const char *deed, const struct schema *table,
+                          struct error *error);
+
 /* The rest is for use inside a transaction. */
+
+/* Marks the changes that follow. A trail's text must stay where it is. */
+int ledger_mark(struct ledger *ledger, const char *trail, struct error *error);
 
 /* Replaces a table's state, which was `old`; either may be NULL. ERROR_RETRY if it was not. */
 int ledger_set_state(struct ledger *ledger, const struct copy_state *old,
                      const struct copy_state *state, struct error *error);
-/* Empties a table. Fails with ERROR_CONFLICT if it has rows and another source_id writes to it. */
-int ledger_empty_table(struct ledger *ledger, struct target_table *table, struct error *error);
 /* For a table that has been created anew. */
 int ledger_forget_other_writers(struct ledger *ledger, const struct schema *table,
                                 struct error *error);

@@ -1,5 +1,6 @@
 #include "core/apply/load.h"
 
+#include "core/apply/resolver.h"
 #include "core/apply/tables.h"
 #include "core/base/arena.h"
 #include "core/model/bulk.h"
@@ -13,6 +14,7 @@ enum {
 struct load {
     struct worker *worker;
     struct applied_table *table;
+    bool merges;
     GString *chunk; /* in the bulk format */
     GString *scratch;
     GArray *rows; /* struct slice: the chunk's, as the target gets them */
@@ -84,6 +86,10 @@ static int insert_chunk(struct load *load, struct error *error)
         return -1;
     if (load->rows->len == 0)
         return 0;
+    if (load->merges)
+        return resolver_merge(load->worker->resolver, load->table,
+                              (const struct slice *)(void *)load->rows->data, load->rows->len,
+                              error);
     if (ops->run(target, "SAVEPOINT chunk", NULL, error) != 0)
         return -1;
 
@@ -102,7 +108,7 @@ static int insert_chunk(struct load *load, struct error *error)
 static int load_chunks(struct load *load, struct snapshot *snapshot, struct error *error)
 {
     struct worker *worker = load->worker;
-    bool streams = worker->ops->start_load != NULL;
+    bool streams = worker->ops->start_load != NULL && !load->merges;
     size_t size = streams ? STREAMED_CHUNK : SET_CHUNK;
     int count;
 
@@ -114,15 +120,20 @@ static int load_chunks(struct load *load, struct snapshot *snapshot, struct erro
         bytes_reset(&load->chunk, size);
         bytes_reset(&load->scratch, size);
         worker->report.rows += (uint64_t)count;
+        worker->report.rows_copied += (uint64_t)count;
         worker_report(worker);
     }
     return count < 0 ? -1 : streams ? worker->ops->finish_load(worker->target, error) : 0;
 }
 
 int load_table(struct worker *worker, struct snapshot *snapshot, struct applied_table *table,
-               struct error *error)
+               bool merges, struct error *error)
 {
-    struct load load = {worker, table, g_string_new(NULL), g_string_new(NULL),
+    struct load load = {worker,
+                        table,
+                        merges,
+                        g_string_new(NULL),
+                        g_string_new(NULL),
                         .rows = g_array_new(FALSE, FALSE, sizeof(struct slice))};
     int result = load_chunks(&load, snapshot, error);
 

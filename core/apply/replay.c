@@ -1,153 +1,61 @@
 #include "core/apply/replay.h"
 
-#include "core/apply/batch.h"
-#include "core/apply/cascade.h"
+#include "core/apply/follow.h"
+#include "core/apply/resolver.h"
+#include "core/apply/round.h"
 #include "core/apply/tables.h"
 
 #include <inttypes.h>
 
 enum {
-    BATCH_BYTES = 6 << 20,
     ROUND_EVENTS = 200000,
     LOOK_AHEAD_EVENTS = 1000000
 };
 
-struct round {
-    struct worker *worker;
-    bool is_row_by_row;
-    bool has_begun;
-    bool is_full;
-    uint64_t events;
-    uint64_t trx; /* the latest that was read, perhaps in part */
-    struct apply_position reached;
-    struct batch_failure failure;
-    struct cascades *cascades; /* NULL until one is set off */
+static bool is_beyond_until(const struct worker *worker, const struct event *event)
+{
+    const struct seek_target *until = &worker->job->until;
 
-    uint64_t table_id; /* of the latest event */
-    struct applied_table *table;
-};
+    if (!worker->job->has_until)
+        return false;
+    if (until->kind == SEEK_TO_POSITION)
+        return worker->source->compare_positions(event->position, until->position) >= 0;
+    return event->trx == worker->until_trx ||
+           (until->kind == SEEK_TO_TIME  ? (uint64_t)event->time
+            : until->kind == SEEK_TO_TRX ? event->trx
+                                         : event->offset) >= until->number;
+}
 
-static int flush(struct round *round, struct error *error)
+static int reach_until(struct worker *worker, const struct event *event, struct error *error)
+{
+    const struct applied_table *ahead = tables_find_holder(worker, event);
+
+    worker->report.is_at_until = ahead == NULL;
+    if (ahead == NULL)
+        return 0;
+    error_set(error, ERANGE, "%s.%s was copied at a later point than `until`",
+              ahead->state.source_namespace, ahead->state.source_name);
+    return error_hint(error, "restore the target from an earlier backup, and use `copy = no`");
+}
+
+/* Returns 1 if the round must end before the transaction that this event begins; 0; or -1. */
+static int ends_before(struct round *round, const struct event *event, struct error *error)
 {
     struct worker *worker = round->worker;
+    const char *held_at = worker->hold.point;
 
-    if (!round->has_begun && ledger_begin(worker->ledger, worker->report.position.trx, error) != 0)
-        return -1;
-    round->has_begun = true;
-    if (batch_flush(worker->batch, worker, &round->failure, error) != 0)
-        return -1;
-    return cascades_are_pending(round->cascades) ? cascades_carry_out(round->cascades, error) : 0;
+    if (is_beyond_until(worker, event))
+        return round->events > 0 || reach_until(worker, event, error) == 0 ? 1 : -1;
+    if (*held_at != '\0' && worker->source->compare_positions(event->position, held_at) >= 0)
+        return 1;
+    /* DDL mostly needs the target outside a transaction. */
+    return round->events > 0 &&
+           (event->trx == worker->cut_before ||
+            (event->change.op == OP_DDL && event->change.schema->name[0] != '\0' &&
+             tables_get(worker, event->change.schema)->is_selected));
 }
 
-static int blame(struct round *round, const struct event *event)
-{
-    round->failure = (struct batch_failure){round->table, event->trx};
-    return -1;
-}
-
-static int refuse_gap(struct round *round, const struct event *event, struct error *error)
-{
-    error_set(error, ENOTRECOVERABLE, "%s has changed in ways that the log does not hold",
-              event->change.schema->label);
-    error_hint(error, "set `copy = replace` and restart, to copy it again; or exclude it");
-    error->class = ERROR_CONFLICT;
-    return blame(round, event);
-}
-
-/* What the batch holds of the table was made for its former binding, and goes first. So does
- * everything that was netted before a table with triggers came to light. */
-static int bind(struct round *round, const struct event *event, struct error *error)
-{
-    struct worker *worker = round->worker;
-    struct applied_table *table = round->table;
-    bool had_triggers = worker->has_triggers;
-
-    if (table_is_bound_to(table, event->change.schema))
-        return 0;
-    if (table->net_changes != NULL && flush(round, error) != 0)
-        return -1;
-    if (table_bind(worker, table, event->change.schema, error) != 0)
-        return blame(round, event);
-    return worker->has_triggers && !had_triggers ? flush(round, error) : 0;
-}
-
-static int add_change(struct round *round, const struct event *event, struct error *error)
-{
-    struct worker *worker = round->worker;
-    struct applied_table *table = round->table;
-    struct event projected = *event;
-    int passes = projection_change(table->projection, &event->change, &projected.change, error);
-
-    if (passes < 0 || (passes > 0 && projected.change.after.data != NULL &&
-                       table_check_values(table, projected.change.after, error) != 0))
-        return blame(round, event);
-    if (passes > 0)
-        batch_add(worker->batch, table, &projected,
-                  round->is_row_by_row || worker->has_triggers || table->keeps_order);
-    return 0;
-}
-
-static int apply_event(struct round *round, const struct event *event, struct error *error)
-{
-    struct worker *worker = round->worker;
-    const struct change *change = &event->change;
-    struct applied_table *table = round->table;
-
-    if (!table->is_selected || change->op == OP_DDL || table_copy_holds(worker, table, event))
-        return 0;
-    if (change->op == OP_GAP && !worker_copies(worker))
-        return worker->to_copy->len > 0 ? 0 : refuse_gap(round, event, error);
-    if (change->op == OP_GAP || !table_is_followed(worker, table))
-        table_want_copy(worker, table, change->schema);
-    if (worker->to_copy->len > 0)
-        return 0;
-
-    if (bind(round, event, error) != 0)
-        return -1;
-    if (!table->bound->exists) {
-        table_want_copy(worker, table, change->schema);
-        return 0;
-    }
-    if (change->op == OP_TRUNCATE) {
-        if (flush(round, error) != 0)
-            return -1;
-        if (ledger_empty_table(worker->ledger, table->bound, error) == 0)
-            return 0;
-        error_wrap(error, "cannot truncate %s", change->schema->label);
-        return blame(round, event);
-    }
-    return add_change(round, event, error);
-}
-
-/* A parent's change sets off its cascades whether or not the parent itself is applied. */
-static int take_event(struct round *round, const struct event *event, struct error *error)
-{
-    struct worker *worker = round->worker;
-    const struct schema *schema = event->change.schema;
-
-    if (cascades_are_pending(round->cascades) && !cascades_can_join(round->cascades, event) &&
-        flush(round, error) != 0)
-        return -1;
-    if (round->table == NULL || round->table_id != schema->table_id) {
-        round->table_id = schema->table_id;
-        round->table = tables_get(worker, schema);
-    }
-    if (round->table->latest != schema)
-        table_note_schema(round->table, schema);
-    if (apply_event(round, event, error) != 0)
-        return -1;
-    if (schema->cascades->len > 0 && worker->to_copy->len == 0 &&
-        change_sets_off_cascade(&event->change)) {
-        round->cascades = round->cascades != NULL ? round->cascades : cascades_new(worker);
-        cascades_add(round->cascades, event);
-    }
-    if (batch_size(worker->batch) < BATCH_BYTES)
-        return 0;
-    round->is_full = true;
-    worker_report(worker);
-    return flush(round, error);
-}
-
+/* Returns 1 if a transaction that was begun turns out to lie beyond `until`; 0; or -1. */
 static int read_events(struct round *round, struct error *error)
 {
     struct worker *worker = round->worker;
@@ -155,28 +63,57 @@ static int read_events(struct round *round, struct error *error)
     int found;
 
     while ((found = cursor_next(worker->cursor, &event, error)) > 0) {
+        int ends = event.trx != round->trx ? ends_before(round, &event, error) : 0;
+        if (ends != 0) {
+            cursor_put_back(worker->cursor);
+            return MIN(ends, 0);
+        }
+        if (is_beyond_until(worker, &event)) {
+            worker->until_trx = event.trx;
+            return 1;
+        }
         round->trx = event.trx;
         round->is_full |= ++round->events >= ROUND_EVENTS;
-        if (take_event(round, &event, error) != 0)
+        if (round_take(round, &event, error) != 0)
             return -1;
         if (!event.last)
             continue;
         round->reached.trx = event.trx;
         g_strlcpy(round->reached.internal_id, event.position, sizeof round->reached.internal_id);
-        if (round->is_full || event.trx == worker->row_by_row_until ||
-            batch_size(worker->batch) >= BATCH_BYTES / 4 * 3)
+        if (round_is_nearly_full(round) || event.trx == worker->row_by_row_until ||
+            round->to_widen != NULL || round->skips)
             break;
     }
-    return found < 0 ? -1 : 0;
+    return MIN(found, 0);
 }
 
-static int undo(struct round *round, struct error *error)
+/* What precedes the new shape is applied first. A gap in its transaction makes widening needless.
+ */
+static int widen(struct round *round, struct error *error)
 {
     struct worker *worker = round->worker;
 
-    batch_clear(worker->batch);
-    worker->is_positioned = false;
-    return round->has_begun ? worker->ops->rollback(worker->target, error) : 0;
+    if (round->to_widen == NULL || worker->to_copy->len > 0)
+        return 0;
+    if (round->trx > worker->report.position.trx + 1) {
+        worker->cut_before = round->trx;
+        return 0;
+    }
+    round->has_begun = false;
+    round->failure = (struct batch_failure){round->to_widen, round->trx};
+    return follow_widen(worker, round->to_widen, round->wider, round->is_ddl, error);
+}
+
+static int commit(struct round *round, struct error *error)
+{
+    struct worker *worker = round->worker;
+
+    if (resolver_publish(worker->resolver, error) != 0 ||
+        ledger_commit(worker->ledger, &round->reached, error) != 0)
+        return -1;
+    worker->report.position = round->reached;
+    worker->report.is_healthy = true;
+    return 0;
 }
 
 static int play(struct round *round, struct error *error)
@@ -187,21 +124,17 @@ static int play(struct round *round, struct error *error)
         cursor_seek_trx(worker->cursor, worker->report.position.trx + 1, error) != 0)
         return -1;
     worker->is_positioned = true;
-    if (read_events(round, error) != 0)
+
+    int is_cut = read_events(round, error);
+    if (is_cut < 0 || round->events == 0)
+        return MIN(is_cut, 0);
+    if (is_cut)
+        return round_undo(round, error) == 0 ? 1 : -1;
+    if (!round_is_void(round) && round_finish(round, error) != 0)
         return -1;
-    if (round->events == 0)
-        return 0;
-    if (worker->to_copy->len == 0 &&
-        (flush(round, error) != 0 ||
-         (round->cascades != NULL && cascades_finish(round->cascades, error) != 0)))
-        return -1;
-    if (worker->to_copy->len > 0)
-        return undo(round, error) == 0 ? 1 : -1;
-    if (ledger_commit(worker->ledger, &round->reached, error) != 0)
-        return -1;
-    worker->report.position = round->reached;
-    worker->report.is_healthy = true;
-    return 1;
+    if (round_is_void(round))
+        return round_undo(round, error) == 0 && widen(round, error) == 0 ? 1 : -1;
+    return commit(round, error) == 0 ? 1 : -1;
 }
 
 /* A change that does not fit may follow from something that the channel noticed only later. */
@@ -210,7 +143,8 @@ static bool copy_if_gap_follows(struct worker *worker, struct applied_table *tab
     struct error ignored;
     struct event event;
 
-    if (table == NULL || !worker_copies(worker) ||
+    if (table == NULL || !worker_copies(worker) || worker->report.is_in_ring ||
+        worker->job->has_until || config_is(worker->job->config, "ddl", "stop") ||
         cursor_seek_trx(worker->cursor, worker->report.position.trx + 1, &ignored) != 0)
         return false;
     for (int i = 0; i < LOOK_AHEAD_EVENTS && cursor_next(worker->cursor, &event, &ignored) > 0;
@@ -224,43 +158,145 @@ static bool copy_if_gap_follows(struct worker *worker, struct applied_table *tab
     return false;
 }
 
-int replay_advance(struct worker *worker, struct error *error)
+static int get_stuck(struct worker *worker, uint64_t trx, const struct error *conflict,
+                     struct error *error)
+{
+    struct event first;
+    bool is_found = cursor_seek_trx(worker->cursor, trx, error) == 0 &&
+                    cursor_next(worker->cursor, &first, error) > 0;
+
+    worker->report.stuck_trx = trx;
+    *error = *conflict;
+    error->class = ERROR_FATAL;
+    return error_wrap(error, "stuck on trx %" PRIu64 " at %s", trx,
+                      is_found ? first.position : "an unknown position");
+}
+
+/* A round that the target refuses is tried again with more care: with a look at the target's rows
+ * if conflicts are to be settled, then row by row, and then only up to the row's transaction. */
+static int recover(struct round *round, struct error *error)
+{
+    struct worker *worker = round->worker;
+    uint64_t next_trx = worker->report.position.trx + 1;
+    uint64_t blamed = round->failure.trx;
+    bool is_next = blamed != 0 ? blamed == next_trx : round->trx == next_trx;
+    struct error conflict = *error;
+
+    if (round->is_row_by_row && is_next)
+        resolver_publish_stuck(worker->resolver, next_trx);
+    if (round_undo(round, error) != 0)
+        return -1;
+    if (!round->resolves && resolver_settles(worker->resolver)) {
+        worker->resolves_until = round->trx;
+    } else if (!round->is_row_by_row) {
+        if (round->failure.table != NULL)
+            round->failure.table->keeps_order = true;
+        worker->row_by_row_until = round->trx;
+    } else if (!is_next) {
+        /* A failure with no row to blame, as at the commit, is narrowed down by halves. */
+        worker->row_by_row_until =
+            blamed != 0 ? blamed - 1 : next_trx + (round->trx - next_trx) / 2;
+        worker->suspect_trx = blamed;
+    } else if (!copy_if_gap_follows(worker, round->failure.table)) {
+        if (round->resolves || worker->suspect_trx == next_trx)
+            return get_stuck(worker, next_trx, &conflict, error);
+        worker->suspect_trx = worker->row_by_row_until = next_trx;
+    }
+    return 1;
+}
+
+static struct round new_round(struct worker *worker)
 {
     uint64_t next_trx = worker->report.position.trx + 1;
-    struct round round = {.worker = worker,
+
+    if (next_trx == worker->suspect_trx)
+        worker->row_by_row_until = next_trx;
+    return (struct round){.worker = worker,
                           .is_row_by_row = next_trx <= worker->row_by_row_until,
+                          .resolves = resolver_sees_all(worker->resolver) ||
+                                      next_trx <= worker->resolves_until ||
+                                      next_trx == worker->suspect_trx,
                           .reached = worker->report.position};
+}
+
+static int settle(struct worker *worker, struct error *error)
+{
+    if (follow_settle(worker, error) == 0)
+        return 0;
+    if (error->class == ERROR_CONFLICT)
+        error->class = ERROR_FATAL;
+    return -1;
+}
+
+int replay_advance(struct worker *worker, struct error *error)
+{
+    g_auto(round_t) round = new_round(worker);
     int result = play(&round, error);
 
-    cascades_free(round.cascades);
-    if (result >= 0 || error->class != ERROR_CONFLICT)
-        return result;
+    if (result < 0)
+        return error->class == ERROR_CONFLICT ? recover(&round, error) : -1;
+    return settle(worker, error) != 0 ? -1 : result;
+}
 
-    struct error conflict = *error;
-    if (undo(&round, error) != 0)
+int replay_skip(struct worker *worker, struct error *error)
+{
+    g_autoptr(GPtrArray) gaps = g_ptr_array_new();
+    g_auto(round_t)
+        round = {worker, .skips = true, .skipped_gaps = gaps, .reached = worker->report.position};
+
+    worker->is_positioned = false;
+    if (cursor_seek_trx(worker->cursor, worker->report.position.trx + 1, error) != 0 ||
+        read_events(&round, error) < 0)
         return -1;
-    if (!round.is_row_by_row) {
-        if (round.failure.table != NULL)
-            round.failure.table->keeps_order = true;
-        worker->row_by_row_until = round.trx;
-        return 1;
+    for (guint i = 0; i < gaps->len; i++) {
+        if (table_make_pending(worker, gaps->pdata[i], error) != 0)
+            return -1;
     }
+    if (round_finish(&round, error) != 0 || commit(&round, error) != 0)
+        return -1;
+    return settle(worker, error);
+}
 
-    /* A failure with no row to blame, as at the commit, is narrowed down by halves. */
-    if (round.failure.trx > next_trx || (round.failure.trx == 0 && round.trx > next_trx)) {
-        worker->row_by_row_until =
-            round.failure.trx != 0 ? round.failure.trx - 1 : next_trx + (round.trx - next_trx) / 2;
-        return 1;
+static int play_for_table(struct round *round, const struct copy_state *pending,
+                          struct error *error)
+{
+    struct worker *worker = round->worker;
+    uint64_t last = worker->report.position.trx;
+    struct event event;
+    int found = round->only->state.trx < last;
+
+    if (found && cursor_seek_trx(worker->cursor, round->only->state.trx + 1, error) != 0)
+        return -1;
+    while (found > 0 && !round_is_void(round) &&
+           (found = cursor_next(worker->cursor, &event, error)) > 0 && event.trx <= last) {
+        if (round_take(round, &event, error) != 0)
+            return -1;
     }
-    if (copy_if_gap_follows(worker, round.failure.table))
-        return 1;
+    if (found < 0 || round_is_void(round) || worker->unsettled->len > 0)
+        return MIN(found, 0);
+    if (round_finish(round, error) != 0 ||
+        ledger_set_state(worker->ledger, pending, &round->only->state, error) != 0 ||
+        commit(round, error) != 0)
+        return -1;
+    return 1;
+}
 
-    struct event first;
-    bool is_found = cursor_seek_trx(worker->cursor, next_trx, error) == 0 &&
-                    cursor_next(worker->cursor, &first, error) > 0;
-    worker->report.stuck_trx = next_trx;
-    *error = conflict;
-    error->class = ERROR_FATAL;
-    return error_wrap(error, "stuck on trx %" PRIu64 " at %s", next_trx,
-                      is_found ? first.position : "an unknown position");
+int replay_catch_up(struct worker *worker, struct applied_table *table,
+                    const struct copy_state *state, struct error *error)
+{
+    g_auto(round_t) round = {worker, .resolves = resolver_settles(worker->resolver), .only = table,
+                             .reached = worker->report.position};
+    struct copy_state pending = table->state;
+
+    table->state = *state;
+    table->is_aside = worker->is_positioned = false;
+    table->judged_trx = 0;
+
+    int result = play_for_table(&round, &pending, error);
+    table->state = pending;
+    if (result > 0)
+        table_take_state(table, state);
+    if (result > 0 || (result < 0 && error->class != ERROR_CONFLICT))
+        return result;
+    return round_undo(&round, error);
 }

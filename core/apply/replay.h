@@ -1,9 +1,16 @@
-/* Applies the log, some whole source transactions to each target transaction. */
+/* Applies the log to the target, a round at a time. */
 #pragma once
 
 #include "core/apply/worker.h"
 
-/* Does one round. Returns 0 if the log had nothing, 1 if there may be more to do, or -1.
- * A round that the target refuses is done again row by row, which applies all that comes before
- * the cause, and names it. A round may also end by adding to `to_copy`. */
+/* Applies some whole transactions, or finds that a table must be copied first.
+ * Returns 1 if there may be more to do, 0 if there is nothing that it may apply now, or -1. */
 int replay_advance(struct worker *worker, struct error *error);
+
+/* Moves the position past the next transaction, and notes its rows as conflicts. */
+int replay_skip(struct worker *worker, struct error *error);
+
+/* Applies the table's events from its state's up to the position, and stores that state. Returns 1;
+ * 0 if they cannot simply be applied; or -1. */
+int replay_catch_up(struct worker *worker, struct applied_table *table,
+                    const struct copy_state *state, struct error *error);

@@ -1,5 +1,8 @@
 #include "core/apply/tables.h"
 
+#include "core/apply/resolver.h"
+#include "core/apply/scope.h"
+#include "core/apply/trail.h"
 #include "core/model/fit.h"
 
 static void free_table(void *data)
@@ -9,6 +12,9 @@ static void free_table(void *data)
     copy_state_clear(&table->state);
     schema_unref(table->to_copy);
     schema_unref(table->latest);
+    schema_unref(table->newest);
+    g_clear_pointer(&table->shapes, g_ptr_array_unref);
+    g_free(table->trail_before);
     g_free(table);
 }
 
@@ -17,6 +23,8 @@ void tables_init(struct worker *worker)
     worker->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
     worker->destinations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     worker->to_copy = g_ptr_array_new();
+    worker->unsettled = g_ptr_array_new();
+    worker->trails = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
 void table_unbind(struct worker *worker, struct applied_table *table)
@@ -32,6 +40,7 @@ void tables_forget_all(struct worker *worker)
     for (GList *each = tables; each != NULL; each = each->next)
         table_unbind(worker, each->data);
     g_ptr_array_set_size(worker->to_copy, 0);
+    g_ptr_array_set_size(worker->unsettled, 0);
     g_hash_table_remove_all(worker->destinations);
     g_hash_table_remove_all(worker->tables);
 }
@@ -40,6 +49,8 @@ void tables_clear(struct worker *worker)
 {
     tables_forget_all(worker);
     g_ptr_array_unref(worker->to_copy);
+    g_ptr_array_unref(worker->unsettled);
+    g_hash_table_unref(worker->trails);
     g_hash_table_unref(worker->destinations);
     g_hash_table_unref(worker->tables);
 }
@@ -85,6 +96,50 @@ static const struct applied_table *claim_destination(struct worker *worker,
     return first != NULL ? first : table;
 }
 
+void table_take_state(struct applied_table *table, const struct copy_state *state)
+{
+    struct copy_state old = table->state;
+
+    table->state = *state;
+    table->state.namespace = old.namespace;
+    table->state.name = old.name;
+    table->state.source_namespace = old.source_namespace;
+    table->state.source_name = old.source_name;
+    table->state.schema = state->schema != NULL ? schema_ref(state->schema) : NULL;
+    schema_unref(old.schema);
+    table->is_stored = true;
+    table->judged_trx = table->fitting = 0;
+    g_clear_pointer(&table->shapes, g_ptr_array_unref);
+}
+
+int table_store_state(struct worker *worker, struct applied_table *table,
+                      const struct copy_state *state, bool empties, struct error *error)
+{
+    const struct apply_position *position = &worker->report.position;
+
+    if (ledger_begin(worker->ledger, position->trx, error) != 0 ||
+        ledger_set_state(worker->ledger, table->is_stored ? &table->state : NULL, state, error) !=
+            0 ||
+        (empties && table_empty_own(worker, table, trail_start(worker, table), error) != 0) ||
+        ledger_commit(worker->ledger, position, error) != 0)
+        return -1;
+    if (state != NULL)
+        table_take_state(table, state);
+    table->is_stored = state != NULL;
+    return 0;
+}
+
+int table_make_pending(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    struct copy_state state = table->state;
+
+    state.log_id = log_id(worker->job->log);
+    state.trx = 0;
+    state.point[0] = '\0';
+    state.is_pending = true;
+    return table_store_state(worker, table, &state, false, error);
+}
+
 void tables_take_states(struct worker *worker, GArray *states)
 {
     for (guint i = states->len; i-- > 0;) {
@@ -95,10 +150,7 @@ void tables_take_states(struct worker *worker, GArray *states)
             strcmp(table->state.name, state->name) != 0)
             continue;
         claim_destination(worker, table);
-        table->is_stored = true;
-        table->state.log_id = state->log_id;
-        table->state.trx = state->trx;
-        g_strlcpy(table->state.point, state->point, sizeof table->state.point);
+        table_take_state(table, state);
         g_array_remove_index_fast(states, i);
     }
 }
@@ -121,6 +173,11 @@ int tables_drop_states(struct worker *worker, const GArray *states, struct error
 
 bool table_is_followed(const struct worker *worker, const struct applied_table *table)
 {
+    return table_is_ours(worker, table) && !table->state.is_pending;
+}
+
+bool table_is_ours(const struct worker *worker, const struct applied_table *table)
+{
     return table->is_stored && table->state.log_id == log_id(worker->job->log);
 }
 
@@ -137,6 +194,17 @@ bool table_copy_holds(const struct worker *worker, struct applied_table *table,
                              worker->source->compare_positions(event->position, state->point) < 0);
     }
     return table->is_in_copy && (event->change.op != OP_GAP || event->trx <= state->trx);
+}
+
+const struct applied_table *tables_find_holder(struct worker *worker, const struct event *event)
+{
+    g_autoptr(GList) tables = g_hash_table_get_values(worker->tables);
+
+    for (GList *each = tables; each != NULL; each = each->next) {
+        if (table_is_followed(worker, each->data) && table_copy_holds(worker, each->data, event))
+            return each->data;
+    }
+    return NULL;
 }
 
 void table_note_schema(struct applied_table *table, const struct schema *schema)
@@ -194,7 +262,10 @@ int table_bind(struct worker *worker, struct applied_table *table, const struct 
     if (table->bound == NULL)
         return -1;
     worker->has_triggers |= table->bound->runs_triggers;
-    return 0;
+    if (resolver_check_table(worker->resolver, table, error) == 0)
+        return 0;
+    table_unbind(worker, table);
+    return -1;
 }
 
 int table_check_values(const struct applied_table *table, struct slice row, struct error *error)

@@ -18,7 +18,20 @@ void tables_take_states(struct worker *worker, GArray *states);
 int tables_drop_states(struct worker *worker, const GArray *states, struct error *error);
 
 /* Whether the target's rows came from this log. */
+bool table_is_ours(const struct worker *worker, const struct applied_table *table);
+/* Whether, besides, they are not waiting for a new copy. */
 bool table_is_followed(const struct worker *worker, const struct applied_table *table);
+
+/* Notes that the target has this state now. The table keeps its own names. */
+void table_take_state(struct applied_table *table, const struct copy_state *state);
+/* The rest of these have a transaction of their own. With NULL the state is deleted. */
+int table_store_state(struct worker *worker, struct applied_table *table,
+                      const struct copy_state *state, bool empties, struct error *error);
+int table_make_pending(struct worker *worker, struct applied_table *table, struct error *error);
+
+/* A table whose copy holds the event's transaction, or NULL. */
+const struct applied_table *tables_find_holder(struct worker *worker, const struct event *event);
+
 bool table_copy_holds(const struct worker *worker, struct applied_table *table,
                       const struct event *event);
 /* Sets `latest`. */

@@ -1,4 +1,5 @@
-/* The state that the parts of an applier's worker share. */
+/* A connection to an applier's target, with its rules and its tables. An applier runs on one, and
+ * a check, a verification or a copy beside it opens another. */
 #pragma once
 
 #include "core/apply/job.h"
@@ -12,10 +13,25 @@ struct applied_table {
     bool is_stored;          /* the state has a row on the target */
     struct schema *to_copy;  /* set while it waits for a copy */
     struct schema *latest;   /* the channel's, until the log has shown one */
+    bool is_aside;           /* it is being copied while the others flow */
+    bool has_failed_aside;
 
     /* For the schema of its latest event. */
     struct projection *projection;
     struct target_table *bound;
+
+    /* The schemas, besides the state's, that the target's table has been widened for; or NULL. */
+    GPtrArray *shapes;
+    uint64_t fitting; /* the fingerprint of the latest one found to need no widening */
+    /* What its latest ddl event in this round says, or NULL. It has no columns after a drop. */
+    struct schema *newest;
+    bool has_statement; /* that event has */
+    bool is_left_alone; /* it is an echo, or has been skipped */
+
+    /* The places that its changes in the batch have been, before and with the source. */
+    char *trail_before;
+    const char *trail;
+    bool is_echo; /* the target is among them */
 
     bool keeps_order;                /* a set of its changes has failed before */
     struct net_changes *net_changes; /* the batch's */
@@ -33,18 +49,38 @@ struct worker {
     struct ledger *ledger;
     struct selection *selection;
     struct rules *rules;
+    unsigned applied_ops; /* a bit for each */
     struct apply_report report;
+    /* If set, gets the report in place of the job. */
+    void (*take_report)(void *data, const struct apply_report *report);
+    void *report_data;
 
     GHashTable *tables;       /* identity on the source -> struct applied_table */
     GHashTable *destinations; /* identity on the target -> the first selected one that goes there */
     GPtrArray *to_copy;       /* struct applied_table */
+    GPtrArray *unsettled;     /* the same */
+    GHashTable *trails;       /* holds their texts */
     bool has_triggers;
 
     struct cursor *cursor;
     bool is_positioned; /* the cursor stands after the target's position */
     uint64_t row_by_row_until;
+    uint64_t resolves_until;
+    uint64_t suspect_trx; /* it has failed, and is to be looked at by itself */
+    uint64_t cut_before;  /* a transaction that must be the first of its round */
+    uint64_t until_trx;   /* the first beyond `until`, once that is known */
+    struct hold hold;
     struct batch *batch;
+    struct resolver *resolver;
 };
+
+/* Connects to the target. Close the worker whatever the result. */
+int worker_open(struct worker *worker, struct task *task, struct apply_job *job,
+                struct error *error);
+void worker_close(struct worker *worker);
+
+typedef struct worker worker_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(worker_t, worker_close)
 
 /* Publishes `report`. */
 void worker_report(struct worker *worker);

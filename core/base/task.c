@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 struct task {
-    const struct task_calls *calls;
+    struct task_calls calls;
+    struct task *parent;
+    atomic_bool has_ended;
     void *data;
     GThread *thread;
     int wake_fd;
@@ -38,28 +40,41 @@ static void post(GSourceFunc call, struct task *task)
     g_idle_add_full(G_PRIORITY_DEFAULT, call, task, NULL);
 }
 
-static gboolean on_ended(void *data)
+static void free_task(struct task *task)
 {
-    struct task *task = data;
-
-    if (task->thread != NULL)
-        g_thread_join(task->thread);
-    tasks_running--;
-    task->calls->ended(task->data, task->failed ? &task->error : NULL);
     if (task->wake_fd >= 0)
         close(task->wake_fd);
     g_mutex_clear(&task->lock);
     g_free(task->waiting_on);
     g_free(task);
+}
+
+static gboolean on_ended(void *data)
+{
+    struct task *task = data;
+
+    g_clear_pointer(&task->thread, g_thread_join);
+    tasks_running--;
+    task->calls.ended(task->data, task->failed ? &task->error : NULL);
+    free_task(task);
     return G_SOURCE_REMOVE;
+}
+
+static void end(struct task *task)
+{
+    atomic_store(&task->has_ended, true);
+    if (task->parent != NULL)
+        task_wake(task->parent);
+    else
+        post(on_ended, task);
 }
 
 static void *work(void *data)
 {
     struct task *task = data;
 
-    task->failed = task->calls->run(task, task->data, &task->error) != 0;
-    post(on_ended, task);
+    task->failed = task->calls.run(task, task->data, &task->error) != 0;
+    end(task);
     return NULL;
 }
 
@@ -69,12 +84,12 @@ int task_fail_as_exhausted(struct error *error)
     return error_hint(error, "raise its limits (ulimit -u, ulimit -n)");
 }
 
-struct task *task_start(const struct task_calls *calls, void *data)
+static struct task *start(struct task_calls calls, struct task *parent, void *data)
 {
     struct task *task = g_new0(struct task, 1);
 
-    tasks_running++;
     task->calls = calls;
+    task->parent = parent;
     task->data = data;
     g_mutex_init(&task->lock);
     task->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -83,9 +98,37 @@ struct task *task_start(const struct task_calls *calls, void *data)
     if (task->thread == NULL) {
         task->failed = true;
         task_fail_as_exhausted(&task->error);
-        post(on_ended, task);
+        end(task);
     }
     return task;
+}
+
+struct task *task_start(const struct task_calls *calls, void *data)
+{
+    tasks_running++;
+    return start(*calls, NULL, data);
+}
+
+struct task *task_fork(struct task *parent,
+                       int (*run)(struct task *task, void *data, struct error *error), void *data)
+{
+    return start((struct task_calls){.run = run}, parent, data);
+}
+
+bool task_has_ended(const struct task *child)
+{
+    return atomic_load(&child->has_ended);
+}
+
+int task_join(struct task *child, struct error *error)
+{
+    g_clear_pointer(&child->thread, g_thread_join);
+
+    bool failed = child->failed;
+    if (failed)
+        *error = child->error;
+    free_task(child);
+    return failed ? -1 : 0;
 }
 
 void task_cancel(struct task *task)
@@ -158,13 +201,13 @@ static gboolean on_progressed(void *data)
     struct task *task = data;
 
     atomic_store(&task->notified, false);
-    task->calls->progressed(task->data);
+    task->calls.progressed(task->data);
     return G_SOURCE_REMOVE;
 }
 
 void task_notify(struct task *task)
 {
-    if (task->calls->progressed != NULL && !atomic_exchange(&task->notified, true))
+    if (task->calls.progressed != NULL && !atomic_exchange(&task->notified, true))
         post(on_progressed, task);
 }
 

@@ -34,6 +34,13 @@ char *task_waiting_on(struct task *task);
 
 /* The rest is for the worker. */
 
+/* Starts a task beside the worker's, which wakes that at its end and tells the loop nothing. The
+ * worker must join it, which frees it and gives its result. */
+struct task *task_fork(struct task *parent,
+                       int (*run)(struct task *task, void *data, struct error *error), void *data);
+bool task_has_ended(const struct task *child);
+int task_join(struct task *child, struct error *error);
+
 /* Waits until `fd` (-1 for none) has one of `events`, a wake, or the time (-1 for ever).
  * Returns the events of `fd`, possibly none, or -1 if cancelled. */
 int task_wait(struct task *task, int fd, short events, int milliseconds, struct error *error);

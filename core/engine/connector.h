@@ -35,6 +35,12 @@ struct connector {
     /* Whether two positions count along one server's log. NULL if a channel cannot move to
      * another without a gap. */
     bool (*share_history)(const char *a, const char *b);
+    /* Appends the word that stands in a trail for a namespace of the source, of a-z 0-9 . and at
+     * most 40 long. */
+    void (*name_place)(const struct checkpoint *checkpoint, const char *namespace, GString *trail);
+    /* A quick guess at the rows that the tables have, in all. */
+    int (*estimate_rows)(struct task *task, const struct config *connection,
+                         const GPtrArray *schemas, uint64_t *rows, struct error *error);
     /* Appends lines to a channel's `status`. May be NULL. */
     void (*show_checkpoint)(const struct checkpoint *checkpoint, GString *status);
 

@@ -5,6 +5,7 @@
  * column its extent. A column that is not native is no array, money or time with a zone. */
 #pragma once
 
+#include "core/engine/alteration.h"
 #include "core/engine/connector.h"
 #include "core/log/block.h"
 
@@ -98,7 +99,32 @@ struct target_ops {
     int (*prepare_to_create)(struct target *target, const struct schema *schema, bool dry,
                              struct error *error);
 
+    /* Outside a transaction. A failure leaves none open. */
+    int (*alter)(struct target *target, const struct alteration *alteration, struct error *error);
+
+    bool has_one_writer; /* so a second connection cannot write while the first does */
+
+    /* Whether a place in a trail is this target's namespace. Returns 1 or 0, or -1. This and `mark`
+     * are NULL for an engine that is no source. */
+    int (*is_place)(struct target *target, const char *namespace, const char *place,
+                    struct error *error);
+
+    /* Starts a transaction that only reads, and sees the target as it is now. `rollback` ends it.
+     */
+    int (*start_reading)(struct target *target, struct error *error);
+    /* Calls `take` for each row that meets the condition, which may be NULL, in bounded memory,
+     * until it fails. A row has the schema's columns, each as canonical text of the column's type
+     * as far as the target's value can be one. With `locks` they stay as they are until the commit.
+     */
+    int (*read_rows)(struct target *target, struct target_table *table, const char *condition,
+                     bool locks, int (*take)(void *data, struct slice row, struct error *error),
+                     void *data, struct error *error);
+
     /* The rest is for use inside a transaction, and none of it may commit. */
+
+    /* Tells a channel on this target the trail of the changes that follow in the transaction. It
+     * locks nothing that another connection needs. */
+    int (*mark)(struct target *target, const char *trail, struct error *error);
 
     /* A new table gets its key and indexes once it has been loaded. Either may be NULL. */
     int (*create_table)(struct target *target, const struct schema *schema, struct error *error);

@@ -241,6 +241,7 @@ static bool read_change(struct block_reader *reader, unsigned tag, struct event 
         .last = tag & CHANGE_LAST,
         .time = reader->time,
         .position = reader->position,
+        .trail = "",
     };
     reader->next_trx += event->last;
     return !in->overrun;

@@ -84,6 +84,11 @@ enum {
     POSITION_SIZE = 320
 };
 
+/* Room for a trail: the words for the places that a change has been, with commas between. */
+enum {
+    TRAIL_SIZE = 512
+};
+
 #define NO_NUMBER UINT64_MAX
 
 /* A change as the log holds it. */
@@ -94,4 +99,5 @@ struct event {
     bool last;       /* of its transaction */
     int64_t time;    /* of the commit, in microseconds since 1970 */
     const char *position;
+    const char *trail; /* empty unless an applier wrote the change on the source */
 };

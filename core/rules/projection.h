@@ -32,7 +32,11 @@ struct projection {
     struct schema *from;
     struct schema *to; /* as core/engine/target.h describes it */
     bool is_verbatim;  /* every row passes as it is */
-    bool filters;      /* some rows may not pass */
+    /* The column in `to` that tells this source's rows from others', and its value. */
+    bool has_tag;
+    size_t tag_column;
+    struct slice tag;
+    bool filters; /* some rows may not pass */
 };
 
 /* Fails with ERROR_CONFLICT on a rule that does not fit the schema. */

@@ -1,0 +1,19 @@
+/* Copies a pending table on a connection of its own, while the others keep flowing. The table's
+ * events are passed over meanwhile, and made up for once its rows are there. Its state stays
+ * pending until then, so a crash only leads to another copy. */
+#pragma once
+
+#include "core/apply/worker.h"
+
+struct aside;
+
+/* Takes the tables for which that is possible out of those to copy. NULL if there are none. */
+struct aside *aside_start(struct worker *worker);
+void aside_stop(struct aside *aside);
+
+/* Whether aside_tend has something to do. The worker is woken when that becomes true. */
+bool aside_has_news(struct aside *aside);
+
+/* Between rounds. Returns 1 if a table has come into step or must be copied in the usual way; 0; or
+ * -1. Sets `aside` to NULL once all is done. */
+int aside_tend(struct aside **aside, struct worker *worker, struct error *error);

@@ -1,0 +1,329 @@
+#include "core/apply/follow.h"
+
+#include "core/apply/difference.h"
+#include "core/apply/tables.h"
+#include "core/apply/trail.h"
+
+/* The target's side of two of the source's schemas. */
+struct comparison {
+    struct projection *old; /* NULL if it is not known, or the rules no longer fit it */
+    struct projection *new;
+    struct difference difference;
+};
+
+static void clear_comparison(struct comparison *comparison)
+{
+    difference_clear(&comparison->difference);
+    g_clear_pointer(&comparison->old, projection_free);
+    g_clear_pointer(&comparison->new, projection_free);
+}
+
+typedef struct comparison comparison_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(comparison_t, clear_comparison)
+
+static int compare(struct worker *worker, const struct schema *old, const struct schema *new,
+                   bool guesses, struct comparison *comparison, struct error *error)
+{
+    struct error ignored;
+
+    *comparison =
+        (struct comparison){old != NULL ? projection_new(worker->rules, old, &ignored) : NULL,
+                            .new = projection_new(worker->rules, new, error)};
+    if (comparison->new == NULL)
+        return -1;
+    difference_find(comparison->old != NULL ? comparison->old->to : NULL, comparison->new->to,
+                    guesses, &comparison->difference);
+    return 0;
+}
+
+static bool alters(const struct worker *worker)
+{
+    return config_is(worker->job->config, "ddl", "follow") ||
+           config_is(worker->job->config, "ddl", "keep");
+}
+
+/* The latest schema that the target's table has been made for. */
+static const struct schema *present_shape(const struct applied_table *table)
+{
+    return table->shapes != NULL ? table->shapes->pdata[table->shapes->len - 1]
+                                 : table->state.schema;
+}
+
+static bool is_made_for(const struct applied_table *table, const struct schema *schema)
+{
+    for (guint i = 0; table->shapes != NULL && i < table->shapes->len; i++) {
+        if (difference_is_none(table->shapes->pdata[i], schema))
+            return true;
+    }
+    return table->state.schema != NULL && difference_is_none(table->state.schema, schema);
+}
+
+bool follow_is_due(struct worker *worker, struct applied_table *table, const struct schema *schema)
+{
+    if (table->fitting == schema->fingerprint)
+        return false;
+    if (alters(worker) && !is_made_for(table, schema))
+        return true;
+    table->fitting = schema->fingerprint;
+    return false;
+}
+
+bool follow_will_come(struct worker *worker, const struct applied_table *table,
+                      const struct schema *schema)
+{
+    return alters(worker) && table_is_ours(worker, table) && !is_made_for(table, schema);
+}
+
+static int alter(struct worker *worker, struct applied_table *table, struct alteration alteration,
+                 struct error *error)
+{
+    alteration.trail = table->trail != NULL ? table->trail : trail_start(worker, table);
+    table_unbind(worker, table);
+    if (worker->ops->alter(worker->target, &alteration, error) == 0)
+        return 0;
+    return error_wrap(error, "cannot change %s on the target as on the source",
+                      alteration.table->label);
+}
+
+static int alter_all(struct worker *worker, struct applied_table *table, const GArray *alterations,
+                     struct error *error)
+{
+    for (guint i = 0; i < alterations->len; i++) {
+        if (alter(worker, table, g_array_index(alterations, struct alteration, i), error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int refuse(const struct applied_table *table, const char *why, struct error *error)
+{
+    error_set(error, EINVAL, "%s.%s has changed its shape on the source, and %s",
+              table->state.source_namespace, table->state.source_name, why);
+    error_hint(error, "change it on the target yourself, and restart with `ddl = ignore`; set that "
+                      "back once the applier has caught up");
+    error->class = ERROR_CONFLICT;
+    return -1;
+}
+
+/* Other sources may still send rows of the old shape. Returns 1 or 0, or -1. */
+static int is_shared(struct worker *worker, const struct projection *projection,
+                     struct error *error)
+{
+    return ledger_is_shared(worker->ledger, projection->to, error);
+}
+
+static int add_columns(struct worker *worker, struct applied_table *table,
+                       const GArray *alterations, struct error *error)
+{
+    for (guint i = 0; i < alterations->len; i++) {
+        struct alteration alteration = g_array_index(alterations, struct alteration, i);
+        if ((alteration.kind == ALTER_ADD || alteration.kind == ALTER_TYPES) &&
+            alter(worker, table, alteration, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* A table whose shape was never stored counts as having the first that it can take. */
+static int adopt(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                 const GArray *additions, struct error *error)
+{
+    struct copy_state state = table->state;
+
+    if (table_bind(worker, table, schema, error) != 0 &&
+        (error->class != ERROR_CONFLICT || add_columns(worker, table, additions, error) != 0))
+        return -1;
+    state.schema = (struct schema *)schema;
+    return table_store_state(worker, table, &state, false, error);
+}
+
+int follow_widen(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                 bool is_ddl, struct error *error)
+{
+    g_auto(comparison_t) comparison;
+    const struct difference *difference = &comparison.difference;
+
+    if (compare(worker, present_shape(table), schema, false, &comparison, error) != 0)
+        return -1;
+    if (present_shape(table) == NULL)
+        return adopt(worker, table, schema, difference->widening, error);
+    if (is_ddl && difference->rewriting->len > 0) {
+        if (!worker_copies(worker) || worker->report.is_in_ring)
+            return refuse(table, "only a new copy would give the target the same rows", error);
+        table_want_copy(worker, table, schema);
+        return 0;
+    }
+    if ((is_ddl ? alter_all : add_columns)(worker, table, difference->widening, error) != 0)
+        return -1;
+    if (table->shapes == NULL)
+        table->shapes = g_ptr_array_new_with_free_func(schema_unref);
+    g_ptr_array_add(table->shapes, schema_ref(schema));
+    return 0;
+}
+
+/* Where a source logs no statement, it cannot tell its own DDL from an applier's either. In a ring,
+ * a drop could then come back and hit what has taken the name since. */
+static bool may_drop(const struct worker *worker, const struct applied_table *table)
+{
+    return config_is(worker->job->config, "ddl", "follow") && !table->is_left_alone &&
+           (table->has_statement || !worker->report.is_in_ring);
+}
+
+static int narrow(struct worker *worker, struct applied_table *table,
+                  const struct comparison *comparison, struct error *error)
+{
+    const GArray *alterations = comparison->difference.narrowing;
+    int shares = alterations->len > 0 ? is_shared(worker, comparison->new, error) : 0;
+
+    for (guint i = 0; shares >= 0 && i < alterations->len; i++) {
+        struct alteration alteration = g_array_index(alterations, struct alteration, i);
+        if ((alteration.kind != ALTER_DROP || (may_drop(worker, table) && !shares)) &&
+            alter(worker, table, alteration, error) != 0)
+            return -1;
+    }
+    return MIN(shares, 0);
+}
+
+static int narrow_from(struct worker *worker, struct applied_table *table, const struct schema *old,
+                       const struct schema *new, struct error *error)
+{
+    g_auto(comparison_t) comparison = {0};
+
+    if (old == NULL || difference_is_none(old, new))
+        return 0;
+    if (compare(worker, old, new, false, &comparison, error) != 0)
+        return -1;
+    return narrow(worker, table, &comparison, error);
+}
+
+/* With a tag, only its own rows go while others write to the table. */
+static int drop(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    g_autoptr(schema_ref_t) name =
+        schema_seal(schema_new("", table->state.namespace, table->state.name));
+    const struct schema *shape = present_shape(table);
+
+    if (!may_drop(worker, table))
+        return 0;
+
+    int shares = ledger_is_shared(worker->ledger, name, error);
+    if (shares < 0)
+        return -1;
+    if (shares && config_text(worker->job->config, "tag") == NULL)
+        return 0;
+    if (shares ? shape != NULL && table_bind(worker, table, shape, error) != 0
+               : alter(worker, table, (struct alteration){ALTER_DROP_TABLE, .table = name},
+                       error) != 0)
+        return -1;
+    return table_store_state(worker, table, NULL, shares && shape != NULL, error);
+}
+
+int follow_drop(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    table->has_statement = table->is_left_alone = false;
+    return drop(worker, table, error);
+}
+
+int follow_check_drop(struct worker *worker, const struct applied_table *table, struct error *error)
+{
+    g_autoptr(schema_ref_t) name =
+        schema_seal(schema_new("", table->state.namespace, table->state.name));
+
+    if (!may_drop(worker, table) || config_text(worker->job->config, "tag") != NULL ||
+        ledger_check_unshared(worker->ledger, "dropping", name, error) == 0)
+        return 0;
+    return error->code == EBUSY
+               ? error_hint(error, "set `ddl = keep` and restart, or skip this transaction")
+               : -1;
+}
+
+static int settle(struct worker *worker, struct applied_table *table, struct schema *newest,
+                  struct error *error)
+{
+    struct copy_state state = table->state;
+
+    if (!table_is_followed(worker, table))
+        return 0;
+    if (newest->columns->len == 0)
+        return drop(worker, table, error);
+    if (alters(worker) && !table->is_left_alone) {
+        if (narrow_from(worker, table, state.schema, newest, error) != 0)
+            return -1;
+        for (guint i = 0; table->shapes != NULL && i < table->shapes->len; i++) {
+            if (narrow_from(worker, table, table->shapes->pdata[i], newest, error) != 0)
+                return -1;
+        }
+    }
+    if (table->shapes == NULL && is_made_for(table, newest) && state.schema->cascades->len == 0 &&
+        newest->cascades->len == 0)
+        return 0;
+    state.schema = newest;
+    return table_store_state(worker, table, &state, false, error);
+}
+
+void follow_note(struct worker *worker, struct applied_table *table, const struct change *ddl,
+                 bool is_left_alone)
+{
+    if (table->newest == NULL)
+        g_ptr_array_add(worker->unsettled, table);
+    schema_unref(table->newest);
+    table->newest = schema_ref(ddl->schema);
+    table->has_statement = ddl->sql.data != NULL;
+    table->is_left_alone = is_left_alone;
+}
+
+int follow_settle(struct worker *worker, struct error *error)
+{
+    while (worker->unsettled->len > 0) {
+        struct applied_table *table = g_ptr_array_steal_index_fast(worker->unsettled, 0);
+        g_autoptr(schema_ref_t) newest = g_steal_pointer(&table->newest);
+        if (settle(worker, table, newest, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+void follow_forget(struct worker *worker)
+{
+    for (guint i = 0; i < worker->unsettled->len; i++)
+        g_clear_pointer(&((struct applied_table *)worker->unsettled->pdata[i])->newest,
+                        schema_unref);
+    g_ptr_array_set_size(worker->unsettled, 0);
+}
+
+/* The rows go first, since they may not survive. Until the copy is done, the table is pending. */
+static int rewrite(struct worker *worker, struct applied_table *table,
+                   const struct comparison *comparison, struct error *error)
+{
+    int shares = is_shared(worker, comparison->new, error);
+
+    if (shares != 0 || config_is(worker->job->config, "copy", "merge"))
+        return shares < 0 ? -1 : refuse(table, "the target's table also has others' rows", error);
+    if (table_make_pending(worker, table, error) != 0 ||
+        alter(worker, table, (struct alteration){ALTER_EMPTY, .table = comparison->new->to},
+              error) != 0)
+        return -1;
+    return alter_all(worker, table, comparison->difference.rewriting, error);
+}
+
+int follow_reshape(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                   struct error *error)
+{
+    g_autoptr(schema_ref_t) old =
+        present_shape(table) != NULL ? schema_ref(present_shape(table)) : NULL;
+    g_auto(comparison_t) comparison = {0};
+
+    table->has_statement = true;
+    table->is_left_alone = false;
+    if (!alters(worker) || !table_is_ours(worker, table))
+        return 0;
+    if (old != NULL ? difference_is_none(old, schema)
+                    : table_bind(worker, table, schema, error) == 0)
+        return 0;
+    if (compare(worker, old, schema, true, &comparison, error) != 0 ||
+        alter_all(worker, table, comparison.difference.widening, error) != 0 ||
+        (comparison.difference.rewriting->len > 0 &&
+         rewrite(worker, table, &comparison, error) != 0))
+        return -1;
+    return narrow(worker, table, &comparison, error);
+}

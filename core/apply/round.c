@@ -1,0 +1,260 @@
+#include "core/apply/round.h"
+
+#include "core/apply/cascade.h"
+#include "core/apply/follow.h"
+#include "core/apply/resolver.h"
+#include "core/apply/scope.h"
+#include "core/apply/tables.h"
+#include "core/apply/trail.h"
+
+enum {
+    BATCH_BYTES = 6 << 20
+};
+
+void round_clear(struct round *round)
+{
+    g_clear_pointer(&round->cascades, cascades_free);
+    g_clear_pointer(&round->wider, schema_unref);
+}
+
+static size_t held_bytes(const struct worker *worker)
+{
+    return batch_size(worker->batch) + resolver_size(worker->resolver);
+}
+
+bool round_is_nearly_full(const struct round *round)
+{
+    return round->is_full || held_bytes(round->worker) >= BATCH_BYTES / 4 * 3;
+}
+
+static int flush(struct round *round, struct error *error)
+{
+    struct worker *worker = round->worker;
+
+    if (!round->has_begun && ledger_begin(worker->ledger, worker->report.position.trx, error) != 0)
+        return -1;
+    round->has_begun = true;
+    if ((round->resolves && resolver_flush(worker->resolver, &round->failure, error) != 0) ||
+        batch_flush(worker->batch, worker, &round->failure, error) != 0)
+        return -1;
+    return cascades_are_pending(round->cascades) ? cascades_carry_out(round->cascades, error) : 0;
+}
+
+static int flush_table(struct round *round, struct error *error)
+{
+    return round->table->net_changes != NULL || resolver_size(round->worker->resolver) > 0
+               ? flush(round, error)
+               : 0;
+}
+
+static int blame(struct round *round, const struct event *event)
+{
+    round->failure = (struct batch_failure){round->table, event->trx};
+    return -1;
+}
+
+static int take_gap(struct round *round, const struct event *event, struct error *error)
+{
+    struct worker *worker = round->worker;
+    const char *label = event->change.schema->label;
+
+    if (round_is_void(round) && !worker_copies(worker))
+        return 0;
+    if (worker_copies(worker) && !worker->report.is_in_ring) {
+        table_want_copy(worker, round->table, event->change.schema);
+        return 0;
+    }
+    error_set(error, ENOTRECOVERABLE, "%s has changed in ways that the log does not hold", label);
+    if (worker->report.is_in_ring)
+        error_hint(error,
+                   "a new copy would replace the target's own changes to it. If that is right:"
+                   "  echo 'copy %s' > control;  or else skip this transaction",
+                   label);
+    else
+        error_hint(error, "set `copy = replace` and restart, to copy it again; or exclude it");
+    error->class = ERROR_CONFLICT;
+    return blame(round, event);
+}
+
+static int take_ddl(struct round *round, const struct event *event, struct error *error)
+{
+    const struct schema *schema = event->change.schema;
+
+    if (round_is_void(round))
+        return 0;
+    if (!config_is(round->worker->job->config, "ddl", "stop"))
+        return schema->columns->len > 0 ||
+                       follow_check_drop(round->worker, round->table, error) == 0
+                   ? 0
+                   : blame(round, event);
+    error_set(error, EINVAL, "%s has been %s on the source, and `ddl` is `stop`", schema->label,
+              schema->columns->len > 0 ? "altered" : "dropped");
+    error_hint(error,
+               "see the channel's event at offset %" G_GUINT64_FORMAT ", do the same on the "
+               "target, and then: echo 'skip %" G_GUINT64_FORMAT "' > control",
+               event->offset, event->trx);
+    error->class = ERROR_CONFLICT;
+    return blame(round, event);
+}
+
+/* What the batch holds of the table was made for its former binding, and goes first. So does
+ * everything that was netted before a table with triggers came to light. */
+static int bind(struct round *round, const struct event *event, struct error *error)
+{
+    struct worker *worker = round->worker;
+    struct applied_table *table = round->table;
+    bool had_triggers = worker->has_triggers;
+
+    if (table_is_bound_to(table, event->change.schema))
+        return 0;
+    if (flush_table(round, error) != 0)
+        return -1;
+    if (table_bind(worker, table, event->change.schema, error) != 0)
+        return blame(round, event);
+    return worker->has_triggers && !had_triggers ? flush(round, error) : 0;
+}
+
+static int add_change(struct round *round, const struct event *event, struct error *error)
+{
+    struct worker *worker = round->worker;
+    struct applied_table *table = round->table;
+    struct event projected = *event;
+    int passes = projection_change(table->projection, &event->change, &projected.change, error);
+    bool in_order = round->is_row_by_row || worker->has_triggers || table->keeps_order;
+
+    if (passes < 0 || (passes > 0 && projected.change.after.data != NULL &&
+                       table_check_values(table, projected.change.after, error) != 0))
+        return blame(round, event);
+    if (passes > 0 && round->resolves)
+        resolver_add(worker->resolver, table, &projected, in_order);
+    else if (passes > 0)
+        batch_add(worker->batch, table, &projected, in_order);
+    return 0;
+}
+
+static int truncate_table(struct round *round, const struct event *event, struct error *error)
+{
+    if (flush(round, error) != 0)
+        return -1;
+    if (table_empty_own(round->worker, round->table, round->table->trail, error) == 0)
+        return 0;
+    error_wrap(error, "cannot truncate %s", event->change.schema->label);
+    return blame(round, event);
+}
+
+static int apply_change(struct round *round, const struct event *event, struct error *error)
+{
+    struct applied_table *table = round->table;
+
+    if (bind(round, event, error) != 0)
+        return -1;
+    if (!table->bound->exists) {
+        table_want_copy(round->worker, table, event->change.schema);
+        return 0;
+    }
+    return event->change.op == OP_TRUNCATE ? truncate_table(round, event, error)
+                                           : add_change(round, event, error);
+}
+
+static int skip_event(struct round *round, const struct event *event, struct error *error)
+{
+    struct worker *worker = round->worker;
+
+    if (event->change.op == OP_GAP && worker_copies(worker) && !worker->report.is_in_ring)
+        g_ptr_array_add(round->skipped_gaps, round->table);
+    if (event->change.op >= OP_GAP || round->table->is_echo)
+        return 0;
+    return resolver_note_skipped(worker->resolver, round->table, event, error);
+}
+
+static int apply_event(struct round *round, const struct event *event, struct error *error)
+{
+    struct worker *worker = round->worker;
+    const struct change *change = &event->change;
+    struct applied_table *table = round->table;
+
+    if (!table->is_selected || table->is_aside || (round->only != NULL && table != round->only) ||
+        table_copy_holds(worker, table, event))
+        return 0;
+    if (!trail_is_current(table, event) &&
+        (flush_table(round, error) != 0 ||
+         (trail_take(worker, table, event, error) != 0 && blame(round, event) != 0)))
+        return -1;
+    if (!table_is_followed(worker, table)) {
+        if (change->op != OP_DDL)
+            table_want_copy(worker, table, change->schema);
+        return 0;
+    }
+    if (change->op == OP_DDL)
+        follow_note(worker, table, change, table->is_echo || round->skips);
+    if (round->skips)
+        return skip_event(round, event, error);
+    if (table->is_echo || !(worker->applied_ops >> change->op & 1))
+        return 0;
+    if (change->op == OP_GAP)
+        return take_gap(round, event, error);
+    if (change->op == OP_DDL && take_ddl(round, event, error) != 0)
+        return -1;
+    if (round_is_void(round) || (change->op == OP_DDL && change->schema->columns->len == 0))
+        return 0;
+    if (follow_is_due(worker, table, change->schema)) {
+        round->to_widen = table;
+        round->wider = schema_ref(change->schema);
+        round->is_ddl = change->op == OP_DDL;
+        return 0;
+    }
+    return change->op == OP_DDL ? 0 : apply_change(round, event, error);
+}
+
+/* A parent's change sets off its cascades whether or not the parent itself is applied. */
+static bool sets_off_cascade(const struct round *round, const struct event *event)
+{
+    return event->change.schema->cascades->len > 0 && !round_is_void(round) && !round->skips &&
+           round->only == NULL && (round->worker->applied_ops >> event->change.op & 1) &&
+           change_sets_off_cascade(&event->change);
+}
+
+int round_take(struct round *round, const struct event *event, struct error *error)
+{
+    struct worker *worker = round->worker;
+    const struct schema *schema = event->change.schema;
+
+    if (cascades_are_pending(round->cascades) && !cascades_can_join(round->cascades, event) &&
+        flush(round, error) != 0)
+        return -1;
+    if (round->table == NULL || round->table_id != schema->table_id) {
+        round->table_id = schema->table_id;
+        round->table = tables_get(worker, schema);
+    }
+    if (round->table->latest != schema && (round->only == NULL || round->only == round->table))
+        table_note_schema(round->table, schema);
+    if (apply_event(round, event, error) != 0)
+        return -1;
+    if (sets_off_cascade(round, event)) {
+        round->cascades = round->cascades != NULL ? round->cascades : cascades_new(worker);
+        cascades_add(round->cascades, event);
+    }
+    if (held_bytes(worker) < BATCH_BYTES)
+        return 0;
+    round->is_full = true;
+    worker_report(worker);
+    return flush(round, error);
+}
+
+int round_finish(struct round *round, struct error *error)
+{
+    if (flush(round, error) != 0)
+        return -1;
+    return round->cascades != NULL ? cascades_finish(round->cascades, error) : 0;
+}
+
+int round_undo(struct round *round, struct error *error)
+{
+    struct worker *worker = round->worker;
+
+    batch_clear(worker->batch);
+    resolver_forget(worker->resolver);
+    follow_forget(worker);
+    worker->is_positioned = false;
+    return round->has_begun ? worker->ops->rollback(worker->target, error) : 0;
+}

@@ -1,0 +1,53 @@
+#include "core/apply/scope.h"
+
+void table_put_scope(struct worker *worker, const struct applied_table *table, const char *lead,
+                     GString *sql)
+{
+    const struct projection *projection = table->projection;
+
+    if (!projection->has_tag)
+        return;
+    worker->ops->put_name(worker->target,
+                          schema_column(projection->to, projection->tag_column)->name,
+                          g_string_append(sql, lead));
+    worker->ops->put_value(worker->target, table->bound, projection->tag_column, projection->tag,
+                           g_string_append(sql, " = "));
+}
+
+static int run_in_scope(struct worker *worker, const struct applied_table *table, const char *head,
+                        const char *tail, struct sql_result *result, struct error *error)
+{
+    const struct schema *schema = table->bound->schema;
+    g_autoptr(GString) sql = g_string_new(head);
+
+    worker->ops->put_table(worker->target, schema->namespace, schema->name, sql);
+    table_put_scope(worker, table, " WHERE ", sql);
+    return worker->ops->run(worker->target, g_string_append(sql, tail)->str, result, error);
+}
+
+int table_has_own_rows(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    g_autoptr(GPtrArray) rows = sql_rows_new();
+
+    if (!table->projection->has_tag)
+        return worker->ops->has_rows(worker->target, table->bound, error);
+    return run_in_scope(worker, table, "SELECT 1 FROM ", " LIMIT 1",
+                        &(struct sql_result){.rows = rows}, error) == 0
+               ? rows->len > 0
+               : -1;
+}
+
+int table_empty_own(struct worker *worker, struct applied_table *table, const char *trail,
+                    struct error *error)
+{
+    if (ledger_mark(worker->ledger, trail, error) != 0)
+        return -1;
+    if (table->projection->has_tag)
+        return run_in_scope(worker, table, "DELETE FROM ", "", NULL, error);
+
+    int has_rows = table_has_own_rows(worker, table, error);
+    if (has_rows < 0 || (has_rows > 0 && ledger_check_unshared(worker->ledger, "emptying",
+                                                               table->bound->schema, error) != 0))
+        return -1;
+    return worker->ops->empty_table(worker->target, table->bound, error);
+}

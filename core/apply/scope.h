@@ -1,0 +1,14 @@
+/* The rows of a bound table that are an applier's own: with a tag, only those that have it. */
+#pragma once
+
+#include "core/apply/worker.h"
+
+/* Appends `lead` and the condition for those rows, if there is a tag. `lead` may end in an alias.
+ */
+void table_put_scope(struct worker *worker, const struct applied_table *table, const char *lead,
+                     GString *sql);
+/* Returns 1 or 0, or -1. */
+int table_has_own_rows(struct worker *worker, struct applied_table *table, struct error *error);
+/* Fails with ERROR_CONFLICT where that would erase another source's. */
+int table_empty_own(struct worker *worker, struct applied_table *table, const char *trail,
+                    struct error *error);

@@ -167,6 +167,8 @@ static uint64_t bytes_in_page(const struct plan *plan, guint place)
 
     if (!type->is_string)
         return g_str_has_prefix(type->name, "decimal") ? HASH_BYTES : sizeof(uint64_t);
+    if (schema_column(plan->schema, place)->key_rank > 0)
+        return MIN(bytes > 0 ? bytes : KEY_BYTES, KEY_BYTES / plan->key->len) + MOVED_OUT_BYTES;
     return bytes == 0 || bytes > UINT8_MAX ? MOVED_OUT_BYTES : bytes + 1;
 }
 
@@ -176,10 +178,8 @@ static void fit_in_page(struct plan *plan)
 {
     uint64_t total = 0;
 
-    for (guint i = 0; i < plan->types->len; i++) {
-        bool is_keyed = schema_column(plan->schema, i)->key_rank > 0 && type_at(plan, i)->is_string;
-        total += bytes_in_page(plan, i) + (is_keyed ? KEY_BYTES / plan->key->len : 0);
-    }
+    for (guint i = 0; i < plan->types->len; i++)
+        total += bytes_in_page(plan, i);
     for (guint i = plan->types->len; i-- > 0 && total > PAGE_BYTES;) {
         const struct column *column = schema_column(plan->schema, i);
         uint64_t bytes = bytes_in_page(plan, i);

@@ -95,9 +95,9 @@ static void put_bytes(struct slice text, GString *sql)
     char *at = bytes_room(sql, text.length);
     for (size_t i = strlen("\\x"); i + 1 < text.length; i += 2) {
         char byte = (char)(hex_value(text.data[i]) << 4 | hex_value(text.data[i + 1]));
-        if (byte == '\'' || byte == '\\')
-            *at++ = byte;
-        *at++ = byte;
+        if (byte == '\'' || byte == '\\' || byte == '\0')
+            *at++ = '\\';
+        *at++ = (char)(byte != '\0' ? byte : '0');
     }
     *at++ = '\'';
     bytes_done(sql, at);

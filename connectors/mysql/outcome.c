@@ -118,23 +118,32 @@ static bool is_passed_over(const struct reading *reading, struct table_name name
            (reading->opening.is_conditional && !outcome_list_has(&reading->list, name));
 }
 
+/* A table that is not known may exist all the same, and pass its rows to one that is. */
+static void alter_table(struct reading *reading, struct table_name name)
+{
+    g_auto(ddl_plan_t) plan = {0};
+    bool seems_absent = is_passed_over(reading, name);
+
+    ddl_plan_start(&plan, reading->tokens.text, name);
+    plan.changes_rows = reading->opening.ignores_errors;
+    ddl_read_alterations(&reading->tokens, &plan);
+    if (!seems_absent || plan.partner != DDL_NO_PARTNER)
+        carry_out(reading, &plan);
+}
+
 static void alter(struct reading *reading)
 {
     struct table_name name = read_name(reading);
-    g_auto(ddl_plan_t) plan = {0};
 
-    if (is_passed_over(reading, name))
+    if (reading->opening.object == DDL_TABLE) {
+        alter_table(reading, name);
+    } else if (is_passed_over(reading, name)) {
         return;
-    if (reading->opening.object == DDL_VIEW) {
+    } else if (reading->opening.object == DDL_VIEW) {
         outcome_list_put(&reading->list, OUTCOME_ALTERED, name,
                          definition_new(DEFINITION_VIEW, name.database, name.name));
-    } else if (reading->opening.object == DDL_SEQUENCE) {
-        outcome_list_put(&reading->list, OUTCOME_REWRITTEN, name, copy_if_known(reading, name));
     } else {
-        ddl_plan_start(&plan, reading->tokens.text, name);
-        plan.changes_rows = reading->opening.ignores_errors;
-        ddl_read_alterations(&reading->tokens, &plan);
-        carry_out(reading, &plan);
+        outcome_list_put(&reading->list, OUTCOME_REWRITTEN, name, copy_if_known(reading, name));
     }
 }
 
@@ -154,7 +163,8 @@ static void rename_table(struct reading *reading, struct table_name from)
     tokens_expect(&reading->tokens, "to");
 
     struct table_name to = read_name(reading);
-    if (!is_passed_over(reading, from))
+    if (!reading->tokens.has_failed &&
+        !(is_passed_over(reading, from) && outcome_list_has(&reading->list, to)))
         outcome_list_rename(&reading->list, from, to);
 }
 

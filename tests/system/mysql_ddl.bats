@@ -1,0 +1,206 @@
+#!/usr/bin/env bats
+# ddl and gap events from a binlog, which capture reads long after the statements.
+
+# engines: mysql-sqlite mariadb-mariadb
+# shellcheck source=tests/system/engines.bash
+source "$BATS_TEST_DIRNAME/engines.bash"
+
+# while_stopped [SQL...]: runs SQL (or stdin) on the source, and only then lets the channel see it.
+while_stopped() {
+    control "$CHANNEL" stop && db_sql "$SOURCE" "$@" && control "$CHANNEL" start &&
+        control "$CHANNEL" sync
+}
+
+# Makes notes.note(DATABASE, STEP), which prints a line of JSON for each column, with its values.
+create_note() {
+    db_sql source <<'SQL'
+set sql_log_bin = 0;
+create database if not exists notes;
+drop procedure if exists notes.note;
+delimiter //
+create procedure notes.note(base varchar(64), step int) begin
+    set group_concat_max_len = 1000000, sql_mode = '';
+    select group_concat('select json_object("step", ', step, ', "table", ', quote(table_name),
+            ', "place", ', ordinal_position, ', "name", ', quote(column_name),
+            ', "type", ', quote(convert(column_type using utf8mb4)),
+            ', "nullable", ', quote(is_nullable), ', "key", ', quote(column_key),
+            ', "values", group_concat(v order by v)) from (select ',
+            replace(case
+                when data_type regexp 'int$|decimal|bit' then 'concat(? + 0)'
+                when data_type regexp 'time' then 'concat(cast(? + 0 as decimal(20, 6)))'
+                when collation_name is null then 'hex(?)'
+                else 'hex(convert(? using utf8mb4))'
+            end, '?', concat('`', replace(column_name, '`', '``'), '`')),
+            ' v from ', base, '.', table_name, ') x' separator ' union all ')
+        into @query
+        from information_schema.columns join information_schema.tables using (table_schema, table_name)
+        where table_schema = base and table_type = 'BASE TABLE';
+    if @query is not null then
+        prepare query from @query;
+        execute query;
+    end if;
+end//
+SQL
+}
+
+# expect_history_of FILE: runs its lines while the channel is stopped, passing over those that the
+# server refuses, and compares the events with what the server said after each.
+expect_history_of() {
+    create_note && start_channel c "tables = $SCHEMA.*" && control "$CHANNEL" stop || return 1
+    awk -v base="$SCHEMA" '{ printf "/* %d */ %s;\ncall notes.note(\047%s\047, %d);\n", NR, $0, base, NR }' "$1" |
+        my_tool source mysql --force --comments --batch --raw --skip-column-names --binary-mode \
+            --default-character-set=utf8mb4 "$SCHEMA" >"$SANDBOX/notes" 2>"$SANDBOX/refusals" || true
+    control "$CHANNEL" start && control "$CHANNEL" sync &&
+        python3 "$BATS_TEST_DIRNAME/ddl_history.py" "$1" "$SANDBOX/notes" "$CHANNEL/history"
+}
+
+# expect_gaps TABLES SQL...: the statements give just these tables a gap.
+expect_gaps() {
+    local from
+    from=$(status_of "$CHANNEL" next_offset)
+    db_sql "$SOURCE" "${@:2}" && control "$CHANNEL" sync &&
+        expect_equal "gaps after ${*:2}" "$(jq -rs --argjson from "$from" \
+            'map(select(.offset >= $from and .op == "gap").table) | unique | join(" ")' \
+            "$CHANNEL/history")" "$1"
+}
+
+# expect_replica_or_stop TABLE: an applier does not alter tables, so it may stop and say why.
+expect_replica_or_stop() {
+    if control "$APPLIER" sync 2>/dev/null; then
+        db_expect_same "$SOURCE" "$TARGET" "$1"
+    else
+        expect_abnormal "$APPLIER" "$1"
+    fi
+}
+
+@test "each ddl event has the columns of its own time, whatever the syntax" {
+    expect_history_of "$BATS_TEST_DIRNAME/mysql_ddl.sql"
+}
+
+@test "random DDL gives the columns of its own time, and a gap wherever values change" {
+    python3 "$BATS_TEST_DIRNAME/random_ddl.py" "${TEST_SEED:-1}" 600 >"$SANDBOX/random.sql"
+    expect_history_of "$SANDBOX/random.sql"
+}
+
+@test "everyday DDL gives no gap" {
+    db_sql "$SOURCE" "create table t (id int primary key, n smallint, v varchar(9), e enum('a'), x int)
+        partition by range (id) (partition p values less than (10))" "insert into t values (1, 2, 'v', 'a', 3)"
+    start_channel c
+    expect_gaps '' 'create index i on t (n)' 'alter table t drop index i, add unique (id, v)' \
+        'alter table t add c text after id' 'alter table t drop x, modify e enum("a") first' \
+        "alter table t alter n set default 5, modify v varchar(9) comment 'x', comment 'y'" \
+        'alter table t engine = InnoDB' 'alter table t force' 'optimize table t' \
+        "alter table t modify v varchar(300), modify n bigint, modify e enum('a', 'b')" \
+        'alter table t modify n bigint unsigned not null' \
+        'alter table t add partition (partition q values less than (20))' \
+        'create table u (id int primary key, v varchar(9))' "insert into u values (1, 'v')" \
+        'alter table u modify v text character set utf8mb4' 'create table if not exists u (a int)'
+}
+
+@test "DDL that changes rows gives a gap to the tables that it changes" {
+    db_sql "$SOURCE" 'create table t (id int primary key, n int) partition by hash (id) partitions 2' \
+        'create table u (id int primary key, n int)' 'insert into t values (1, 1), (2, 300), (3, null)'
+    start_channel c
+    expect_gaps 't u' 'alter table t exchange partition p1 with table u'
+    expect_gaps t "set sql_mode = ''" 'alter table t modify n tinyint'
+    expect_gaps u "set sql_mode = ''" 'alter table u modify n int not null'
+    expect_gaps u 'alter table u drop n, add n int'
+    expect_gaps v "set binlog_format = 'STATEMENT'" 'create table v select id from u'
+}
+
+@test "account statements and passwords show nowhere" {
+    local user=user$RANDOM
+    start_channel c
+    {
+        echo "create user ${user}a identified by 'sesame1';
+            /* create table */ create /*!50100 user */ ${user}b identified by 'sesame2';
+            alter -- table
+                user ${user}a identified by 'sesame3';
+            rename user ${user}a to ${user}c;
+            create role ${user}r; grant select on *.* to ${user}r; revoke select on *.* from ${user}r;
+            create procedure p() create user ${user}d identified by 'sesame4'; call p();
+            create table shown (password text);"
+        [[ $SOURCE_ENGINE == mysql ]] || echo "set password for ${user}b = password('sesame5');
+            set statement lock_wait_timeout = 5 for create or replace user ${user}e identified by 'sesame6';
+            grant usage on *.* to ${user}f identified by 'sesame7';"
+        echo "drop user ${user}b;"
+    } | while_stopped
+    expect_match history "$(<"$CHANNEL/history")" 'create table shown \(password text\)'
+    expect_no_match 'the mount' "$(cat "$CHANNEL"/{history,status,error} && mount_log)" "sesame|$user"
+    mount_stop
+    run -1 grep -rlE "sesame|$user" "$MNT.state"
+}
+
+@test "F23: a new column's default reaches the rows that were there" {
+    db_sql "$SOURCE" 'create table plans (id int primary key)' 'insert into plans values (1)'
+    replicate
+    db_sql "$TARGET" 'alter table plans add quota int'
+    in_one_batch 'insert into plans values (2)' 'alter table plans add column quota int default 40' \
+        'alter table plans alter column quota set default 50' 'insert into plans values (3, null), (4, default)'
+    expect_replica plans
+    expect_rows "$TARGET" 'select id, coalesce(quota, 0) from plans order by id' '1|40 2|40 3|0 4|50'
+}
+
+@test "F24: capture that lags behind a reorder names each value rightly" {
+    db_sql "$SOURCE" 'create table routes (id int primary key, src varchar(9), dst varchar(9))'
+    replicate
+    while_stopped "insert into routes (id, src, dst) values (1, 'east', 'west')" \
+        'alter table routes modify dst varchar(9) after id' \
+        "insert into routes (id, src, dst) values (2, 'east', 'west')"
+    expect_equal events "$(changes '.after | .src + .dst')" 'eastwest eastwest'
+    control "$APPLIER" sync
+    expect_rows "$TARGET" 'select src, dst from routes' 'east|west east|west'
+}
+
+@test "F25: a wrapped rename of a column is seen" {
+    local wrapper=''
+    [[ $SOURCE_ENGINE == mysql ]] || wrapper='set statement lock_wait_timeout = 5 for'
+    db_sql "$SOURCE" 'create table goods (id int primary key, cost int)' 'insert into goods values (1, 10)'
+    replicate
+    while_stopped "$wrapper alter /* step 4 */ table goods /*!50100 rename column cost to net */" \
+        'insert into goods values (2, 20)'
+    expect_equal columns "$(jq -c 'select(.op == "ddl") | [.columns[].name]' "$CHANNEL/history")" '["id","net"]'
+    expect_abnormal "$APPLIER" goods net
+    db_sql "$TARGET" 'alter table goods rename column cost to net'
+    control "$APPLIER" start
+    expect_replica goods
+}
+
+@test "F26: capture follows the name through a swap of tables" {
+    db_sql "$SOURCE" 'create table stock (id int primary key, qty int)' 'insert into stock values (1, 5)'
+    start_channel c "tables = $SCHEMA.stock"
+    start_applier a c
+    expect_replica stock
+    db_sql "$TARGET" 'alter table stock add bin int'
+    while_stopped 'create table _stock_new (id int primary key, bin int default 9, qty int)' \
+        'insert into _stock_new (id, qty) select id, qty from stock' \
+        'rename table stock to _stock_old, _stock_new to stock' 'drop table _stock_old' \
+        'insert into stock values (2, 3, 6)'
+    control "$APPLIER" sync
+    expect_rows "$TARGET" 'select id, bin, qty from stock order by id' '1|9|5 2|3|6'
+}
+
+@test "F28: rows that go with a partition go from the target" {
+    db_sql "$SOURCE" 'create table visits (id int primary key) partition by range (id) (
+        partition pa values less than (100), partition pb values less than (200),
+        partition pc values less than maxvalue)' 'insert into visits values (50), (150), (250)'
+    replicate
+    while_stopped 'alter table visits drop partition pa' 'alter table visits truncate partition pb'
+    expect_match history "$(<"$CHANNEL/history")" 'drop partition pa' 'truncate partition pb'
+    control "$APPLIER" sync
+    expect_rows "$TARGET" 'select id from visits' 250
+}
+
+@test "a column that is dropped and added again keeps no old values on the target" {
+    db_sql "$SOURCE" 'create table t (id int primary key, n int)' 'insert into t values (1, 1)'
+    replicate
+    in_one_batch 'alter table t drop n' 'alter table t add n int' 'insert into t values (2, 2)'
+    expect_replica_or_stop t
+}
+
+@test "a table that is replaced keeps no old rows on the target" {
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
+    replicate
+    in_one_batch 'drop table t' 'create table t (id int primary key)' 'insert into t values (2)'
+    expect_replica_or_stop t
+}

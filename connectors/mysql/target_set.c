@@ -111,7 +111,6 @@ static int overwrite(struct pipeline *pipeline, const struct bound_table *table,
 {
     g_autofree char *clause = overwriting_clause(pipeline->target->client, table);
     uint64_t found = 0;
-    uint64_t earlier = pipeline->affected;
 
     pipeline->take_rows = add_count;
     pipeline->data = &found;
@@ -120,9 +119,11 @@ static int overwrite(struct pipeline *pipeline, const struct bound_table *table,
     pipeline->data = NULL;
     if (found != count)
         return run_singly(pipeline, table, OP_UPDATE, rows, count, error);
+
+    uint64_t affected = pipeline->affected + count;
     if (insert(pipeline, table, clause, rows, count, error) != 0)
         return -1;
-    pipeline->affected = earlier + count;
+    pipeline->affected = affected;
     return 0;
 }
 

@@ -22,10 +22,13 @@ static bool is_among(unsigned number, const unsigned *list)
 static bool is_about_the_server(unsigned number)
 {
     static const unsigned list[] = {
-        ER_DISK_FULL,          ER_ERROR_ON_WRITE,
-        ER_OUTOFMEMORY,        ER_LOCK_TABLE_FULL,
-        ER_USER_LIMIT_REACHED, ER_BINLOG_STMT_MODE_AND_ROW_ENGINE,
-        ER_READ_ONLY_MODE,     0,
+        ER_ERROR_ON_WRITE,
+        ER_OUTOFMEMORY,
+        ER_LOCK_TABLE_FULL,
+        ER_USER_LIMIT_REACHED,
+        ER_BINLOG_STMT_MODE_AND_ROW_ENGINE,
+        ER_READ_ONLY_MODE,
+        0,
     };
 
     return is_among(number, list);

@@ -118,10 +118,11 @@ class MySQL(Database):
     def hex_of(self, name, column):
         if column.meaning is bytes:
             return f"hex({name})"
-        # FLOAT prints only six digits, and BIT and YEAR are integers.
-        name += {"float": " + 0e0", "double": " + 0e0", "bit": " + 0", "year": " + 0"}.get(
-            column.type, ""
-        )
+        if column.type in ("float", "double"):
+            # FLOAT prints six digits. MySQL, but not MariaDB, cuts a long double that it turns into text.
+            return f"hex(concat(/*!80000 cast( */ {name} * 1e0 /*!80000 as json) */))"
+        if column.type in ("bit", "year"):
+            name += " + 0"
         return f"hex(convert({name} using utf8mb4))"
 
 
@@ -196,7 +197,7 @@ MEANINGS = {
         duration: "time",
         document: "json",
         bytes: "binary varbinary tinyblob blob mediumblob longblob geometry point linestring polygon "
-        "multipoint multilinestring multipolygon geometrycollection geomcollection",
+        "multipoint multilinestring multipolygon geometrycollection geomcollection vector",
     },
 }
 

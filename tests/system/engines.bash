@@ -63,15 +63,15 @@ one_row() {
     fi
 }
 
-# start_writer FUNCTION: until stop_writer, or for five minutes, runs on the source what `FUNCTION N`
-# prints for N = 1, 2, and so on. $RANDOM is seeded.
+# start_writer FUNCTION [PAUSE]: until stop_writer, or for five minutes, runs on the source what `FUNCTION N`
+# prints for N = 1, 2, and so on, PAUSE seconds (0.01) apart. $RANDOM is seeded.
 start_writer() {
     rm -f "$SANDBOX/writer.stop"
     # shellcheck disable=SC2016
     start_shell writer "$(declare -f "$1")"'
         for ((RANDOM = 1, n = 1; SECONDS < 300; n++)); do
-            [[ ! -e $SANDBOX/writer.stop ]] && "$1" $n && sleep 0.01 || break
-        done | db_sql "$2"' "$1" "$SOURCE"
+            [[ ! -e $SANDBOX/writer.stop ]] && "$1" $n && sleep "$3" || break
+        done | db_sql "$2"' "$1" "$SOURCE" "${2:-0.01}"
 }
 
 # stop_writer: waits for its last statement; fails if any did.

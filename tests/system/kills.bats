@@ -37,8 +37,8 @@ change_pagila() {
 change_sakila() {
     local n=$((RANDOM % 16000 + 1)) flips=(actor 200 film 1000 customer 599 rental 16000 inventory 4581)
     local table=${flips[$1 % 5 * 2]} key=$((n % flips[$1 % 5 * 2 + 1] + 1)) mask=16384
-    (($1 % 200 != 50)) || table=store key=$((n % 2 + 1)) mask=64
-    (($1 % 400 != 100)) || table=staff key=$((n % 2 + 1)) mask=64
+    (($1 % 100 != 25)) || table=store key=$((n % 2 + 1)) mask=64
+    (($1 % 200 != 50)) || table=staff key=$((n % 2 + 1)) mask=64
     echo "begin; update $table set ${table}_id = ${table}_id ^ $mask where ${table}_id in ($key, $key ^ $mask);
         delete from rental where rental_id = $((RANDOM % 16000 + 1));
         update payment set amount = (amount + 1) % 10 where payment_id = $n;
@@ -85,7 +85,7 @@ start_loads() {
         options=(--no-vacuum --client=2 --rate=100 --time=280 --random-seed=1) change=change_pagila
     fi
     start_shell bench "$(declare -p SOURCE SOURCE_ENGINE && declare -f bench); bench \"\$@\"" "${options[@]}"
-    start_writer "$change"
+    start_writer "$change" 0.05
 }
 
 stop_loads() {

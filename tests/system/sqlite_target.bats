@@ -123,7 +123,7 @@ CASES
     expect_rows "$TARGET" 'select * from lower, upper' '1|2|3'
 }
 
-@test "the target's triggers and foreign keys do not act" {
+@test "the target's triggers and foreign keys do not act, until triggers are told to fire" {
     db_sql "$SOURCE" 'create table t (id int primary key, parent int)' 'insert into t values (1, 9)'
     db_sql "$TARGET" 'create table t (id int primary key, parent int references t)' 'create table fired (id)' \
         'create trigger note after insert on t begin insert into fired values (new.id); end'
@@ -131,6 +131,11 @@ CASES
     db_sql "$SOURCE" 'insert into t values (2, 8)'
     expect_replica
     expect_rows "$TARGET" 'select count(*) from fired' 0
+    control "$APPLIER" stop
+    start_applier a c 'triggers = fire'
+    in_one_batch 'insert into t values (4), (3)' 'delete from t where id = 4'
+    expect_replica
+    expect_rows "$TARGET" 'select id from fired order by rowid' '4 3'
 }
 
 @test "a set of changes to a table without an index takes one scan" {

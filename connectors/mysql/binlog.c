@@ -1,5 +1,7 @@
 #include "connectors/mysql/binlog.h"
 
+#include "core/engine/source.h"
+
 #include <xxhash.h>
 #include <zlib.h>
 
@@ -23,10 +25,24 @@ bool binlog_event_parse(struct slice bytes, struct binlog_event *event)
     return !in.overrun;
 }
 
+int binlog_fail_as_damaged(struct error *error)
+{
+    error->code = ESOURCEGAP;
+    error->class = ERROR_FATAL;
+    return error_hint(error, "see whether mysqlbinlog can read it there. If it cannot, run FLUSH "
+                             "BINARY LOGS on the server; then  echo skip-gap > control  goes on, "
+                             "and gives the tables a gap event, at which appliers copy them again");
+}
+
 int binlog_fail_as_malformed(const char *what, struct error *error)
 {
     error_set(error, EBADMSG, "the binlog has %s", what);
     return error_hint(error, "see whether mysqlbinlog can read it there");
+}
+
+bool binlog_is_unreadable(const struct error *error)
+{
+    return error->code == ESOURCEGAP || error->code == EBADMSG;
 }
 
 int binlog_open(struct binlog *binlog, struct task *task, const struct config *connection,
@@ -67,9 +83,9 @@ static int enter_file(struct binlog *binlog, const struct binlog_event *event, s
     memcpy(next.file, name.data, MIN(name.length, sizeof next.file - 1));
     if (is_first)
         return 0;
-    if (coordinates_file_number(next.file) <= coordinates_file_number(binlog->position.file)) {
-        error_set(error, EIO, "the binlog has been reset: %s follows %s", next.file,
-                  binlog->position.file);
+    if (coordinates_file_number(next.file) != coordinates_file_number(binlog->position.file) + 1) {
+        error_set(error, EIO, "the binlog has been reset, or lacks a file: %s follows %s",
+                  next.file, binlog->position.file);
         return progress_fail_as_gap(error);
     }
     binlog->position = next;

@@ -107,3 +107,7 @@ static inline bool binlog_event_lists_gtids(const struct binlog_event *event)
 }
 
 int binlog_fail_as_malformed(const char *what, struct error *error);
+/* Makes an error of malformed bytes one that `skip-gap` can get past. */
+int binlog_fail_as_damaged(struct error *error);
+/* Whether the binlog itself is at fault, and not the way to it. */
+bool binlog_is_unreadable(const struct error *error);

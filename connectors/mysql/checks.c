@@ -4,6 +4,8 @@
 #include "connectors/mysql/server.h"
 #include "core/model/cascade.h"
 
+#define UNUSED_NAME "no such name"
+
 struct checks {
     struct client *client;
     const struct source_setup *setup;
@@ -98,20 +100,50 @@ static int check_dump(const struct checks *checks, struct error *error)
 
 static int check_gtids(const struct checks *checks, struct error *error)
 {
-    g_autofree char *mode =
-        server_value(checks->client, checks->client->is_mariadb ? "'ON'" : "@@gtid_mode", error);
+    int has_gtids = server_has_gtids(checks->client, error);
 
-    if (mode != NULL && strcmp(mode, "ON") != 0)
-        precheck_note(checks->precheck, "gtid_mode is %s, so the channel cannot follow a failover",
-                      mode);
-    return mode != NULL ? 0 : -1;
+    if (has_gtids == 0)
+        precheck_note(checks->precheck,
+                      "gtid_mode is not ON, so the channel cannot follow a failover");
+    return MIN(has_gtids, 0);
+}
+
+/* With `database` NULL the grant is on all. */
+static void fail_as_hidden(const struct checks *checks, const char *database, struct error *error)
+{
+    g_autoptr(GString) quoted = g_string_new(database != NULL ? "" : "*");
+
+    if (database != NULL)
+        client_put_name(quoted, database);
+    error_hint(error, "GRANT SELECT ON %s.* TO %s;  or let `tables` name just what it may read",
+               quoted->str, checks->client->account);
+    precheck_fail(checks->precheck, error);
+}
+
+/* A table that the account may not read is in no list, and would be taken for absent. So a choice
+ * of any name in a database, or with NULL in any database, needs the right to read any name there.
+ */
+static int check_sight(const struct checks *checks, const char *database, struct error *error)
+{
+    const char *place = database != NULL ? database : UNUSED_NAME;
+    g_autofree char *table = client_table_name(place, UNUSED_NAME);
+
+    if (!selection_has(checks->setup->tables, place, UNUSED_NAME) ||
+        client_run(checks->client, error, "SELECT 1 FROM %s", table) == 0 || error->code == ENOENT)
+        return 0;
+    if (error->code != EACCES)
+        return -1;
+    error_set(error, EACCES, "all tables of %s are chosen, but the account may not read them all",
+              database != NULL ? database : "all databases");
+    fail_as_hidden(checks, database, error);
+    return 0;
 }
 
 static int check_database(const struct checks *checks, const char *database, struct error *error)
 {
     struct client *client = checks->client;
-    int is_logged = server_logs_database(client, database, error);
-    int may_lock = is_logged < 0 ? -1 : server_grants(client, "LOCK TABLES", database, error);
+    int logging = server_logs_database(client, database, error);
+    int may_lock = logging < 0 ? -1 : server_grants(client, "LOCK TABLES", database, error);
     g_autoptr(GString) quoted = g_string_new(NULL);
 
     client_put_name(quoted, database);
@@ -120,12 +152,17 @@ static int check_database(const struct checks *checks, const char *database, str
                       "to copy %s, the account needs: GRANT LOCK TABLES ON %s.* TO %s;",
                       client->is_mariadb ? "tables without transactions" : "tables", quoted->str,
                       client->account);
-    if (may_lock >= 0 && is_logged == 0) {
+    if (logging == LOGGING_FILTERED)
+        precheck_note(checks->precheck,
+                      "the binlog has filters, so DDL and TRUNCATE on %s are missed if they run "
+                      "while a database that is kept out, or none, is in USE",
+                      database);
+    if (may_lock >= 0 && logging == LOGGING_OFF) {
         error_set(error, EINVAL, "the server keeps the database %s out of its binlog", database);
         error_hint(error, "change binlog_do_db or binlog_ignore_db, or exclude its tables");
         precheck_fail(checks->precheck, error);
     }
-    return MIN(may_lock, 0);
+    return may_lock < 0 ? -1 : check_sight(checks, database, error);
 }
 
 static void note_cascades(const struct checks *checks, struct dictionary *dictionary,
@@ -149,18 +186,8 @@ static void note_cascades(const struct checks *checks, struct dictionary *dictio
     }
 }
 
-static void fail_as_hidden(const struct checks *checks, const char *database, struct error *error)
-{
-    g_autoptr(GString) quoted = g_string_new(NULL);
-
-    client_put_name(quoted, database);
-    error_hint(error, "GRANT SELECT ON %s.* TO %s;", quoted->str, checks->client->account);
-    precheck_fail(checks->precheck, error);
-}
-
 static int check_chosen(const struct checks *checks, const GArray *chosen, struct error *error)
 {
-    g_autoptr(GHashTable) databases = g_hash_table_new(g_str_hash, g_str_equal);
     g_auto(dictionary_t) dictionary;
     unsigned failures = checks->precheck->failures;
 
@@ -171,9 +198,6 @@ static int check_chosen(const struct checks *checks, const GArray *chosen, struc
     for (guint i = 0; i < chosen->len; i++) {
         const struct table_name *table = &g_array_index(chosen, struct table_name, i);
         const struct known_table *known = dictionary_get(&dictionary, table->database, table->name);
-        if (g_hash_table_add(databases, table->database) &&
-            check_database(checks, table->database, error) != 0)
-            return -1;
         if (known == NULL) {
             error_set(error, EACCES, "the account may not read %s.%s", table->database,
                       table->name);
@@ -188,22 +212,51 @@ static int check_chosen(const struct checks *checks, const GArray *chosen, struc
     return 0;
 }
 
-/* A database that the account cannot see looks like one without tables. */
+/* A database that the account cannot see, or that the server spells otherwise, looks like one
+ * without tables. */
 static int check_url_database(const struct checks *checks, struct error *error)
 {
     g_autofree char *database = client_database(checks->setup->connection);
-    g_autoptr(GString) use = g_string_new("USE ");
+    g_autoptr(GString) quoted = g_string_new(NULL);
 
     if (database == NULL)
         return 0;
-    client_put_name(use, database);
-    if (client_run(checks->client, error, "%s", use->str) == 0)
+    client_put_name(quoted, database);
+
+    g_autoptr(MYSQL_RES) used =
+        client_query(checks->client, error, "USE %s; SELECT database()", quoted->str);
+    if (used == NULL && error->code == EACCES)
+        return error_hint(error, "GRANT SELECT ON %s.* TO %s;", quoted->str,
+                          checks->client->account);
+    if (used == NULL)
+        return error->code == ENOENT
+                   ? error_hint(error, "check the database's name in the connection's url")
+                   : -1;
+
+    MYSQL_ROW row = mysql_fetch_row(used);
+    if (row == NULL || row[0] == NULL || strcmp(row[0], database) == 0)
         return 0;
-    if (error->code == EACCES)
-        fail_as_hidden(checks, database, error);
-    else if (error->code == ENOENT)
-        error_hint(error, "check the database's name in the connection's url");
-    return error->code == EACCES ? 0 : -1;
+    error_set(error, EINVAL, "the server calls the database %s, and not %s", row[0], database);
+    return error_hint(error, "spell it so in the connection's url, and in `tables`");
+}
+
+/* Those of the chosen tables, and those in which any table would be chosen. */
+static int check_databases(const struct checks *checks, const GArray *chosen, struct error *error)
+{
+    g_autoptr(MYSQL_RES) all = client_query(checks->client, error, "SHOW DATABASES");
+    g_autoptr(GHashTable) in_use = g_hash_table_new(g_str_hash, g_str_equal);
+
+    if (all == NULL)
+        return -1;
+    for (guint i = 0; i < chosen->len; i++)
+        g_hash_table_add(in_use, g_array_index(chosen, struct table_name, i).database);
+    for (MYSQL_ROW row; (row = mysql_fetch_row(all)) != NULL;) {
+        if ((g_hash_table_contains(in_use, row[0]) ||
+             server_table_is_chosen(checks->setup->tables, row[0], UNUSED_NAME)) &&
+            check_database(checks, row[0], error) != 0)
+            return -1;
+    }
+    return check_sight(checks, NULL, error);
 }
 
 static int check_tables(const struct checks *checks, struct error *error)
@@ -222,7 +275,7 @@ static int check_tables(const struct checks *checks, struct error *error)
     }
     if (selection_check(checks->setup->tables, labels, true, error) != 0)
         precheck_fail(checks->precheck, error);
-    return check_chosen(checks, chosen, error);
+    return check_databases(checks, chosen, error) == 0 ? check_chosen(checks, chosen, error) : -1;
 }
 
 static int check_keys(const struct source_setup *setup, struct error *error)

@@ -162,13 +162,22 @@ bool dictionary_cascades_from(struct dictionary *dictionary, const char *databas
     return g_hash_table_contains(children_of_all(dictionary), identity);
 }
 
+/* A table that is not chosen must not stop the channel by being broken or strange. */
+static bool can_do_without(const struct dictionary *dictionary, const char *database,
+                           const char *name, const struct error *failure)
+{
+    return failure->code == EACCES ||
+           ((failure->code == ENOTSUP || failure->class == ERROR_CONFLICT) &&
+            !server_table_is_chosen(dictionary->chosen, database, name));
+}
+
 static int fetch_one(struct dictionary *dictionary, const char *database, const char *name,
                      GPtrArray *fetched, struct error *error)
 {
     struct definition *found = NULL;
 
     if (definition_fetch(dictionary->client, database, name, &found, error) != 0 &&
-        error->code != EACCES)
+        !can_do_without(dictionary, database, name, error))
         return error_wrap(error, "cannot read the definition of %s.%s", database, name);
     dictionary_remove(dictionary, database, name);
     if (found == NULL)

@@ -67,11 +67,8 @@ static int read_up_to(const struct locator *locator, const struct coordinates *e
     for (stand_after_latest(locator); is_before(locator, end); stand_after_latest(locator)) {
         if (binlog_await(locator->binlog, &event, error) != 0)
             return -1;
-        if (!binlog_event_starts(&event, &start))
-            continue;
-        progress->has_gtids = start.gtid.number != 0;
-        if (progress->has_gtids)
-            gtids_add(progress->gtids, &start.gtid);
+        if (binlog_event_starts(&event, &start))
+            progress_add_gtid(progress, &start.gtid);
     }
     return 0;
 }
@@ -81,19 +78,24 @@ int locate_present(const struct locator *locator, struct error *error)
 {
     struct progress *progress = locator->progress;
     struct client *client = locator->client;
-    struct coordinates end = {.epoch = MAX(progress->position.epoch, 1)};
+    struct coordinates end = {.epoch = progress->position.epoch + 1};
+    int has_gtids = server_has_gtids(client, error);
 
-    if ((client->is_mariadb ? server_snapshot_place : server_binlog_end)(client, &end, error) != 0)
+    if (has_gtids < 0 ||
+        (client->is_mariadb ? server_snapshot_place : server_binlog_end)(client, &end, error) != 0)
         return -1;
-    end.epoch += coordinates_compare(&end, &progress->position) < 0;
     progress_clear(progress);
     *progress = (struct progress){.generation = progress->generation,
                                   .gtids = gtids_new(client->is_mariadb),
-                                  .has_gtids = true};
+                                  .has_gtids = has_gtids};
     take_server(locator);
     task_set_waiting_on(client->task, "the server to send %s", end.file);
     int result = read_up_to(locator, &end, error);
     task_clear_waiting_on(client->task);
+    if (result != 0 && binlog_is_unreadable(error)) {
+        error_wrap(error, "cannot read %s to its end", end.file);
+        error_hint(error, "run FLUSH BINARY LOGS on the server, and try again");
+    }
     return result;
 }
 
@@ -121,7 +123,7 @@ static int go_on_from_anchor(const struct locator *locator, struct error *error)
         return -1;
     if (binlog_await(locator->binlog, &event, error) == 0)
         binlog_anchor(locator->binlog, &found);
-    else if (error->code != ESOURCEGAP && error->code != EBADMSG)
+    else if (!binlog_is_unreadable(error))
         return -1;
     if (found.hash != progress->anchor.hash || found.offset != progress->anchor.offset)
         return fail(locator, "the binlog has been reset, restored or replaced", error);
@@ -140,10 +142,7 @@ static int can_go_by_gtid(const struct locator *locator, struct error *error)
     if (!progress->has_gtids || gtids_are_empty(progress->gtids) ||
         progress->is_mariadb != locator->client->is_mariadb)
         return 0;
-
-    g_autofree char *mode =
-        server_value(locator->client, progress->is_mariadb ? "'ON'" : "@@gtid_mode", error);
-    return mode != NULL ? strcmp(mode, "ON") == 0 : -1;
+    return server_has_gtids(locator->client, error);
 }
 
 /* Nothing is missing if the oldest file starts just where the purged one was left. */
@@ -253,9 +252,9 @@ static int fail_over(const struct locator *locator, struct error *error)
                                    "the server has changed, and its binlog lacks "
                                    "transactions that are needed",
                                    error);
-    progress->repeats_until = g_array_index(files, struct coordinates, files->len - 1);
     stand_after_latest(locator);
-    return 0;
+    progress->repeats_until.epoch = progress->position.epoch;
+    return server_binlog_end(locator->client, &progress->repeats_until, error);
 }
 
 static int go_on_here(const struct locator *locator, struct error *error)

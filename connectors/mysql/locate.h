@@ -11,7 +11,7 @@ struct locator {
     struct binlog *binlog;
 };
 
-/* At the present. The positions stay later than the one that `progress` may have. */
+/* At the present. If `progress` has a position, a new epoch begins. */
 int locate_present(const struct locator *locator, struct error *error);
 
 /* After what `progress` has seen: by file and offset on the same server, and by GTID on another.

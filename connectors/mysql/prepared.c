@@ -116,8 +116,10 @@ int prepared_take(struct prepared *prepared, const char *xid, struct spool **eve
         return 0;
     *events = waiting->path != NULL ? spool_load(waiting->path, error)
                                     : g_steal_pointer(&waiting->events);
+    if (*events == NULL)
+        return -1;
     end(prepared, hash);
-    return *events != NULL ? 0 : -1;
+    return 0;
 }
 
 static int save(struct prepared *prepared, const char *hash, struct waiting *waiting,

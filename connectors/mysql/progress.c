@@ -42,7 +42,9 @@ bool progress_parse(const struct checkpoint *checkpoint, struct progress *progre
     parse_limit(words[REPEATS_UNTIL], &progress->repeats_until);
     parse_limit(words[TOLERANT_UNTIL], &progress->tolerant_until);
     progress->has_gtids = strcmp(words[HAS_GTIDS], "1") == 0;
-    progress->gtids = gtids_parse(progress->is_mariadb, words[GTIDS]);
+    progress->has_lost_gtids = strcmp(words[GTIDS], "-") == 0;
+    progress->gtids =
+        gtids_parse(progress->is_mariadb, progress->has_lost_gtids ? "" : words[GTIDS]);
     return coordinates_parse(checkpoint->position, &progress->position) && progress->gtids != NULL;
 }
 
@@ -65,7 +67,8 @@ void progress_format(const struct progress *progress, struct checkpoint *checkpo
 
     gtids_format(progress->gtids, gtids);
 
-    bool has_room = gtids->len + ROOM_FOR_THE_REST < sizeof checkpoint->resume;
+    bool has_room =
+        !progress->has_lost_gtids && gtids->len + ROOM_FOR_THE_REST < sizeof checkpoint->resume;
     coordinates_format(&progress->position, checkpoint->position);
     g_snprintf(checkpoint->resume, sizeof checkpoint->resume,
                "mysql %s %s %s %" PRIu64 " %" PRIx64 " %" PRIu64 " %s %s %d %s",
@@ -73,12 +76,29 @@ void progress_format(const struct progress *progress, struct checkpoint *checkpo
                progress->anchor.offset, progress->anchor.hash, progress->generation,
                format_limit(progress, &progress->repeats_until, repeats_until),
                format_limit(progress, &progress->tolerant_until, tolerant_until),
-               progress->has_gtids && has_room, has_room ? gtids->str : "");
+               progress->has_gtids && has_room, has_room ? gtids->str : "-");
 }
 
 void progress_clear(struct progress *progress)
 {
     g_clear_pointer(&progress->gtids, gtids_free);
+}
+
+bool progress_is_tolerant(const struct progress *progress)
+{
+    return coordinates_compare(&progress->position, &progress->tolerant_until) < 0;
+}
+
+bool progress_may_repeat(const struct progress *progress)
+{
+    return coordinates_compare(&progress->position, &progress->repeats_until) < 0;
+}
+
+void progress_add_gtid(struct progress *progress, const struct gtid *gtid)
+{
+    progress->has_gtids = gtid->number != 0 && !progress->has_lost_gtids;
+    if (progress->has_gtids)
+        gtids_add(progress->gtids, gtid);
 }
 
 int progress_fail_as_gap(struct error *error)

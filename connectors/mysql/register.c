@@ -351,21 +351,53 @@ static void load_definitions(struct table_register *tables)
     dictionary_settle(&tables->dictionary, &tables->progress->position);
 }
 
-/* Brings in the chosen tables that are not known, and records all. */
-static int look_for_tables(struct table_register *tables, struct error *error)
+/* Asks the server for the chosen tables that are not captured yet. If `fresh` is not NULL, it gets
+ * the identities of those that never were. */
+static int look_for_tables(struct table_register *tables, GPtrArray *fresh, struct error *error)
 {
     g_autoptr(GArray) all = server_tables(tables->dictionary.client, error);
     g_autoptr(GArray) wanted = g_array_new(FALSE, FALSE, sizeof(struct table_name));
+    const struct catalog *catalog = tables->output.catalog;
 
     if (all == NULL)
         return -1;
     for (guint i = 0; i < all->len; i++) {
         const struct table_name *table = &g_array_index(all, struct table_name, i);
-        if (server_table_is_chosen(tables->setup->tables, table->database, table->name) &&
-            dictionary_get(&tables->dictionary, table->database, table->name) == NULL)
-            g_array_append_vals(wanted, table, 1);
+        g_autofree char *identity = schema_identity(table->database, table->name);
+        const struct catalog_entry *entry = catalog_get(catalog, identity);
+        if (!server_table_is_chosen(tables->setup->tables, table->database, table->name) ||
+            (entry != NULL && entry->is_captured &&
+             g_hash_table_contains(tables->dictionary.tables, identity)))
+            continue;
+        g_array_append_vals(wanted, table, 1);
+        if (fresh != NULL && !g_hash_table_contains(catalog->once_captured, identity))
+            g_ptr_array_add(fresh, g_steal_pointer(&identity));
     }
     return fetch(tables, (struct table_name *)(void *)wanted->data, wanted->len, error);
+}
+
+/* Keeps those of the identities whose tables are surely empty at the channel's position. */
+static int keep_empty(struct table_register *tables, GPtrArray *identities, struct error *error)
+{
+    struct client *client = tables->dictionary.client;
+    struct coordinates end = tables->progress->position;
+
+    for (guint i = identities->len; i-- > 0;) {
+        g_autofree char *database = NULL;
+        g_autofree char *name = NULL;
+        schema_split_identity(identities->pdata[i], &database, &name);
+
+        int is_empty = server_table_is_empty(client, database, name, error);
+        if (is_empty < 0)
+            return -1;
+        if (!is_empty)
+            g_ptr_array_remove_index_fast(identities, i);
+    }
+    if (identities->len > 0 && server_binlog_end(client, &end, error) != 0)
+        return -1;
+    if (coordinates_compare(&end, &tables->progress->position) != 0)
+        g_ptr_array_set_size(identities, 0);
+    return 0;
 }
 
 static void record_all(struct table_register *tables)
@@ -377,14 +409,16 @@ static void record_all(struct table_register *tables)
     find_flaw(tables);
 }
 
-/* Logs how the captured tables differ from `before`. */
-static int announce(struct table_register *tables, const GPtrArray *before, bool has_jumped,
-                    struct error *error)
+/* Logs how the captured tables differ from `before`. Those in `empty` need no gap. */
+static int announce(struct table_register *tables, const GPtrArray *before, const GPtrArray *empty,
+                    bool has_jumped, struct error *error)
 {
     g_autoptr(GHashTable) unchanged = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) captured = catalog_captured(tables->output.catalog);
 
     register_begin(tables, g_get_real_time(), &tables->progress->position);
+    for (guint i = 0; i < empty->len; i++)
+        g_hash_table_add(unchanged, empty->pdata[i]);
     for (guint i = 0; i < before->len; i++) {
         const struct schema *old = before->pdata[i];
         if (!has_jumped)
@@ -412,6 +446,7 @@ int register_open(struct table_register *tables, struct client *client, enum reg
     struct catalog *catalog = tables->output.catalog;
     const struct catalog_entry *stamped = catalog_get(catalog, STAMP_KEY);
     g_autoptr(GPtrArray) before = catalog_captured(catalog);
+    g_autoptr(GPtrArray) empty = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *stamp = stamp_of(tables);
     bool is_current = start == REGISTER_RESUMES && stamped != NULL &&
                       g_ascii_strtoull(stamped->memo, NULL, 10) == tables->progress->generation;
@@ -424,12 +459,14 @@ int register_open(struct table_register *tables, struct client *client, enum reg
         load_definitions(tables);
     else
         catalog_remove_all(catalog);
-    if (!is_complete && look_for_tables(tables, error) != 0)
+    if (!is_complete && (look_for_tables(tables, is_current ? empty : NULL, error) != 0 ||
+                         keep_empty(tables, empty, error) != 0))
         return -1;
     record_all(tables);
     put_stamp(tables);
-    return start == REGISTER_IS_NEW ? 0
-                                    : announce(tables, before, start == REGISTER_HAS_JUMPED, error);
+    return start == REGISTER_IS_NEW
+               ? 0
+               : announce(tables, before, empty, start == REGISTER_HAS_JUMPED, error);
 }
 
 void register_clear(struct table_register *tables)

@@ -269,6 +269,14 @@ static int take_change(struct row_decoder *decoder, enum binlog_type type,
     return 0;
 }
 
+static int gap_table(struct row_decoder *decoder, const struct mapped_table *table,
+                     struct error *error)
+{
+    if (register_gap(decoder->tables, table->database, table->name, error) != 0)
+        return -1;
+    return register_gap_below(decoder->tables, table->database, table->name, error);
+}
+
 /* The log cannot show the change of a parent that is not captured, so its children get a gap. */
 static int log_changes(struct row_decoder *decoder, enum binlog_type type,
                        const struct row_event *event, struct error *error)
@@ -301,6 +309,17 @@ static int meet(struct row_decoder *decoder, struct mapped_table *table, struct 
     return 0;
 }
 
+static int unpack_images(struct row_decoder *decoder, struct row_event *event, struct error *error)
+{
+    if (!event->is_compressed)
+        return 0;
+    bytes_reset(&decoder->unpacked, USUAL_ROW);
+    if (unpack_bytes(event->images, decoder->unpacked, error) != 0)
+        return -1;
+    event->images = slice_of(decoder->unpacked);
+    return 0;
+}
+
 int rows_log(struct row_decoder *decoder, enum binlog_type type, struct slice body,
              struct error *error)
 {
@@ -313,16 +332,12 @@ int rows_log(struct row_decoder *decoder, enum binlog_type type, struct slice bo
         return -1;
     if (!matters(&event))
         return 0;
-    if (event.table->layout == NULL || !event.is_whole) {
-        if (register_gap(decoder->tables, event.table->database, event.table->name, error) != 0)
-            return -1;
-        return register_gap_below(decoder->tables, event.table->database, event.table->name, error);
-    }
-    if (event.is_compressed) {
-        bytes_reset(&decoder->unpacked, USUAL_ROW);
-        if (unpack_bytes(event.images, decoder->unpacked, error) != 0)
-            return -1;
-        event.images = slice_of(decoder->unpacked);
-    }
-    return log_changes(decoder, type, &event, error);
+    if (event.table->layout == NULL || !event.is_whole)
+        return gap_table(decoder, event.table, error);
+    if (unpack_images(decoder, &event, error) == 0 &&
+        log_changes(decoder, type, &event, error) == 0)
+        return 0;
+    return error->code == EBADMSG && progress_is_tolerant(decoder->tables->progress)
+               ? gap_table(decoder, event.table, error)
+               : -1;
 }

@@ -3,7 +3,8 @@
 #include "core/engine/target.h"
 
 enum {
-    RENAMED_STATUS_VERSION = 80200
+    RENAMED_STATUS_VERSION = 80200,
+    ENCRYPTION_HEADER_SIZE = 512 /* MySQL counts it in sizes, and not in offsets */
 };
 
 static MYSQL_RES *ask_about_binlog(struct client *client, const char *sql, struct error *error)
@@ -29,12 +30,16 @@ static int take_place(const struct client *client, const char *file, const char 
     return 0;
 }
 
-static MYSQL_RES *ask_status(struct client *client, struct error *error)
+const char *server_status_sql(const struct client *client)
 {
     bool is_renamed = !client->is_mariadb && client->version >= RENAMED_STATUS_VERSION;
 
-    return ask_about_binlog(client, is_renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS",
-                            error);
+    return is_renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS";
+}
+
+static MYSQL_RES *ask_status(struct client *client, struct error *error)
+{
+    return ask_about_binlog(client, server_status_sql(client), error);
 }
 
 int server_logs_database(struct client *client, const char *database, struct error *error)
@@ -43,11 +48,13 @@ int server_logs_database(struct client *client, const char *database, struct err
     MYSQL_ROW row = status != NULL ? mysql_fetch_row(status) : NULL;
 
     if (row == NULL)
-        return status != NULL ? 0 : -1;
+        return status != NULL ? LOGGING_OFF : -1;
 
     bool has_list = *row[2] != '\0';
     g_auto(GStrv) listed = g_strsplit(has_list ? row[2] : row[3], ",", -1);
-    return g_strv_contains((const char *const *)listed, database) == has_list;
+    if (g_strv_contains((const char *const *)listed, database) != has_list)
+        return LOGGING_OFF;
+    return *listed != NULL ? LOGGING_FILTERED : LOGGING_ON;
 }
 
 int server_binlog_end(struct client *client, struct coordinates *end, struct error *error)
@@ -85,6 +92,8 @@ GArray *server_binlog_files(struct client *client, unsigned epoch, struct error 
         struct coordinates end = {.epoch = epoch};
         if (take_place(client, row[0], row[1], &end, error) != 0)
             return NULL;
+        if (mysql_num_fields(list) > 2 && g_strcmp0(row[2], "Yes") == 0)
+            end.offset -= ENCRYPTION_HEADER_SIZE;
         g_array_append_val(files, end);
     }
     return g_steal_pointer(&files);
@@ -96,6 +105,15 @@ char *server_value(struct client *client, const char *expression, struct error *
     MYSQL_ROW row = result != NULL ? mysql_fetch_row(result) : NULL;
 
     return result == NULL ? NULL : g_strdup(row != NULL && row[0] != NULL ? row[0] : "");
+}
+
+int server_has_gtids(struct client *client, struct error *error)
+{
+    if (client->is_mariadb)
+        return 1;
+
+    g_autofree char *mode = server_value(client, "@@gtid_mode", error);
+    return mode != NULL ? strcmp(mode, "ON") == 0 : -1;
 }
 
 bool server_owns_database(const char *database)
@@ -153,6 +171,20 @@ GArray *server_tables(struct client *client, struct error *error)
                                 1);
     }
     return tables;
+}
+
+/* A locking read also finds the rows of a commit that is logged and not yet visible. */
+int server_table_is_empty(struct client *client, const char *database, const char *name,
+                          struct error *error)
+{
+    g_autofree char *table = client_table_name(database, name);
+    g_autoptr(MYSQL_RES) rows =
+        client_query(client, error, "SELECT 1 FROM %s LIMIT 1 %s NOWAIT", table,
+                     client->is_mariadb ? "LOCK IN SHARE MODE" : "FOR SHARE");
+
+    if (rows == NULL)
+        return error->class == ERROR_FATAL ? -1 : 0;
+    return mysql_num_rows(rows) == 0;
 }
 
 /* In a grant, a database's name is a pattern of LIKE's kind. */

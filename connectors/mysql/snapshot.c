@@ -22,7 +22,6 @@ struct mysql_snapshot {
     struct view view;
     struct charsets *charsets;
     bool has_one_point;
-    bool is_free;        /* the place holds for all tables with transactions */
     GHashTable *covered; /* by identity; those that were locked */
 
     struct scan *scan; /* of the open table; or else: */
@@ -111,33 +110,27 @@ static int cover(struct mysql_snapshot *self, const struct table_name *name, str
                : hold_rows(self, table, error);
 }
 
-static int open_locked(struct mysql_snapshot *self, const GArray *names, struct error *error)
+static int cover_all(struct mysql_snapshot *self, const GArray *names, struct error *error)
 {
-    const struct table_name *first = (const struct table_name *)(void *)names->data;
-
-    self->is_free = false;
-    g_hash_table_remove_all(self->covered);
-    if (view_open_locked(&self->view, names, error) != 0)
-        return error->code == ENOENT && names->len > 0
-                   ? fail_as_changed(first->database, first->name, error)
-                   : -1;
     for (guint i = 0; i < names->len; i++) {
-        if (cover(self, &first[i], error) != 0)
+        if (cover(self, &g_array_index(names, struct table_name, i), error) != 0)
             return -1;
     }
-    coordinates_format(&self->view.place, self->snapshot.point);
     return view_unlock(&self->view, error);
 }
 
-/* Returns 1 or 0, or -1. */
-static int open_freely(struct mysql_snapshot *self, struct error *error)
+static int open_view(struct mysql_snapshot *self, const GArray *names, bool needs_lock,
+                     struct error *error)
 {
-    int is_open = self->view.reader->is_mariadb ? view_open_freely(&self->view, error) : 0;
+    const struct table_name *first = (const struct table_name *)(void *)names->data;
 
-    self->is_free = is_open > 0;
-    if (self->is_free)
-        coordinates_format(&self->view.place, self->snapshot.point);
-    return is_open;
+    g_hash_table_remove_all(self->covered);
+    if (view_open(&self->view, names, needs_lock, error) != 0)
+        return error->code == ENOENT && names->len > 0
+                   ? fail_as_changed(first->database, first->name, error)
+                   : -1;
+    coordinates_format(&self->view.place, self->snapshot.point);
+    return self->view.is_free ? 0 : cover_all(self, names, error);
 }
 
 static int open_for_all(struct mysql_snapshot *self, const GPtrArray *schemas, struct error *error)
@@ -154,9 +147,7 @@ static int open_for_all(struct mysql_snapshot *self, const GPtrArray *schemas, s
         if (table != NULL)
             g_array_append_vals(names, &(struct table_name){schema->namespace, schema->name}, 1);
     }
-
-    int is_open = needs_lock ? 0 : open_freely(self, error);
-    return is_open != 0 ? MIN(is_open, 0) : open_locked(self, names, error);
+    return open_view(self, names, needs_lock, error);
 }
 
 static int connect_reader(struct mysql_snapshot *self, struct task *task,
@@ -177,9 +168,7 @@ static int connect_reader(struct mysql_snapshot *self, struct task *task,
     }
     self->charsets = charsets_new(view->reader);
     view->place.epoch = progress.position.epoch;
-    view->earliest = coordinates_compare(&progress.position, &progress.repeats_until) < 0
-                         ? progress.repeats_until
-                         : progress.position;
+    view->earliest = progress_may_repeat(&progress) ? progress.repeats_until : progress.position;
     return 0;
 }
 
@@ -217,13 +206,10 @@ static int open_for_one(struct mysql_snapshot *self, const struct schema *name,
                         const struct definition *table, struct error *error)
 {
     g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct table_name));
-    int is_open = table == NULL || has_transactions(table) ? open_freely(self, error) : 0;
 
-    if (is_open != 0)
-        return MIN(is_open, 0);
     if (table != NULL)
         g_array_append_vals(names, &(struct table_name){name->namespace, name->name}, 1);
-    return open_locked(self, names, error);
+    return open_view(self, names, table != NULL && !has_transactions(table), error);
 }
 
 /* Makes the view's place hold for the table, or for its absence. `table` is its present definition,
@@ -231,7 +217,7 @@ static int open_for_one(struct mysql_snapshot *self, const struct schema *name,
 static int reach(struct mysql_snapshot *self, const struct schema *name, struct definition **table,
                  struct error *error)
 {
-    bool is_free = self->is_free && *table != NULL && has_transactions(*table);
+    bool is_free = self->view.is_free && *table != NULL && has_transactions(*table);
 
     if (!self->has_one_point && !is_free && open_for_one(self, name, *table, error) != 0)
         return -1;
@@ -244,7 +230,7 @@ static int reach(struct mysql_snapshot *self, const struct schema *name, struct 
         return 0;
     }
     if (*table != NULL)
-        return self->is_free && has_transactions(*table)
+        return self->view.is_free && has_transactions(*table)
                    ? 0
                    : fail_as_changed(name->namespace, name->name, error);
     /* It may have come back before the place, which would hide that from the log. */

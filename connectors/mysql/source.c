@@ -97,7 +97,8 @@ static int survey(struct source *source, bool fence, struct error *error)
     return 0;
 }
 
-static void note_transaction(struct mysql_source *self)
+/* `time` is that of the commit, or of an event that stands between transactions. */
+static void note_transaction(struct mysql_source *self, int64_t time)
 {
     struct source *source = &self->source;
 
@@ -109,8 +110,8 @@ static void note_transaction(struct mysql_source *self)
         source->trouble = self->tables.flaw;
     if (source->is_surveying)
         source->is_surveying = coordinates_compare(&self->progress.position, &self->fence) < 0;
-    source->delay = g_get_real_time() + self->clock_offset - self->assembler.start.time;
-    source->is_behind = source->delay >= BEHIND_US && self->assembler.start.time > 0;
+    source->delay = g_get_real_time() + self->clock_offset - time;
+    source->is_behind = source->delay >= BEHIND_US;
 }
 
 /* Returns 1 and an event; 0; or -1. Each end leads to a sync, which a backlog should be spared. */
@@ -133,14 +134,61 @@ static int read_transaction(struct mysql_source *self, struct error *error)
         int found = next_event(self, &event, error);
         if (found <= 0)
             return found;
+
+        bool was_inside = self->assembler.is_inside;
         if (assembler_take(&self->assembler, &event, &self->binlog.position, error) != 0)
             return -1;
         if (!self->assembler.is_inside) {
-            note_transaction(self);
+            note_transaction(self, was_inside ? self->assembler.start.time
+                                              : event.seconds * G_TIME_SPAN_SECOND);
             break;
         }
     }
     return 1;
+}
+
+static int start_reading(struct mysql_source *self, enum register_start start, struct error *error)
+{
+    struct assembler *assembler = &self->assembler;
+
+    if (register_open(&self->tables, self->client, start, error) != 0)
+        return -1;
+    *assembler = (struct assembler){.tables = &self->tables, charsets_new(self->client)};
+    assembler->prepared =
+        prepared_open(self->tables.output.directory,
+                      start == REGISTER_RESUMES ? &self->progress.position : NULL, error);
+    assembler_init(assembler);
+    self->end = self->progress.position;
+    self->source.has_moved = true;
+    self->source.is_surveying = false;
+    self->source.trouble = self->tables.flaw;
+    return assembler->prepared != NULL ? 0 : -1;
+}
+
+static void stop_reading(struct mysql_source *self)
+{
+    binlog_close(&self->binlog);
+    assembler_clear(&self->assembler);
+    prepared_close(self->assembler.prepared);
+    g_clear_pointer(&self->assembler.charsets, charsets_free);
+    self->assembler = (struct assembler){0};
+    register_clear(&self->tables);
+}
+
+static struct locator locator_of(struct mysql_source *self)
+{
+    return (struct locator){self->client, self->tables.setup->connection, &self->progress,
+                            &self->binlog};
+}
+
+/* For `skip-gap`, at a place that cannot be read at all. */
+static int jump(struct mysql_source *self, struct error *error)
+{
+    struct locator locator = locator_of(self);
+
+    stop_reading(self);
+    return locate_present(&locator, error) == 0 ? start_reading(self, REGISTER_HAS_JUMPED, error)
+                                                : -1;
 }
 
 static int fail_at_place(struct mysql_source *self, struct error *error)
@@ -149,6 +197,8 @@ static int fail_at_place(struct mysql_source *self, struct error *error)
 
     if (error->code != ECANCELED && error->code != ECONNRESET && error->code != ENOSPC)
         error_wrap(error, "at %s", coordinates_format(&self->progress.position, position));
+    if (error->code == EBADMSG)
+        binlog_fail_as_damaged(error);
     if (self->assembler.is_logging || error->code == ECANCELED || !self->source.has_moved)
         return -1;
     self->failure = *error;
@@ -166,6 +216,9 @@ static int read_changes(struct source *source, struct error *error)
     }
 
     int got = read_transaction(self, error);
+    if (got < 0 && binlog_is_unreadable(error) && progress_is_tolerant(&self->progress) &&
+        !self->assembler.is_logging)
+        return jump(self, error);
     if (got < 0)
         return fail_at_place(self, error);
     if (got == 0) {
@@ -204,7 +257,7 @@ static int find_start(struct mysql_source *self, const struct checkpoint *from,
                       enum register_start *start, struct error *error)
 {
     const struct source_setup *setup = self->tables.setup;
-    struct locator locator = {self->client, setup->connection, &self->progress, &self->binlog};
+    struct locator locator = locator_of(self);
     struct progress *progress = &self->progress;
 
     *start = from->resume[0] == '\0' ? REGISTER_IS_NEW : REGISTER_RESUMES;
@@ -236,33 +289,18 @@ static int read_clock(struct mysql_source *self, struct error *error)
 static int connect_source(struct mysql_source *self, const struct checkpoint *from,
                           struct error *error)
 {
-    struct assembler *assembler = &self->assembler;
     enum register_start start;
 
-    if (read_clock(self, error) != 0 || find_start(self, from, &start, error) != 0 ||
-        register_open(&self->tables, self->client, start, error) != 0)
+    if (read_clock(self, error) != 0 || find_start(self, from, &start, error) != 0)
         return -1;
-    assembler->tables = &self->tables;
-    assembler->charsets = charsets_new(self->client);
-    assembler->prepared =
-        prepared_open(self->tables.output.directory,
-                      start == REGISTER_RESUMES ? &self->progress.position : NULL, error);
-    assembler_init(assembler);
-    self->end = self->progress.position;
-    self->source.has_moved = true;
-    self->source.trouble = self->tables.flaw;
-    return assembler->prepared != NULL ? 0 : -1;
+    return start_reading(self, start, error);
 }
 
 static void close_source(struct source *source)
 {
     struct mysql_source *self = own(source);
 
-    binlog_close(&self->binlog);
-    assembler_clear(&self->assembler);
-    prepared_close(self->assembler.prepared);
-    g_clear_pointer(&self->assembler.charsets, charsets_free);
-    register_clear(&self->tables);
+    stop_reading(self);
     progress_clear(&self->progress);
     client_close(self->client);
     g_free(self);

@@ -21,6 +21,7 @@ void assembler_init(struct assembler *assembler)
 {
     assembler->rows = row_decoder_new(assembler->tables, assembler->charsets);
     assembler->events = spool_new(assembler->tables->output.directory);
+    assembler->writes = spool_new(assembler->tables->output.directory);
     assembler->savepoints = g_array_new(FALSE, FALSE, sizeof(struct savepoint));
     g_array_set_clear_func(assembler->savepoints, clear_savepoint);
 }
@@ -29,6 +30,7 @@ void assembler_clear(struct assembler *assembler)
 {
     row_decoder_free(assembler->rows);
     spool_free(assembler->events);
+    spool_free(assembler->writes);
     g_clear_pointer(&assembler->savepoints, g_array_unref);
     g_free(assembler->xid);
 }
@@ -46,12 +48,13 @@ static int log_query(struct assembler *assembler, enum binlog_type type, struct 
 
     if (query_read(type, body, client_of(assembler), assembler->charsets, &query, error) != 0)
         return -1;
-    if (query.statement.kind == STATEMENT_DDL)
-        return register_take_ddl(tables, &query, &assembler->place, error);
     if (query.statement.kind == STATEMENT_TRUNCATE && query.statement.tables->len == 1)
         return register_truncate(
             tables, &g_array_index(query.statement.tables, struct table_name, 0), error);
-    return unlogged_log(tables, &query.statement, error);
+    if (query.statement.kind == STATEMENT_DDL &&
+        register_take_ddl(tables, &query, &assembler->place, error) != 0)
+        return -1;
+    return unlogged_may_be_in(&query.statement) ? unlogged_log(tables, &query.statement, error) : 0;
 }
 
 static int log_events(struct assembler *assembler, struct spool *events, struct error *error)
@@ -70,11 +73,20 @@ static int log_events(struct assembler *assembler, struct spool *events, struct 
     return found;
 }
 
+static void leave(struct assembler *assembler)
+{
+    assembler->is_inside = false;
+    assembler->space_checked_at = 0;
+    spool_cut(assembler->events, 0);
+    spool_cut(assembler->writes, 0);
+    g_array_set_size(assembler->savepoints, 0);
+    g_clear_pointer(&assembler->xid, g_free);
+    rows_forget_old_maps(assembler->rows);
+}
+
 /* Ends the transaction, and logs these events for it, unless they are NULL. */
 static int finish(struct assembler *assembler, struct spool *events, struct error *error)
 {
-    struct progress *progress = assembler->tables->progress;
-
     if (events != NULL && spool_size(events) > 0) {
         assembler->is_logging = true;
         register_begin(assembler->tables, assembler->start.time, &assembler->place);
@@ -83,16 +95,9 @@ static int finish(struct assembler *assembler, struct spool *events, struct erro
         log_commit(assembler->tables->output.log);
         assembler->is_logging = false;
     }
-    if (assembler->start.gtid.number != 0 && !assembler->is_repeat)
-        gtids_add(progress->gtids, &assembler->start.gtid);
-    if (assembler->start.gtid.number == 0)
-        progress->has_gtids = false;
-    assembler->is_inside = false;
-    assembler->space_checked_at = 0;
-    spool_cut(assembler->events, 0);
-    g_array_set_size(assembler->savepoints, 0);
-    g_clear_pointer(&assembler->xid, g_free);
-    rows_forget_old_maps(assembler->rows);
+    if (!assembler->is_repeat)
+        progress_add_gtid(assembler->tables->progress, &assembler->start.gtid);
+    leave(assembler);
     return 0;
 }
 
@@ -115,8 +120,7 @@ static int keep(struct assembler *assembler, enum binlog_type type, struct slice
 static int stop_unless_tolerated(const struct assembler *assembler, const struct error *obstacle,
                                  struct error *error)
 {
-    if (obstacle->code == 0 ||
-        coordinates_compare(&assembler->place, &assembler->tables->progress->tolerant_until) < 0)
+    if (obstacle->code == 0 || progress_is_tolerant(assembler->tables->progress))
         return 0;
     error_set(error, ESOURCEGAP, "%s", obstacle->message);
     return error_hint(
@@ -155,8 +159,24 @@ static char *savepoint_key(const char *name)
     return strchr(plain, '?') == NULL ? g_ascii_strdown(plain, -1) : g_utf8_casefold(name, -1);
 }
 
+/* Forgets the events that came after the spool had this size, but for the statements. */
+static int undo(struct assembler *assembler, uint64_t size, struct error *error)
+{
+    struct slice body;
+    uint8_t type;
+    int found;
+
+    spool_cut(assembler->events, size);
+    spool_cut(assembler->writes, spool_size(assembler->writes));
+    while ((found = spool_next(assembler->writes, &type, &body, error)) > 0) {
+        if (keep(assembler, type, body, error) != 0)
+            return -1;
+    }
+    return found;
+}
+
 /* MariaDB does not log a savepoint that precedes the transaction's first change. */
-static void roll_back_to(struct assembler *assembler, const char *name)
+static int roll_back_to(struct assembler *assembler, const char *name, struct error *error)
 {
     g_autofree char *key = savepoint_key(name);
     GArray *savepoints = assembler->savepoints;
@@ -165,8 +185,8 @@ static void roll_back_to(struct assembler *assembler, const char *name)
     while (kept > 0 && strcmp(g_array_index(savepoints, struct savepoint, kept - 1).name, key) != 0)
         kept--;
     g_array_set_size(savepoints, kept);
-    spool_cut(assembler->events,
-              kept > 0 ? g_array_index(savepoints, struct savepoint, kept - 1).size : 0);
+    return undo(assembler,
+                kept > 0 ? g_array_index(savepoints, struct savepoint, kept - 1).size : 0, error);
 }
 
 /* One that was prepared before the channel began may have changed any table. */
@@ -207,16 +227,29 @@ static int prepare_xa(struct assembler *assembler, const struct binlog_event *ev
     return finish(assembler, NULL, error);
 }
 
+static int keep_statement(struct assembler *assembler, const struct binlog_event *event,
+                          const struct statement *statement, struct error *error)
+{
+    bool is_write = statement->kind == STATEMENT_WRITE;
+    struct error obstacle = {0};
+
+    if ((unlogged_may_be_in(statement) &&
+         unlogged_examine(assembler->tables, statement, &obstacle, error) != 0) ||
+        stop_unless_tolerated(assembler, &obstacle, error) != 0)
+        return -1;
+    if (obstacle.code == 0 &&
+        (statement->kind == STATEMENT_HIDDEN || (is_write && !assembler->start.is_xa)))
+        return 0;
+    if (obstacle.code != 0 && is_write &&
+        spool_add(assembler->writes, (uint8_t)event->type, event->body, error) != 0)
+        return -1;
+    return keep(assembler, event->type, event->body, error);
+}
+
 static int take_change(struct assembler *assembler, const struct binlog_event *event,
                        const struct statement *statement, struct error *error)
 {
-    struct error obstacle = {0};
-
-    if (!is_passed_over(assembler) && statement->kind != STATEMENT_HIDDEN &&
-        ((statement->kind == STATEMENT_WRITE &&
-          unlogged_examine(assembler->tables, statement, &obstacle, error) != 0) ||
-         stop_unless_tolerated(assembler, &obstacle, error) != 0 ||
-         keep(assembler, event->type, event->body, error) != 0))
+    if (!is_passed_over(assembler) && keep_statement(assembler, event, statement, error) != 0)
         return -1;
     return assembler->start.is_open ? 0 : commit(assembler, error);
 }
@@ -241,15 +274,14 @@ static int take_query(struct assembler *assembler, const struct binlog_event *ev
     case STATEMENT_COMMIT:
         return commit(assembler, error);
     case STATEMENT_ROLLBACK:
-        return finish(assembler, NULL, error);
+        return undo(assembler, 0, error) == 0 ? commit(assembler, error) : -1;
     case STATEMENT_SAVEPOINT:
         g_array_append_vals(
             assembler->savepoints,
             &(struct savepoint){savepoint_key(statement->name), spool_size(assembler->events)}, 1);
         return 0;
     case STATEMENT_ROLLBACK_TO:
-        roll_back_to(assembler, statement->name);
-        return 0;
+        return roll_back_to(assembler, statement->name, error);
     case STATEMENT_XA_END:
         g_free(assembler->xid);
         assembler->xid = g_strdup(statement->name);
@@ -317,21 +349,18 @@ static int take_inside(void *data, const struct binlog_event *event, struct erro
         return take_incident(assembler, error);
     if (changes_nothing(event))
         return 0;
-    error_set(error, EPROTO, "the binlog has an event of the unknown type %d", event->type);
-    return error_hint(error, "this server needs a newer cdcfs");
+    return error_set(
+        error, EBADMSG,
+        "the binlog has an event of the type %d, which is damaged or needs a newer cdcfs",
+        event->type);
 }
 
-/* A transaction that a crash of the server has cut short is simply followed by the next. */
 static int begin(struct assembler *assembler, const struct binlog_start *start,
                  const struct coordinates *place, struct error *error)
 {
     struct progress *progress = assembler->tables->progress;
-    bool may_repeat = progress->repeats_until.epoch > 0 &&
-                      coordinates_compare(place, &progress->repeats_until) < 0;
+    bool may_repeat = progress_may_repeat(progress);
 
-    assembler->is_repeat = true;
-    if (assembler->is_inside && finish(assembler, NULL, error) != 0)
-        return -1;
     assembler->is_inside = true;
     assembler->start = *start;
     assembler->place = *place;
@@ -348,7 +377,10 @@ int assembler_take(struct assembler *assembler, const struct binlog_event *event
     struct binlog_start start;
     bool starts = binlog_event_starts(event, &start);
 
-    if (!starts && assembler->is_inside)
+    /* A transaction that a crash of the server has cut short is simply followed by a new file. */
+    if (assembler->is_inside && (starts || binlog_event_lists_gtids(event)))
+        leave(assembler);
+    if (assembler->is_inside)
         return take_inside(assembler, event, error);
     if (!starts && changes_nothing(event))
         return 0;

@@ -19,6 +19,7 @@ struct assembler {
     bool is_repeat; /* an earlier server has sent it */
     char *xid;
     struct spool *events;
+    struct spool *writes; /* its statements, which a rollback undoes only in some engines */
     uint64_t space_checked_at;
     GArray *savepoints;
 };

@@ -57,7 +57,7 @@ static int leads_on(struct table_register *tables, const struct table_name *tabl
 static int may_reach_all(struct table_register *tables, const struct statement *write,
                          struct error *error)
 {
-    int may = write->tables->len == 0;
+    int may = write->kind == STATEMENT_WRITE && write->tables->len == 0;
 
     for (guint i = 0; may == 0 && i < write->tables->len; i++)
         may = leads_on(tables, name_at(write->tables, i), error);

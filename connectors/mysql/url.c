@@ -91,8 +91,9 @@ int server_url_parse(const struct config *connection, struct server_url *url, st
         g_uri_parse(text, G_URI_FLAGS_HAS_PASSWORD | G_URI_FLAGS_ENCODED_QUERY, NULL);
 
     *url = (struct server_url){.port = USUAL_PORT, .tls = TLS_PREFERRED};
-    if (g_regex_match_simple("://[^?]*(@[^?]*@|:[^@/]*/[^?]*@)|#", text, G_REGEX_RAW, 0))
-        return refuse("it has a bare @, / or #", error);
+    if (g_regex_match_simple("://([^?]*@[^?]*@|[^?]*:[^@/]*/[^?]*@|[^@/?]*:[^@/]*\\?[^/]*@)|#",
+                             text, G_REGEX_RAW, 0))
+        return refuse("it has a bare @, /, ? or #", error);
     if (uri == NULL || g_uri_get_host(uri) == NULL)
         return refuse("it has a bad port, a bad % escape or several hosts", error);
 

@@ -11,13 +11,10 @@ struct view {
     struct client *locker;       /* NULL until it is needed */
     struct coordinates earliest; /* a view before this place is of no use */
     struct coordinates place;
+    bool is_free; /* nothing was locked, and the place holds for every table with transactions */
 };
 
-/* On MariaDB: a view whose place holds for every table with transactions. Returns 1; 0 if that
- * cannot be had now; or -1. */
-int view_open_freely(struct view *view, struct error *error);
-
-/* A view whose place holds for these tables (struct table_name), which cannot be written until
- * view_unlock. Fails with ENOENT if one is gone. */
-int view_open_locked(struct view *view, const GArray *tables, struct error *error);
+/* Opens a view whose place holds for these tables (struct table_name). Unless it is free, they
+ * cannot be written until view_unlock. Fails with ENOENT if one is gone. */
+int view_open(struct view *view, const GArray *tables, bool needs_lock, struct error *error);
 int view_unlock(struct view *view, struct error *error);

@@ -1,0 +1,127 @@
+#!/usr/bin/env bats
+# Changes that the binlog does not have as whole rows stop a channel, if they concern it.
+
+# engines: mysql-sqlite mariadb-sqlite
+# shellcheck source=tests/system/mysql_source.bash
+source "$BATS_TEST_DIRNAME/mysql_source.bash"
+
+# MySQL with GTIDs refuses transactions that write tables of several engines.
+SOURCE_OPTIONS=(--loose-gtid-mode=OFF --loose-enforce-gtid-consistency=OFF
+    --log-bin-trust-function-creators=1 --secure-file-priv=)
+
+# replicate_some: t and u are captured, and `other` is not.
+replicate_some() {
+    create_tables t u other && sql 'insert into t values (0, 0)' && start_channel c 'exclude = other*' &&
+        start_applier a c && control "$APPLIER" sync
+}
+
+# stops_at PATTERN GAPS SQL...: the session's SQL must stop the channel just there, and skip-gap must
+# lose nothing else.
+stops_at() {
+    sql 'insert into u values (1, 0)' && sql "${@:3}" && sql 'insert into u values (2, 0)' &&
+        expect_stop insert:u:1 "$1" 'at binlog\.[0-9]+:[0-9]+' || return 1
+    mount_kill_and_start && expect_stop insert:u:1 "$1" && control "$CHANNEL" skip-gap &&
+        expect_events "insert:u:1 $2 insert:u:2" && expect_replica t u
+}
+
+@test "a statement that writes a captured table stops the channel, and again after skip-gap" {
+    replicate_some
+    stops_at "$SCHEMA.t was logged as a statement.*binlog_format = ROW" gap:t \
+        'set binlog_format = statement' "insert into t values (1, length('classified'))"
+    sql 'set binlog_format = mixed' 'delete from u where id = 1'
+    expect_stop 'insert:u:1 gap:t insert:u:2' "$SCHEMA.u"
+    expect_no_match 'the errors' "$(cat "$CHANNEL/error" "$MNT.err")" classified
+}
+
+@test "the rows beside a statement in its transaction are kept" {
+    replicate_some
+    stops_at statement 'gap:t insert:u:3' 'set binlog_format = mixed' begin 'update t set v = 1' \
+        'insert into u values (3, length(uuid()))' commit
+}
+
+@test "LOAD DATA as a statement stops it, and as rows does not" {
+    local rows=$SANDBOX/source.my/rows
+    replicate_some
+    printf '5\t5\n' >"$rows"
+    stops_at "$SCHEMA.t" gap:t 'set binlog_format = statement' "load data infile '$rows' into table other" \
+        "load data infile '$rows' into table t"
+    sql "load data infile '$rows' into table u"
+    expect_events 'insert:u:1 gap:t insert:u:2 insert:u:5'
+}
+
+@test "a statement on a table without transactions counts although it is rolled back" {
+    replicate_some
+    sql 'alter table t engine = MyISAM'
+    stops_at "$SCHEMA.t" 'gap:t gap:t' 'set binlog_format = statement' \
+        'begin; insert into other values (1, 0); insert into t values (1, 0); rollback' \
+        'begin; insert into other values (1, 0); savepoint s; insert into t values (2, 0); rollback to s; commit'
+}
+
+@test "a statement that may reach captured tables by a trigger, a view or a function stops it" {
+    local statement events=''
+    replicate_some
+    sql 'create trigger copy after insert on other for each row insert into t values (new.id, 0)' \
+        'create view other_view as select * from t' 'create table other2 (id int)' 'delimiter //
+        create function bump() returns int begin update t set v = v + 1; return 1; end //
+        delimiter ;'
+    for statement in 'insert into other values (1, 0)' 'update other_view set v = 5' 'do bump()' \
+        'insert into other2 values (bump())' 'create table other3 as select bump() as n'; do
+        sql 'set binlog_format = statement' "$statement"
+        expect_stop "$events" 'a trigger, a view or a function'
+        control "$CHANNEL" skip-gap
+        events+="${events:+ }gap:t gap:u"
+        expect_events "$events"
+        expect_replica t u
+    done
+}
+
+@test "a statement or a partial row on a parent whose cascades reach a captured table stops it" {
+    sql 'create table other_parent (id int primary key, v int)' 'insert into other_parent values (0, 0)'
+    replicate_some
+    sql 'alter table t add foreign key (id) references other_parent (id) on delete cascade'
+    stops_at other_parent gap:t 'set binlog_format = statement' 'delete from other_parent'
+}
+
+@test "a minimal row image stops it" {
+    replicate_some
+    stops_at "$SCHEMA.t.*binlog_row_image = FULL" gap:t 'set binlog_row_image = minimal' 'update t set v = 1'
+}
+
+@test "an image without blobs stops it" {
+    sql 'create table b (id int primary key, v int, body blob)' "insert into b values (1, 0, 'x')"
+    replicate_some
+    stops_at "$SCHEMA.b.*binlog_row_image = FULL" gap:b 'set binlog_row_image = noblob' 'update b set v = 1'
+    expect_replica b
+}
+
+@test "rows without their columns' names stop it" {
+    replicate_some
+    stops_at "$SCHEMA.t.*binlog_row_metadata = FULL" gap:t \
+        "set global binlog_row_metadata = $(by_flavour minimal no_log)" 'update t set v = 1' \
+        'set global binlog_row_metadata = full'
+}
+
+@test "none of this stops it on other tables" {
+    replicate_some
+    sql 'set binlog_format = statement' 'insert into other select id + 1, abs(v) from t' \
+        'set @v = 3; update other set v = @v + rand()' 'create table other2 as select * from t' \
+        'create temporary table scratch (id int); insert into scratch values (1); drop table scratch' \
+        'set binlog_format = row, binlog_row_image = minimal' 'update other set v = 9' \
+        'set global binlog_row_metadata = minimal' 'delete from other' 'set global binlog_row_metadata = full'
+    insert_ids 1
+    expect_events insert:t:1
+}
+
+@test "an incident stops it, and is a gap for every table" {
+    sql 'create table other_blobs (body longblob) engine = MyISAM'
+    replicate_some
+    set_global max_binlog_stmt_cache_size 4096
+    set_global binlog_stmt_cache_size 4096
+    sql 'insert into u values (1, 0)'
+    run -1 sql "insert into other_blobs select repeat('x', 5000) from $(numbers 30)"
+    sql 'insert into u values (2, 0)'
+    expect_stop insert:u:1 incident
+    control "$CHANNEL" skip-gap
+    expect_events 'insert:u:1 gap:t gap:u insert:u:2'
+    expect_replica t u
+}

@@ -1,7 +1,9 @@
 #include "connectors/mysql/connector.h"
 
 #include "connectors/mysql/client.h"
+#include "connectors/mysql/estimate.h"
 #include "connectors/mysql/field.h"
+#include "connectors/mysql/place.h"
 #include "connectors/mysql/progress.h"
 #include "connectors/mysql/snapshot.h"
 #include "connectors/mysql/source.h"
@@ -62,6 +64,8 @@ const struct connector mysql_connector = {
     .compare_positions = compare_positions,
     .share_history = share_history,
     .show_checkpoint = show_checkpoint,
+    .estimate_rows = server_estimate_rows,
+    .name_place = server_name_place,
     .source = &mysql_source_ops,
     .snapshot = &mysql_snapshot_ops,
 };

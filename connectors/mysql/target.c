@@ -1,5 +1,9 @@
 #include "connectors/mysql/target.h"
 
+#include "connectors/mysql/target_alter.h"
+#include "connectors/mysql/target_mark.h"
+#include "connectors/mysql/target_read.h"
+
 #define SESSION_SQL                                                                                \
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;"                                      \
     "SET SESSION sql_mode = 'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,"         \
@@ -191,6 +195,11 @@ const struct target_ops mysql_target_ops = {
     .open_table = binding_open,
     .close_table = binding_close,
     .prepare_to_create = creation_prepare,
+    .alter = server_alter,
+    .start_reading = server_start_reading,
+    .read_rows = server_read_rows,
+    .mark = server_mark,
+    .is_place = server_is_place,
     .has_rows = has_rows,
     .empty_table = empty_table,
     .write_set = rowset_write,

@@ -1,7 +1,9 @@
 #include "connectors/postgres/postgres.h"
 
+#include "connectors/postgres/estimate.h"
 #include "connectors/postgres/link.h"
 #include "connectors/postgres/measure.h"
+#include "connectors/postgres/place.h"
 #include "connectors/postgres/resume.h"
 #include "connectors/postgres/snapshot.h"
 #include "connectors/postgres/source.h"
@@ -35,6 +37,8 @@ const struct connector postgres_connector = {
     .measure_column = measure_postgres_column,
     .is_position = is_position,
     .compare_positions = compare_positions,
+    .estimate_rows = postgres_estimate_rows,
+    .name_place = postgres_name_place,
     .source = &postgres_source_ops,
     .snapshot = &postgres_snapshot_ops,
     .target = &postgres_target_ops,

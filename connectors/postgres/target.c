@@ -1,5 +1,8 @@
 #include "connectors/postgres/target.h"
 
+#include "connectors/postgres/alter.h"
+#include "connectors/postgres/mark.h"
+#include "connectors/postgres/read.h"
 #include "connectors/postgres/resume.h"
 #include "connectors/postgres/statement.h"
 
@@ -161,6 +164,11 @@ const struct target_ops postgres_target_ops = {
     .put_value = put_value,
     .open_table = table_open,
     .close_table = table_close,
+    .alter = postgres_alter,
+    .start_reading = postgres_start_reading,
+    .read_rows = postgres_read_rows,
+    .mark = postgres_mark,
+    .is_place = postgres_is_place,
     .has_rows = table_has_rows,
     .prepare_to_create = create_prerequisites,
     .create_table = create_table,

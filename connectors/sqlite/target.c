@@ -1,5 +1,8 @@
 #include "connectors/sqlite/target.h"
 
+#include "connectors/sqlite/alter.h"
+#include "connectors/sqlite/read.h"
+
 static void close_target(struct target *target)
 {
     lite_close(target->lite);
@@ -87,6 +90,10 @@ const struct target_ops lite_target_ops = {
     .prepare_to_create = lite_check_creatable,
     .create_table = lite_create_table,
     .create_key = lite_create_indexes,
+    .alter = lite_alter,
+    .start_reading = lite_start_reading,
+    .read_rows = lite_read_rows,
+    .has_one_writer = true,
     .has_rows = lite_table_has_rows,
     .empty_table = lite_table_empty,
     .write_set = lite_write_set,

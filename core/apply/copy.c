@@ -315,7 +315,7 @@ static void start_progress(struct worker *worker, struct applied_table **tables,
         if (takes_rows(worker, tables[i]))
             g_ptr_array_add(schemas, tables[i]->to_copy);
     }
-    if (schemas->len > 0 && worker->source->estimate_rows != NULL)
+    if (schemas->len > 0)
         worker->source->estimate_rows(worker->task, worker->job->source, schemas,
                                       &report->rows_expected, &ignored);
 }

@@ -8,8 +8,7 @@ static const char *extend(struct worker *worker, const struct applied_table *tab
 
     log_get_state(worker->job->log, &log);
     g_string_append(trail, *before != '\0' ? "," : "");
-    if (worker->source->name_place != NULL)
-        worker->source->name_place(&log.checkpoint, table->state.source_namespace, trail);
+    worker->source->name_place(&log.checkpoint, table->state.source_namespace, trail);
 
     char *known = g_hash_table_lookup(worker->trails, trail->str);
     if (known == NULL)

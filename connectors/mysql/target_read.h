@@ -1,0 +1,8 @@
+#pragma once
+
+#include "core/engine/target.h"
+
+int server_start_reading(struct target *target, struct error *error);
+int server_read_rows(struct target *target, struct target_table *table, const char *condition,
+                     bool locks, int (*take)(void *data, struct slice row, struct error *error),
+                     void *data, struct error *error);

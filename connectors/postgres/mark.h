@@ -1,0 +1,7 @@
+#pragma once
+
+#include "core/engine/target.h"
+
+int postgres_mark(struct target *target, const char *trail, struct error *error);
+int postgres_is_place(struct target *target, const char *namespace, const char *place,
+                      struct error *error);

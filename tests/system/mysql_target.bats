@@ -249,13 +249,14 @@ restart_target() {
 
 @test "a successor waits for an open transaction on its position row, and goes on after it" {
     create_simple
-    replicate
+    replicate 'source_id = heir'
     control "$APPLIER" stop
     db_sql "$SOURCE" 'insert into t values (3, 0)' 'insert into t values (4, 0)'
     control "$CHANNEL" sync
     session_open "$TARGET" "begin; insert into t values (3, 0); update $POSITION_TABLE
-        set trx_id = trx_id + 1, internal_id = null where source_id = '$(status_of "$APPLIER" source_id)'"
-    process_start starter tee "$APPLIER/control" < <(echo start)
+        set trx_id = trx_id + 1, internal_id = null where source_id = 'heir'"
+    # shellcheck disable=SC2016
+    start_shell starter 'echo start >"$1"' "$MNT/$APPLIER/control"
     wait_until 60 prints 1 my_sql target "select count(*) from information_schema.processlist
         where info like '%GRADELY%FOR UPDATE%' and id <> connection_id()"
     session_run commit
@@ -264,7 +265,7 @@ restart_target() {
 }
 
 @test "sync returns only once the log is on the disk, for an ordinary account too" {
-    local mode before
+    local mode
     only_on mariadb
     restart_target --innodb-flush-method=fsync --innodb-flush-log-at-trx-commit=1
     create_simple
@@ -272,17 +273,17 @@ restart_target() {
     replicate
     for mode in 1 2 0; do
         my_sql target "set global innodb_flush_log_at_trx_commit = $mode"
-        before=$(counter Innodb_lsn_current)
         db_sql "$SOURCE" 'update t set n = n + 1'
         control "$APPLIER" sync
-        (($(counter Innodb_lsn_flushed) > before))
-        # Without the binary log, recovery keeps only what InnoDB itself has as committed.
+        control "$APPLIER" stop
         my_crash target
-        my_start target --skip-log-bin --tc-heuristic-recover=rollback 2>/dev/null || true
-        sed -i '/skip-log-bin/,$d' "$SANDBOX/target.my/options"
-        my_start target
+        # Without the binary log, recovery shows only what InnoDB's own log has as committed.
+        my_start target --skip-log-bin
         db_expect_same "$SOURCE" "$TARGET"
-        control "$APPLIER" restart
+        my_crash target
+        sed -i '/skip-log-bin/d' "$SANDBOX/target.my/options"
+        my_start target
+        control "$APPLIER" start
     done
 }
 

@@ -371,19 +371,6 @@ def as_in_event(column, field):
     return text + ("Z" if column.type == "timestamp" else "")
 
 
-class Source(compare.MySQL):
-    def meaning_of(self, type_name):
-        kinds = compare.MEANINGS[compare.MySQL]
-        found = (meaning for meaning, names in kinds.items() if type_name in names.split())
-        return bytes if type_name == "vector" else next(found, str)
-
-    def hex_of(self, name, column):
-        # MySQL cuts a double's text at 22 characters, but in JSON. MariaDB skips the comments.
-        if column.type in ("float", "double"):
-            return f"hex(concat(/*!80000 cast( */ {name} * 1e0 /*!80000 as json) */))"
-        return super().hex_of(name, column)
-
-
 def differences(what, actual, expected):
     if actual is None or expected is None:
         return [f"{what} is missing on one side"]
@@ -405,7 +392,7 @@ def check(source):
         if after:
             rows[after["id"]] = after
 
-    server = Source(source)
+    server = compare.MySQL(source)
     wanted = [
         (table, list(names))
         for table, names in server.tables.items()

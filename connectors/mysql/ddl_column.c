@@ -37,6 +37,22 @@ static bool read_text_attribute(struct tokens *tokens, struct ddl_column *column
     return true;
 }
 
+/* Looks at the expression in parentheses that is at hand. */
+static unsigned names_ahead(struct tokens ahead)
+{
+    unsigned names = 0;
+    int depth = 0;
+
+    do {
+        depth += tokens_see(&ahead, "(") - tokens_see(&ahead, ")");
+        if (tokens_see_name(&ahead))
+            names |= field_name_bit(tokens_name(&ahead));
+        else
+            tokens_next(&ahead);
+    } while (depth > 0 && ahead.kind != SQL_END);
+    return names;
+}
+
 static void read_generation(struct tokens *tokens, struct field *field)
 {
     field->is_generated = true;
@@ -44,6 +60,7 @@ static void read_generation(struct tokens *tokens, struct field *field)
         field->not_null = true;
         return;
     }
+    field->reads = names_ahead(*tokens);
     /* The servers differ over whether such a timestamp is NOT NULL. */
     if (!tokens_see(tokens, "(") ||
         (field->type == FIELD_TIMESTAMP && !tokens->text->has_explicit_timestamp_defaults))

@@ -51,7 +51,7 @@ static void put_field(GString *out, const struct field *field)
         field->key_rank,       field->is_unsigned, field->not_null,
         field->is_generated,   field->is_virtual,  field->is_auto_increment,
         field->is_nonnegative, field->rounds,      field->rounded_digits,
-        field->rounded_scale,
+        field->rounded_scale,  field->reads,
     };
 
     bytes_put_text(out, field->name);
@@ -80,6 +80,7 @@ static void take_field(struct reader *in, GArray *fields)
     field.rounds = take_up_to(in, 1);
     field.rounded_digits = take_up_to(in, G_MAXUINT);
     field.rounded_scale = take_up_to(in, G_MAXUINT);
+    field.reads = take_up_to(in, G_MAXUINT);
     if (ddl_has_labels(field.type))
         field.labels = take_texts(in);
     g_array_append_val(fields, field);

@@ -268,6 +268,25 @@ static bool has_text(const struct definition *table, char **columns)
     return false;
 }
 
+/* MariaDB rewrites an expression when a column is renamed, so one that reads no known column may
+ * read any. */
+static bool feeds_generated(const struct definition *table, char **columns)
+{
+    unsigned wanted = 0;
+    unsigned known = 0;
+
+    for (; *columns != NULL; columns++)
+        wanted |= field_name_bit(*columns);
+    for (guint i = 0; i < table->fields->len; i++)
+        known |= field_name_bit(fields_at(table->fields, i)->name);
+    for (guint i = 0; i < table->fields->len; i++) {
+        const struct field *field = fields_at(table->fields, i);
+        if (field->is_generated && ((field->reads & wanted) || !(field->reads & known)))
+            return true;
+    }
+    return false;
+}
+
 static void add_cascade(const struct dictionary *dictionary, struct reference reference,
                         GHashTable *added, struct schema *schema)
 {
@@ -287,7 +306,8 @@ static void add_cascade(const struct dictionary *dictionary, struct reference re
                                          {child->database, child->name, child_columns},
                                          key->on_delete,
                                          key->on_update,
-                                         has_text(child, key->columns)});
+                                         has_text(child, key->columns),
+                                         feeds_generated(child, key->columns)});
 }
 
 void dictionary_add_cascades(struct dictionary *dictionary, struct schema *schema)

@@ -151,6 +151,13 @@ static void put_labels(GString *out, char *const *labels)
     g_string_append_c(out, ')');
 }
 
+unsigned field_name_bit(const char *name)
+{
+    g_autofree char *folded = g_utf8_casefold(name, -1);
+
+    return 1U << g_str_hash(folded) % 31;
+}
+
 char *field_type_name(const struct field *field)
 {
     GString *name = g_string_new(types[field->type].name);

@@ -66,6 +66,7 @@ struct field {
 
     /* The binlog does not tell these. */
     bool is_generated;
+    unsigned reads;  /* field_name_bit of each word in its expression */
     bool is_virtual; /* generated, and not stored */
     bool is_auto_increment;
     bool is_nonnegative;     /* an UNSIGNED decimal, float or double */
@@ -95,6 +96,9 @@ bool field_has_charset(const struct field *field, const char *charset);
 
 /* Knows the names that field_type_name gives, in any letter case, and no synonyms. */
 bool field_type_by_name(struct slice name, enum field_type *type);
+/* A bit, chosen by the name in any letter case. */
+unsigned field_name_bit(const char *name);
+
 /* The type as `columns` shows it and CREATE TABLE takes it: `smallint unsigned`, `varchar(45)`,
  * `enum('a','b')`. The caller frees it. */
 char *field_type_name(const struct field *field);

@@ -373,14 +373,45 @@ static int write_ordered(struct batch *batch, struct worker *worker, struct batc
                       origin.offset);
 }
 
+static int write_netted(struct batch *batch, struct worker *worker,
+                        const struct net_changes *changes, struct batch_failure *failure,
+                        struct error *error)
+{
+    if (changes->first == NULL || (mark(worker, changes->table, error) == 0 &&
+                                   write_table(batch, worker, changes, error) == 0))
+        return 0;
+    *failure = (struct batch_failure){changes->table, 0};
+    return -1;
+}
+
+int batch_flush_some(struct batch *batch, struct worker *worker,
+                     bool (*is_due)(void *data, const struct applied_table *table), void *data,
+                     struct batch_failure *failure, struct error *error)
+{
+    bool has_ordered = false;
+
+    for (guint i = 0; i < batch->tables->len; i++) {
+        const struct net_changes *changes = batch->tables->pdata[i];
+        has_ordered |= changes->is_closed && (worker->has_triggers || is_due(data, changes->table));
+    }
+    if (has_ordered)
+        return batch_flush(batch, worker, failure, error);
+    for (guint i = batch->tables->len; i-- > 0;) {
+        const struct net_changes *changes = batch->tables->pdata[i];
+        if (!is_due(data, changes->table))
+            continue;
+        if (write_netted(batch, worker, changes, failure, error) != 0)
+            return -1;
+        g_ptr_array_remove_index(batch->tables, i);
+    }
+    return 0;
+}
+
 int batch_flush(struct batch *batch, struct worker *worker, struct batch_failure *failure,
                 struct error *error)
 {
     for (guint i = 0; i < batch->tables->len; i++) {
-        const struct net_changes *changes = batch->tables->pdata[i];
-        *failure = (struct batch_failure){changes->table, 0};
-        if (changes->first != NULL && (mark(worker, changes->table, error) != 0 ||
-                                       write_table(batch, worker, changes, error) != 0))
+        if (write_netted(batch, worker, batch->tables->pdata[i], failure, error) != 0)
             return -1;
     }
     if (write_ordered(batch, worker, failure, error) != 0)

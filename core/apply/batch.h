@@ -21,6 +21,12 @@ size_t batch_size(const struct batch *batch);
 void batch_add(struct batch *batch, struct applied_table *table, const struct event *event,
                bool in_order);
 
+/* Writes the netted changes of the tables that `is_due` picks, and keeps the others. Where one of
+ * theirs must keep its order, it is batch_flush. */
+int batch_flush_some(struct batch *batch, struct worker *worker,
+                     bool (*is_due)(void *data, const struct applied_table *table), void *data,
+                     struct batch_failure *failure, struct error *error);
+
 /* Writes the changes inside the target's open transaction, and clears the batch. */
 int batch_flush(struct batch *batch, struct worker *worker, struct batch_failure *failure,
                 struct error *error);

@@ -1,6 +1,7 @@
 #include "core/apply/cascade.h"
 
 #include "core/apply/cascade_sql.h"
+#include "core/apply/orphans.h"
 #include "core/apply/tables.h"
 
 enum {
@@ -14,9 +15,9 @@ struct cascades {
     struct schema *schema; /* of the pending changes */
     struct event event;    /* the first of them, without its rows */
     char position[POSITION_SIZE];
-    GPtrArray *old_rows;   /* GBytes */
-    GHashTable *assigned;  /* by a pending update; see struct effect */
-    GHashTable *unchecked; /* SQL that finds a loose key's orphans -> its child */
+    GPtrArray *old_rows;  /* GBytes */
+    GHashTable *assigned; /* by a pending update; see struct effect */
+    struct orphans *orphans;
 };
 
 /* What happens to some rows of a table. */
@@ -42,7 +43,7 @@ struct cascades *cascades_new(struct worker *worker)
 
     cascades->worker = worker;
     cascades->old_rows = g_ptr_array_new_with_free_func(unref_bytes);
-    cascades->unchecked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    cascades->orphans = orphans_new(worker);
     return cascades;
 }
 
@@ -59,13 +60,25 @@ void cascades_free(struct cascades *cascades)
         return;
     forget_pending(cascades);
     g_ptr_array_unref(cascades->old_rows);
-    g_hash_table_unref(cascades->unchecked);
+    orphans_free(cascades->orphans);
     g_free(cascades);
 }
 
 bool cascades_are_pending(const struct cascades *cascades)
 {
     return cascades != NULL && cascades->schema != NULL;
+}
+
+bool cascades_concern(const struct cascades *cascades, const struct applied_table *table)
+{
+    const struct copy_state *name = &table->state;
+
+    for (guint i = 0; i < cascades->schema->cascades->len; i++) {
+        const struct cascade *cascade = schema_cascade(cascades->schema, i);
+        if (cascade_end_is(&cascade->child, name->source_namespace, name->source_name))
+            return true;
+    }
+    return false;
 }
 
 bool cascades_can_join(const struct cascades *cascades, const struct event *event)
@@ -215,10 +228,10 @@ static int find_table(struct cascades *cascades, const struct cascade_end *end,
     return table->bound->exists && cascade_sql_can_name(table, end->columns);
 }
 
-/* A key under a collation is matched by its text. That has found every child if none is left
- * without a parent. Returns 1 if that will be checked, or needs no check; 0; or -1. */
-static int plan_orphan_check(struct cascades *cascades, const struct cascade *cascade,
-                             struct applied_table *child, struct error *error)
+/* Returns 1 if the children that the keys' text misses will be found, or there are none; 0; or -1.
+ */
+static int watch_orphans(struct cascades *cascades, const struct cascade *cascade,
+                         const GPtrArray *keys, struct applied_table *child, struct error *error)
 {
     struct applied_table *parent;
 
@@ -228,8 +241,7 @@ static int plan_orphan_check(struct cascades *cascades, const struct cascade *ca
     int is_found = find_table(cascades, &cascade->parent, &parent, error);
     if (is_found <= 0 || parent->projection->filters)
         return MIN(is_found, 0);
-    g_hash_table_insert(cascades->unchecked,
-                        cascade_sql_orphans(cascades->worker, cascade, parent, child), child);
+    orphans_watch(cascades->orphans, cascade, parent, child, keys);
     return 1;
 }
 
@@ -293,9 +305,10 @@ static int carry_out(struct cascades *cascades, const struct effect *effect, con
     if (keys != NULL && keys->len == 0)
         return 0;
 
-    int is_able = keys != NULL ? find_table(cascades, &cascade->child, &table, error) : 0;
+    bool is_known = keys != NULL && (effect->assigned == NULL || !cascade->feeds_others);
+    int is_able = is_known ? find_table(cascades, &cascade->child, &table, error) : 0;
     if (is_able > 0)
-        is_able = plan_orphan_check(cascades, cascade, table, error);
+        is_able = watch_orphans(cascades, cascade, keys, table, error);
     if (is_able <= 0)
         return is_able < 0 ? -1 : give_up_from(cascades, effect, error);
     for (guint first = 0; first < keys->len; first += KEYS_A_STATEMENT) {
@@ -315,9 +328,8 @@ static GPtrArray *pending_keys(const struct cascades *cascades, char **columns)
 
     for (guint i = 0; i < cascades->old_rows->len; i++) {
         g_autoptr(GString) key = g_string_new(NULL);
-        struct slice row;
+        struct slice row = slice_of_bytes(cascades->old_rows->pdata[i]);
         bool has_null = false;
-        row.data = g_bytes_get_data(cascades->old_rows->pdata[i], &row.length);
         for (char **column = columns; *column != NULL; column++) {
             struct value value = row_value_named(cascades->schema, row, *column);
             has_null |= value.kind != VALUE_TEXT;
@@ -361,19 +373,19 @@ static int copy_with_descendants(struct worker *worker, struct applied_table *ch
     return copy_again(worker, child, error);
 }
 
+bool cascades_must_finish(const struct cascades *cascades, const struct change *next)
+{
+    return cascades != NULL && orphans_may_be_adopted(cascades->orphans, next);
+}
+
 int cascades_finish(struct cascades *cascades, struct error *error)
 {
-    struct worker *worker = cascades->worker;
-    struct applied_table *child;
-    GHashTableIter each;
-    char *sql;
+    g_autoptr(GPtrArray) stale = g_ptr_array_new();
 
-    g_hash_table_iter_init(&each, cascades->unchecked);
-    while (g_hash_table_iter_next(&each, (void **)&sql, (void **)&child)) {
-        g_autoptr(GPtrArray) orphans = sql_rows_new();
-        if (worker->ops->run(worker->target, sql, &(struct sql_result){.rows = orphans}, error) !=
-                0 ||
-            (orphans->len > 0 && copy_with_descendants(worker, child, error) != 0))
+    if (orphans_search(cascades->orphans, stale, error) != 0)
+        return -1;
+    for (guint i = 0; i < stale->len; i++) {
+        if (copy_with_descendants(cascades->worker, stale->pdata[i], error) != 0)
             return -1;
     }
     return 0;

@@ -16,7 +16,12 @@ void cascades_add(struct cascades *cascades, const struct event *event);
 bool cascades_are_pending(const struct cascades *cascades);
 bool cascades_can_join(const struct cascades *cascades, const struct event *event);
 
-/* Inside the target's transaction, once every earlier change has been written. */
+/* Whether the pending ones may change the table. */
+bool cascades_concern(const struct cascades *cascades, const struct applied_table *table);
+
+/* Inside the target's transaction, once the earlier changes to those tables have been written. */
 int cascades_carry_out(struct cascades *cascades, struct error *error);
-/* Before the commit: looks for rows that match a parent only under the source's collation. */
+/* Looks for rows that match a parent only under the source's collation. That is due, with all
+ * changes written, before the commit and before some changes. */
+bool cascades_must_finish(const struct cascades *cascades, const struct change *next);
 int cascades_finish(struct cascades *cascades, struct error *error);

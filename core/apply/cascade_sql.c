@@ -1,6 +1,7 @@
 #include "core/apply/cascade_sql.h"
 
 #include "core/apply/scope.h"
+#include "core/apply/tables.h"
 #include "core/apply/trail.h"
 
 bool cascade_sql_can_name(const struct applied_table *table, char **columns)
@@ -63,15 +64,6 @@ static void put_equation(struct worker *worker, const char *lead, const struct a
                                sql);
 }
 
-static struct slice slice_of_bytes(GBytes *bytes)
-{
-    struct slice slice;
-
-    slice.data = g_bytes_get_data(bytes, &slice.length);
-    slice.data = slice.data != NULL ? slice.data : "";
-    return slice;
-}
-
 char *cascade_sql_condition(struct worker *worker, const struct applied_table *table,
                             char **columns, GBytes **keys, size_t count)
 {
@@ -90,26 +82,22 @@ char *cascade_sql_condition(struct worker *worker, const struct applied_table *t
     return g_string_free(sql, FALSE);
 }
 
-char *cascade_sql_orphans(struct worker *worker, const struct cascade *cascade,
-                          const struct applied_table *parent, const struct applied_table *child)
+char *cascade_sql_is_orphan(struct worker *worker, const struct cascade *cascade,
+                            const struct applied_table *parent, const struct applied_table *child)
 {
     GString *sql = g_string_new(NULL);
     char **columns = cascade->child.columns;
 
-    put_table(worker, "SELECT 1 FROM ", child, sql);
-    put_table(worker, " c WHERE NOT EXISTS (SELECT 1 FROM ", parent, sql);
+    put_table(worker, "NOT EXISTS (SELECT 1 FROM ", parent, sql);
     for (size_t i = 0; columns[i] != NULL; i++) {
-        put_column(worker, i > 0 ? " AND p." : " p WHERE p.", parent, cascade->parent.columns[i],
-                   sql);
-        put_column(worker, " = c.", child, columns[i], sql);
+        put_column(worker, i > 0 ? " AND cdcfs_parent." : " cdcfs_parent WHERE cdcfs_parent.",
+                   parent, cascade->parent.columns[i], sql);
+        put_table(worker, " = ", child, sql);
+        put_column(worker, ".", child, columns[i], sql);
     }
-    table_put_scope(worker, parent, " AND p.", sql);
-    table_put_scope(worker, child, " AND c.", g_string_append_c(sql, ')'));
-    for (size_t i = 0; columns[i] != NULL; i++) {
-        put_column(worker, " AND c.", child, columns[i], sql);
-        g_string_append(sql, " IS NOT NULL");
-    }
-    return g_string_free(g_string_append(sql, " LIMIT 1"), FALSE);
+    table_put_scope(worker, parent, " AND cdcfs_parent.", sql);
+    table_put_scope(worker, child, " AND ", g_string_append_c(sql, ')'));
+    return g_string_free(sql, FALSE);
 }
 
 static GBytes *key_of(const struct applied_table *table, char **columns, char **row)
@@ -137,7 +125,7 @@ int cascade_sql_read_keys(struct worker *worker, const struct applied_table *tab
 
     for (size_t i = 0; columns[i] != NULL; i++) {
         bool is_binary = type_of(table, columns[i]) == TYPE_BINARY;
-        g_string_append(sql, i > 0 ? ", " : "SELECT ");
+        g_string_append(sql, i > 0 ? ", " : "SELECT DISTINCT ");
         put_column(worker, is_binary ? words->start_hex : "", table, columns[i], sql);
         g_string_append(sql, is_binary ? words->end_hex : "");
     }
@@ -173,6 +161,25 @@ static void put_assignments(struct worker *worker, const struct applied_table *t
     g_string_append(sql, table->bound->pinned != NULL ? table->bound->pinned : "");
 }
 
+static int check_fit(const struct applied_table *table, GHashTable *assigned, struct error *error)
+{
+    const struct schema *from = table->projection->from;
+    g_autoptr(GString) row = g_string_new(NULL);
+    g_autofree struct value *values = g_new(struct value, table->bound->schema->columns->len);
+
+    for (guint i = 0; i < table->bound->schema->columns->len; i++)
+        values[i] = (struct value){.kind = VALUE_ABSENT};
+    for (guint i = 0; i < from->columns->len; i++) {
+        GBytes *bytes = g_hash_table_lookup(assigned, schema_column(from, i)->name);
+        if (bytes != NULL)
+            values[place_of(table, schema_column(from, i)->name)] =
+                (struct value){VALUE_TEXT, slice_of_bytes(bytes)};
+    }
+    for (guint i = 0; i < table->bound->schema->columns->len; i++)
+        row_put(row, values[i]);
+    return table_check_values(table, slice_of(row), error);
+}
+
 int cascade_sql_change(struct worker *worker, const struct applied_table *table,
                        GHashTable *assigned, const char *condition, struct error *error)
 {
@@ -182,7 +189,8 @@ int cascade_sql_change(struct worker *worker, const struct applied_table *table,
     if (assigned != NULL)
         put_assignments(worker, table, assigned, sql);
     g_string_append_printf(sql, " WHERE %s", condition);
-    if (ledger_mark(worker->ledger, trail_start(worker, table), error) != 0)
+    if ((assigned != NULL && check_fit(table, assigned, error) != 0) ||
+        ledger_mark(worker->ledger, trail_start(worker, table), error) != 0)
         return -1;
     return worker->ops->run(worker->target, sql->str, NULL, error);
 }

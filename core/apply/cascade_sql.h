@@ -14,9 +14,9 @@ bool cascade_sql_can_read(const struct applied_table *table, char **columns);
 /* True of the rows that have one of the keys. */
 char *cascade_sql_condition(struct worker *worker, const struct applied_table *table,
                             char **columns, GBytes **keys, size_t count);
-/* Gives a row if some child refers to no parent. */
-char *cascade_sql_orphans(struct worker *worker, const struct cascade *cascade,
-                          const struct applied_table *parent, const struct applied_table *child);
+/* True of the children that refer to no parent. */
+char *cascade_sql_is_orphan(struct worker *worker, const struct cascade *cascade,
+                            const struct applied_table *parent, const struct applied_table *child);
 
 /* Adds the keys without nulls, up to `most`, of the rows that meet the condition. */
 int cascade_sql_read_keys(struct worker *worker, const struct applied_table *table, char **columns,

@@ -10,7 +10,8 @@
 #include "core/model/cascade.h"
 
 enum {
-    MOST_SNAPSHOTS_FOR_A_TABLE = 5
+    MOST_SNAPSHOTS_FOR_A_TABLE = 5,
+    BRIEF_WAIT_SECONDS = 3
 };
 
 struct copier {
@@ -121,7 +122,11 @@ static int prepare(struct worker *worker, struct applied_table *table, const str
         return -1;
     if (table->bound->exists)
         return 0;
-    if (worker->ops->prepare_to_create(worker->target, table->bound->schema, false, error) != 0)
+    /* Where creating commits by itself, the new table must not pass for the one that was followed.
+     */
+    if ((table_is_followed(worker, table) && worker_copies(worker) &&
+         table_make_pending(worker, table, error) != 0) ||
+        worker->ops->prepare_to_create(worker->target, table->bound->schema, false, error) != 0)
         return -1;
     return table->projection->has_tag ? create_shared(worker, table, schema, error) : 0;
 }
@@ -223,17 +228,24 @@ static void hurry_channel(void *data)
     worker_report(worker);
 }
 
-/* After a failover the log could not tell which of the new server's transactions a copy holds,
- * so the log must have got to the point on this one. */
+/* After a failover the log could not tell which of the new server's transactions a copy holds, so
+ * the log must have got to the point on this one. The source is not kept waiting for long. */
 static int await_log(struct copier *copier, struct error *error)
 {
     struct worker *worker = copier->worker;
+    struct log_wait wait = {worker->task, worker->source, worker->job->log, hurry_channel, worker};
+    char point[POSITION_SIZE];
 
     if (worker->source->share_history == NULL)
         return 0;
+    g_strlcpy(point, copier->snapshot->point, sizeof point);
 
-    int result = snapshot_await_log(worker->task, worker->source, worker->job->log,
-                                    copier->snapshot->point, hurry_channel, worker, error);
+    int result = snapshot_await_log(&wait, point, BRIEF_WAIT_SECONDS, error);
+    if (result != 0 && error->code == ETIMEDOUT) {
+        g_clear_pointer(&copier->snapshot, worker->source->snapshot->close);
+        if (snapshot_await_log(&wait, point, LONG_WAIT_SECONDS, error) == 0)
+            error->class = ERROR_RETRY;
+    }
     worker->report.wants_channel_sync = false;
     return result;
 }

@@ -81,27 +81,29 @@ static int read_events(struct round *round, struct error *error)
         round->reached.trx = event.trx;
         g_strlcpy(round->reached.internal_id, event.position, sizeof round->reached.internal_id);
         if (round_is_nearly_full(round) || event.trx == worker->row_by_row_until ||
-            round->to_widen != NULL || round->skips)
+            round_is_void(round) || round->skips)
             break;
     }
     return MIN(found, 0);
 }
 
-/* What precedes the new shape is applied first. A gap in its transaction makes widening needless.
- */
-static int widen(struct round *round, struct error *error)
+/* What precedes the transaction that has made it void is applied first, so that the applier gets on
+ * however often a copy is wanted. A gap in that transaction makes widening needless. */
+static int give_way(struct round *round, struct error *error)
 {
     struct worker *worker = round->worker;
 
-    if (round->to_widen == NULL || worker->to_copy->len > 0)
-        return 0;
+    if (round_undo(round, error) != 0)
+        return -1;
     if (round->trx > worker->report.position.trx + 1) {
         worker->cut_before = round->trx;
-        return 0;
+        tables_forget_wishes(worker);
+        return 1;
     }
-    round->has_begun = false;
+    if (worker->to_copy->len > 0)
+        return 1;
     round->failure = (struct batch_failure){round->to_widen, round->trx};
-    return follow_widen(worker, round->to_widen, round->wider, round->is_ddl, error);
+    return follow_widen(worker, round->to_widen, round->wider, round->is_ddl, error) == 0 ? 1 : -1;
 }
 
 static int commit(struct round *round, struct error *error)
@@ -130,10 +132,12 @@ static int play(struct round *round, struct error *error)
         return MIN(is_cut, 0);
     if (is_cut)
         return round_undo(round, error) == 0 ? 1 : -1;
-    if (!round_is_void(round) && round_finish(round, error) != 0)
+    if (round_is_void(round))
+        return give_way(round, error);
+    if (round_finish(round, error) != 0)
         return -1;
     if (round_is_void(round))
-        return round_undo(round, error) == 0 && widen(round, error) == 0 ? 1 : -1;
+        return round_undo(round, error) == 0 ? 1 : -1;
     return commit(round, error) == 0 ? 1 : -1;
 }
 

@@ -8,7 +8,8 @@
 #include "core/apply/trail.h"
 
 enum {
-    BATCH_BYTES = 6 << 20
+    BATCH_BYTES = 6 << 20,
+    LONGEST_ROUND_US = G_USEC_PER_SEC
 };
 
 void round_clear(struct round *round)
@@ -24,20 +25,49 @@ static size_t held_bytes(const struct worker *worker)
 
 bool round_is_nearly_full(const struct round *round)
 {
-    return round->is_full || held_bytes(round->worker) >= BATCH_BYTES / 4 * 3;
+    return round->is_full || held_bytes(round->worker) >= BATCH_BYTES / 4 * 3 ||
+           (round->began_at != 0 && g_get_monotonic_time() - round->began_at >= LONGEST_ROUND_US);
+}
+
+static int begin(struct round *round, struct error *error)
+{
+    struct worker *worker = round->worker;
+
+    if (round->began_at != 0)
+        return 0;
+    if (ledger_begin(worker->ledger, worker->report.position.trx, error) != 0)
+        return -1;
+    round->began_at = g_get_monotonic_time();
+    return 0;
 }
 
 static int flush(struct round *round, struct error *error)
 {
     struct worker *worker = round->worker;
 
-    if (!round->has_begun && ledger_begin(worker->ledger, worker->report.position.trx, error) != 0)
-        return -1;
-    round->has_begun = true;
-    if ((round->resolves && resolver_flush(worker->resolver, &round->failure, error) != 0) ||
+    if (begin(round, error) != 0 ||
+        (round->resolves && resolver_flush(worker->resolver, &round->failure, error) != 0) ||
         batch_flush(worker->batch, worker, &round->failure, error) != 0)
         return -1;
     return cascades_are_pending(round->cascades) ? cascades_carry_out(round->cascades, error) : 0;
+}
+
+static bool is_reached_by(void *cascades, const struct applied_table *table)
+{
+    return cascades_concern(cascades, table);
+}
+
+/* The target's foreign keys do not act, so the changes of other tables can wait. */
+static int flush_cascades(struct round *round, struct error *error)
+{
+    struct worker *worker = round->worker;
+
+    if (round->resolves || round->is_row_by_row || worker->has_triggers)
+        return flush(round, error);
+    if (begin(round, error) != 0 || batch_flush_some(worker->batch, worker, is_reached_by,
+                                                     round->cascades, &round->failure, error) != 0)
+        return -1;
+    return cascades_carry_out(round->cascades, error);
 }
 
 static int flush_table(struct round *round, struct error *error)
@@ -220,7 +250,10 @@ int round_take(struct round *round, const struct event *event, struct error *err
     const struct schema *schema = event->change.schema;
 
     if (cascades_are_pending(round->cascades) && !cascades_can_join(round->cascades, event) &&
-        flush(round, error) != 0)
+        flush_cascades(round, error) != 0)
+        return -1;
+    if (!round_is_void(round) && cascades_must_finish(round->cascades, &event->change) &&
+        round_finish(round, error) != 0)
         return -1;
     if (round->table == NULL || round->table_id != schema->table_id) {
         round->table_id = schema->table_id;
@@ -234,6 +267,8 @@ int round_take(struct round *round, const struct event *event, struct error *err
         round->cascades = round->cascades != NULL ? round->cascades : cascades_new(worker);
         cascades_add(round->cascades, event);
     }
+    if (event->last && cascades_are_pending(round->cascades) && flush_cascades(round, error) != 0)
+        return -1;
     if (held_bytes(worker) < BATCH_BYTES)
         return 0;
     round->is_full = true;
@@ -256,5 +291,8 @@ int round_undo(struct round *round, struct error *error)
     resolver_forget(worker->resolver);
     follow_forget(worker);
     worker->is_positioned = false;
-    return round->has_begun ? worker->ops->rollback(worker->target, error) : 0;
+    if (round->began_at == 0)
+        return 0;
+    round->began_at = 0;
+    return worker->ops->rollback(worker->target, error);
 }

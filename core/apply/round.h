@@ -12,7 +12,7 @@ struct round {
     /* If set, it makes up for this table's events alone, and does not move the position. */
     struct applied_table *only;
 
-    bool has_begun;
+    int64_t began_at; /* on the target; 0 until then */
     bool is_full;
     uint64_t events;
     uint64_t trx; /* the latest that was read, perhaps in part */
@@ -40,7 +40,7 @@ static inline bool round_is_void(const struct round *round)
     return round->to_widen != NULL || round->worker->to_copy->len > 0;
 }
 
-/* Whether it has as much as it should hold in memory. */
+/* Whether it has as much as it should hold in memory, or has taken long enough. */
 bool round_is_nearly_full(const struct round *round);
 
 int round_take(struct round *round, const struct event *event, struct error *error);

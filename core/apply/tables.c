@@ -215,6 +215,14 @@ void table_note_schema(struct applied_table *table, const struct schema *schema)
     schema_unref(old);
 }
 
+void tables_forget_wishes(struct worker *worker)
+{
+    for (guint i = 0; i < worker->to_copy->len; i++)
+        g_clear_pointer(&((struct applied_table *)worker->to_copy->pdata[i])->to_copy,
+                        schema_unref);
+    g_ptr_array_set_size(worker->to_copy, 0);
+}
+
 void table_want_copy(struct worker *worker, struct applied_table *table,
                      const struct schema *schema)
 {

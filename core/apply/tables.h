@@ -36,6 +36,7 @@ bool table_copy_holds(const struct worker *worker, struct applied_table *table,
                       const struct event *event);
 /* Sets `latest`. */
 void table_note_schema(struct applied_table *table, const struct schema *schema);
+void tables_forget_wishes(struct worker *worker);
 void table_want_copy(struct worker *worker, struct applied_table *table,
                      const struct schema *schema);
 

@@ -26,6 +26,15 @@ static inline struct slice slice_of_text(const char *text)
     return (struct slice){text, strlen(text)};
 }
 
+static inline struct slice slice_of_bytes(GBytes *bytes)
+{
+    struct slice slice;
+
+    slice.data = g_bytes_get_data(bytes, &slice.length);
+    slice.data = slice.data != NULL ? slice.data : "";
+    return slice;
+}
+
 static inline bool slice_equal(struct slice a, struct slice b)
 {
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);

@@ -131,11 +131,11 @@ static int find_point(struct reading *reading, struct error *error)
     struct snapshot_feed *feed = reading->feed;
     g_autoptr(cursor_t) cursor = cursor_new(feed->log);
     g_autoptr(GArray) listed = tally_new();
+    struct log_wait wait = {reading->task, reading->connector, feed->log, hurry_channel, reading};
     struct event event;
     int found;
 
-    if (snapshot_await_log(reading->task, reading->connector, feed->log, reading->held.position,
-                           hurry_channel, reading, error) != 0 ||
+    if (snapshot_await_log(&wait, reading->held.position, LONG_WAIT_SECONDS, error) != 0 ||
         cursor_seek_offset(cursor, feed->tables_offset, error) != 0)
         return -1;
     for (guint i = 0; i < feed->tables->len; i++)

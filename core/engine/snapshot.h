@@ -35,9 +35,19 @@ struct snapshot_ops {
     int (*read)(struct snapshot *snapshot, GString *out, size_t size, struct error *error);
 };
 
-/* Waits until the log holds all that precedes a snapshot's point, calling `hurry` while it does
- * not. Fails with ERROR_RETRY if the channel has moved to a server on which the point means
- * nothing. */
-int snapshot_await_log(struct task *task, const struct connector *source, struct log *log,
-                       const char *point, void (*hurry)(void *data), void *data,
+struct log_wait {
+    struct task *task;
+    const struct connector *source;
+    struct log *log;
+    void (*hurry)(void *data); /* called while the log is behind */
+    void *data;
+};
+
+enum {
+    LONG_WAIT_SECONDS = 600
+};
+
+/* Waits until the log holds all that precedes a snapshot's point. Fails with ETIMEDOUT, or with
+ * ERROR_RETRY if the channel has moved to a server on which the point means nothing. */
+int snapshot_await_log(const struct log_wait *wait, const char *point, int seconds,
                        struct error *error);

@@ -64,7 +64,8 @@ struct cascade {
     struct cascade_end child;
     enum cascade_action on_delete;
     enum cascade_action on_update;
-    bool is_loose; /* values may match although their text differs, as under a collation */
+    bool is_loose;     /* values may match although their text differs, as under a collation */
+    bool feeds_others; /* other columns of the child may be computed from its own */
 };
 
 struct schema {

@@ -102,6 +102,43 @@ create_teams() {
     expect_rows "$TARGET" 'select * from uses' '2|c'
 }
 
+@test "a child in another case neither outlives its parent, nor is copied for another's sake" {
+    db_sql "$SOURCE" "create table codes (k varchar(9) collate utf8mb4_general_ci primary key);
+        create table uses (id int primary key, k varchar(9) collate utf8mb4_general_ci,
+            foreign key (k) references codes (k) $CASCADE);
+        insert into codes values ('ABC'), ('x'); insert into uses values (1, 'abc'), (2, 'x')"
+    replicate
+    follow "delete from codes where k = 'x'"
+    in_one_batch "delete from codes; insert into codes values ('abc')"
+    expect_replica
+}
+
+@test "a column that is computed from the child's key does not go stale" {
+    db_sql "$SOURCE" 'create table teams (id int primary key); insert into teams values (1), (2);
+        create table kits (id int primary key, team int, twice int as (Team * 2) virtual,
+            foreign key (team) references teams (id) on delete set null);
+        insert into kits (id, team) values (10, 1), (20, 2)'
+    replicate
+    in_one_batch 'delete from teams where id = 1'
+    expect_replica
+}
+
+delete_a_team() {
+    echo "insert into teams (id) values (100 + $1); delete from teams where id = 100 + $1; insert into t values ($1);"
+}
+
+@test "other tables get on while a child is copied again and again" {
+    create_teams
+    db_sql "$SOURCE" 'create table t (id int primary key)'
+    start_channel c 'exclude = teams'
+    start_applier a c
+    control "$APPLIER" sync
+    start_writer delete_a_team
+    wait_until 60 prints 1 db_sql "$TARGET" 'select count(*) from t where id = 100'
+    stop_writer
+    expect_replica t kits socks
+}
+
 @test "a parent that the applier leaves out still cascades" {
     create_teams
     replicate 'exclude = teams'

@@ -324,3 +324,17 @@ restart_target() {
     run ! control "$APPLIER" start
     expect_error "$APPLIER" 'are the same name on the target'
 }
+
+@test "a table that was created anew is copied, although its first copy was cut short" {
+    db_sql "$SOURCE" 'create table t (id int primary key); insert into t values (1), (2)'
+    replicate
+    control "$APPLIER" stop
+    db_sql "$TARGET" 'drop table t'
+    session_open "$TARGET" "begin; select * from ${POSITION_TABLE/APPLY_POSITION/COPY_STATE} for update"
+    control "$APPLIER" start
+    wait_until 30 status_of "$APPLIER" waiting_on
+    control "$APPLIER" stop
+    session_run rollback
+    control "$APPLIER" start
+    expect_replica
+}

@@ -3,8 +3,23 @@
 
 #include "core/tree/object.h"
 
+struct apply_job;
+
 /* The channel that its draft names. */
 struct object *applier_drafted_channel(struct object *applier, struct error *error);
+/* The channel that its active config names, or NULL if it has never started. */
+struct object *applier_active_channel(struct object *applier);
+
+/* A job for a task beside the applier's own, from the drafts or the active configs. */
+struct apply_job *applier_new_job(struct object *applier, bool from_drafts, struct error *error);
+
+/* The schemas that an applier's config chooses, or the one of them that a verb names as `table` or
+ * `schema.table`, unless `name` is NULL. The caller frees the array. */
+GPtrArray *applier_tables_named(const struct config *config, const GPtrArray *schemas,
+                                const char *name, struct error *error);
+
+/* Finishes once everything committed on the source before now is durable on the target. */
+void applier_sync(struct object *applier, struct request *request);
 
 /* How long its oldest unapplied transaction has waited, in microseconds. */
 int64_t applier_delay(struct object *applier);

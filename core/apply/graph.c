@@ -176,10 +176,10 @@ const struct kind graph_kind = {
     .children = {&applier_kind},
     .verbs =
         (const struct verb[]){
-            {"start", start, "not-started copying normal abnormal stopped"},
-            {"stop", stop, "copying normal abnormal"},
-            {"restart", restart, "copying normal abnormal stopped"},
-            {"sync", sync_verb, "copying normal"},
+            {"start", start, .states = "not-started copying normal abnormal stopped"},
+            {"stop", stop, .states = "copying normal abnormal"},
+            {"restart", restart, .states = "copying normal abnormal stopped"},
+            {"sync", sync_verb, .states = "copying normal"},
             {0},
         },
     .state = state,

@@ -382,15 +382,15 @@ static const struct config_key keys[] = {
 };
 
 static const struct verb verbs[] = {
-    {"check", upkeep_check, "not-started normal abnormal stopped"},
-    {"prepare", upkeep_prepare, "not-started normal abnormal stopped"},
-    {"start", start, "not-started abnormal stopped"},
-    {"stop", supervisor_stop, "prechecking initializing normal abnormal"},
-    {"restart", restart, "normal abnormal stopped"},
-    {"reload", reload, "normal abnormal"},
-    {"sync", channel_sync, "initializing normal"},
-    {"skip-gap", skip_gap, "abnormal"},
-    {"abandon", upkeep_abandon, "abnormal stopped"},
+    {"check", upkeep_check, .states = "not-started normal abnormal stopped"},
+    {"prepare", upkeep_prepare, .states = "not-started normal abnormal stopped"},
+    {"start", start, .states = "not-started abnormal stopped"},
+    {"stop", supervisor_stop, .states = "prechecking initializing normal abnormal"},
+    {"restart", restart, .states = "normal abnormal stopped"},
+    {"reload", reload, .states = "normal abnormal"},
+    {"sync", channel_sync, .states = "initializing normal"},
+    {"skip-gap", skip_gap, .states = "abnormal"},
+    {"abandon", upkeep_abandon, .states = "abnormal stopped"},
     {0},
 };
 

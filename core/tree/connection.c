@@ -79,7 +79,7 @@ const struct kind connection_kind = {
             {"apply_position_schema", CONFIG_TEXT, .fallback = "grdl"},
             {0},
         },
-    .verbs = (const struct verb[]){{"test", test, NULL}, {0}},
+    .verbs = (const struct verb[]){{"test", .run = test}, {0}},
     .state = state,
     .check_config = check_config,
     .check_unused = check_unused,

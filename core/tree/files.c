@@ -33,7 +33,7 @@ static const struct verb *find_verb(const struct object *object, const char *lin
         g_ptr_array_add(known, (char *)verb->name);
         if (g_ascii_strcasecmp(verb->name, name) != 0)
             continue;
-        if (line[strlen(name)] == '\0')
+        if (line[strlen(name)] == '\0' || verb->run_with != NULL)
             return verb;
         error_set(error, EINVAL, "%s takes nothing after it", verb->name);
         error_hint(error, "write one verb a line");
@@ -41,6 +41,18 @@ static const struct verb *find_verb(const struct object *object, const char *lin
     }
     words_unknown("verb", name, known, error);
     return NULL;
+}
+
+static void run_verb(struct object *object, const struct verb *verb, const char *line,
+                     struct request *request)
+{
+    const char *argument = line + strlen(verb->name);
+
+    argument += strspn(argument, " \t");
+    if (*argument == '\0' && verb->run != NULL)
+        verb->run(object, request);
+    else
+        verb->run_with(object, *argument != '\0' ? argument : NULL, request);
 }
 
 /* Verbs run one after another, until one fails. */
@@ -60,7 +72,7 @@ static void run_next_verb(void *data, const struct error *error)
     if (error == NULL && line != NULL) {
         const struct verb *verb = find_verb(run->object, line, &refusal);
         if (verb != NULL && object_check_usable(run->object, &refusal) == 0) {
-            verb->run(run->object, request_step(run->request, run_next_verb, run));
+            run_verb(run->object, verb, line, request_step(run->request, run_next_verb, run));
             return;
         }
         error = &refusal;

@@ -55,6 +55,8 @@ struct verb {
     /* The states in which `control` lists it, separated by blanks; NULL for all. It can be written
      * in any state, and succeeds where it is already true. */
     const char *states;
+    /* Gets the rest of the line; or NULL if there is none and the verb has no `run`. */
+    void (*run_with)(struct object *object, const char *argument, struct request *request);
 };
 
 /* A `status` key that `metrics` has too. A table of these ends with a NULL key. */

@@ -76,6 +76,7 @@ void plan_clear(struct plan *plan)
 {
     g_clear_pointer(&plan->config, config_unref);
     g_clear_pointer(&plan->connection, config_unref);
+    g_clear_pointer(&plan->argument, g_free);
 }
 
 static bool plans_equal(const struct plan *a, const struct plan *b)
@@ -277,12 +278,42 @@ static void on_start_abandoned(void *data)
         fail_all(&supervisor->awaiting, "the start was interrupted");
 }
 
-static void start(struct object *object, bool afresh, unsigned options, struct request *request)
+/* Takes over the plan. */
+static void start(struct object *object, bool afresh, struct plan *plan, struct request *request)
 {
     struct supervisor *supervisor = object->supervisor;
     const struct plan *present = supervisor->next.config != NULL ? &supervisor->next
                                  : is_running(supervisor)        ? &supervisor->attempt.plan
                                                                  : NULL;
+    bool is_same = present != NULL && plans_equal(present, plan);
+    bool goes_on =
+        is_same && !afresh && (object->condition.code == 0 || !supervisor_is_ready(object));
+
+    if (!is_same)
+        fail_all(&supervisor->starting, "a later start took up another config");
+    else if (!goes_on && present->options != 0)
+        fail_all(&supervisor->starting, "a later verb came before this one was known to be done");
+    request->abandoned = on_start_abandoned;
+    request->holder = supervisor;
+    request_park(request, &supervisor->starting);
+
+    if (goes_on) {
+        plan_clear(plan);
+        if (supervisor_is_ready(object))
+            request_finish(request, NULL);
+        return;
+    }
+    cancel(supervisor);
+    plan->is_attended = true;
+    if (supervisor->attempt.task != NULL)
+        supervisor->next = *plan;
+    else
+        launch(supervisor, plan);
+}
+
+static void start_drafts(struct object *object, bool afresh, unsigned options,
+                         struct request *request)
+{
     struct error error;
     struct plan plan;
 
@@ -290,40 +321,28 @@ static void start(struct object *object, bool afresh, unsigned options, struct r
         request_finish(request, &error);
         return;
     }
-    bool is_same = present != NULL && plans_equal(present, &plan);
-    if (!is_same)
-        fail_all(&supervisor->starting, "a later start took up another config");
-    request->abandoned = on_start_abandoned;
-    request->holder = supervisor;
-    request_park(request, &supervisor->starting);
-
-    if (is_same && !afresh && (object->condition.code == 0 || !supervisor_is_ready(object))) {
-        plan_clear(&plan);
-        if (supervisor_is_ready(object))
-            request_finish(request, NULL);
-        return;
-    }
-    cancel(supervisor);
     plan.options = options;
-    if (supervisor->attempt.task != NULL)
-        supervisor->next = plan;
-    else
-        launch(supervisor, &plan);
+    start(object, afresh, &plan, request);
 }
 
 void supervisor_start(struct object *object, struct request *request)
 {
-    start(object, false, 0, request);
+    start_drafts(object, false, 0, request);
 }
 
 void supervisor_restart(struct object *object, struct request *request)
 {
-    start(object, true, 0, request);
+    start_drafts(object, true, 0, request);
 }
 
 void supervisor_restart_with(struct object *object, unsigned options, struct request *request)
 {
-    start(object, true, options, request);
+    start_drafts(object, true, options, request);
+}
+
+void supervisor_restart_on(struct object *object, struct plan *plan, struct request *request)
+{
+    start(object, true, plan, request);
 }
 
 static void end_worker(struct supervisor *supervisor, struct request *request)

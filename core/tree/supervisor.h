@@ -9,8 +9,11 @@
 struct plan {
     struct config *config;
     struct config *connection;
-    bool is_attended; /* a verb waits for it: it has the drafts, which are activated if it starts */
-    unsigned options; /* the kind's own, for this attempt only */
+    bool is_attended; /* a verb waits for it, and its configs are activated if it starts */
+
+    /* The kind's own, for this attempt only. */
+    unsigned options;
+    char *argument;
 };
 
 struct runner {
@@ -39,6 +42,8 @@ void supervisor_start(struct object *object, struct request *request);
 void supervisor_restart(struct object *object, struct request *request);
 void supervisor_restart_with(struct object *object, unsigned options, struct request *request);
 void supervisor_stop(struct object *object, struct request *request);
+/* Restarts with a plan that the caller has made, and takes that over. */
+void supervisor_restart_on(struct object *object, struct plan *plan, struct request *request);
 
 /* End the worker without remembering that, and start it again if it should run.
  * Both do nothing for an object that has no worker. */

@@ -1,0 +1,9 @@
+/* Gives an applier's worker its job, and takes its reports. */
+#pragma once
+
+#include "core/tree/supervisor.h"
+
+extern const struct runner applier_runner;
+
+/* The key of its row in the position table. The caller frees it. */
+char *applier_source_id(const struct object *applier, const struct config *config, uint64_t log_id);

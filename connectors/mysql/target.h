@@ -97,6 +97,8 @@ void binding_close(struct target_table *table);
 
 /* target_column.c */
 int binding_take_columns(struct target *target, struct bound_table *table, struct error *error);
+/* Whether the field's type holds every value of the source's column. */
+bool binding_holds(const struct field *field, const struct column *source);
 
 /* target_type.c */
 /* What a created table has for one of the schema's columns. */
@@ -118,6 +120,12 @@ const char *exact_collation(const struct client *client);
 
 /* target_create.c */
 int creation_prepare(struct target *target, const struct schema *schema, bool dry,
+                     struct error *error);
+/* What the server's number for a refusal calls for. */
+bool creation_wants_long_strings(unsigned refusal);
+bool creation_wants_hashed_key(unsigned refusal);
+/* Appends a created table's key and the invisible column that it needs, each after ", ". */
+int creation_put_key(struct target *target, const struct schema *schema, bool hashes, GString *sql,
                      struct error *error);
 /* Runs a CREATE TABLE, and creates its database if need be. */
 int creation_run(struct client *client, const char *database, const char *sql, struct error *error);

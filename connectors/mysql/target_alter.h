@@ -1,3 +1,4 @@
+/* Altering a table on MySQL or MariaDB, as `alter` in struct target_ops. */
 #pragma once
 
 #include "core/engine/target.h"

@@ -61,6 +61,17 @@ static bool takes_only_its_like(const struct field *field)
     return field->type == FIELD_YEAR || field->type == FIELD_SET || field->type >= FIELD_UUID;
 }
 
+bool binding_holds(const struct field *field, const struct column *source)
+{
+    g_autofree char *type_name = field_type_name(field);
+    struct extent room;
+
+    field_measure(field, &room);
+    room.lacks &= ~(unsigned)LACKS_NULL;
+    return is_same_type(field, type_name, source) ||
+           (!takes_only_its_like(field) && fit_is_certain(&source->extent, &room));
+}
+
 /* The statement that would give the table this column as a created one has it. */
 static char *remedy_for(struct target *target, const struct bound_table *table, const char *action,
                         const struct column *source, struct error *error)

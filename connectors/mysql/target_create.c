@@ -26,6 +26,24 @@ struct plan {
     bool has_implicit_timestamps; /* the server would add ON UPDATE CURRENT_TIMESTAMP */
 };
 
+static struct plan plan_new(const struct target *target, const struct schema *schema)
+{
+    GArray *types = g_array_new(FALSE, TRUE, sizeof(struct column_type));
+
+    g_array_set_clear_func(types, column_type_clear);
+    return (struct plan){target->client, schema, g_array_set_size(types, schema->columns->len),
+                         .key = g_array_new(FALSE, TRUE, sizeof(guint))};
+}
+
+static void clear_plan(struct plan *plan)
+{
+    g_array_unref(plan->types);
+    g_array_unref(plan->key);
+}
+
+typedef struct plan plan_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(plan_t, clear_plan)
+
 static struct column_type *type_at(const struct plan *plan, guint place)
 {
     return &g_array_index(plan->types, struct column_type, place);
@@ -190,20 +208,24 @@ static void fit_in_page(struct plan *plan)
     }
 }
 
+bool creation_wants_long_strings(unsigned refusal)
+{
+    return refusal == ER_TOO_BIG_ROWSIZE || refusal == ER_TOO_BIG_FIELDLENGTH;
+}
+
+bool creation_wants_hashed_key(unsigned refusal)
+{
+    return refusal == ER_TOO_LONG_KEY || refusal == ER_TOO_MANY_KEY_PARTS ||
+           refusal == ER_BLOB_KEY_WITHOUT_LENGTH;
+}
+
 /* Returns whether there is something else to try. */
 static bool give_way(struct plan *plan, unsigned refusal)
 {
-    switch (refusal) {
-    case ER_TOO_BIG_ROWSIZE:
-    case ER_TOO_BIG_FIELDLENGTH:
+    if (creation_wants_long_strings(refusal))
         return lengthen_widest(plan);
-    case ER_TOO_LONG_KEY:
-    case ER_TOO_MANY_KEY_PARTS:
-    case ER_BLOB_KEY_WITHOUT_LENGTH:
-        return !plan->hashes_key && (plan->hashes_key = plan->key->len > 0);
-    default:
-        return false;
-    }
+    return creation_wants_hashed_key(refusal) && !plan->hashes_key &&
+           (plan->hashes_key = plan->key->len > 0);
 }
 
 static int make_plan(struct target *target, struct plan *plan, struct error *error)
@@ -250,14 +272,22 @@ int creation_run(struct client *client, const char *database, const char *sql, s
     return client_run(client, error, "CREATE DATABASE IF NOT EXISTS %s; %s", quoted->str, sql);
 }
 
+int creation_put_key(struct target *target, const struct schema *schema, bool hashes, GString *sql,
+                     struct error *error)
+{
+    g_auto(plan_t) plan = plan_new(target, schema);
+
+    if (make_plan(target, &plan, error) != 0)
+        return -1;
+    plan.hashes_key |= hashes && schema->has_key;
+    put_key(&plan, sql);
+    return 0;
+}
+
 static int create(struct target *target, const struct schema *schema, struct error *error)
 {
-    g_autoptr(GArray) types = g_array_new(FALSE, TRUE, sizeof(struct column_type));
-    g_autoptr(GArray) key = g_array_new(FALSE, TRUE, sizeof(guint));
-    struct plan plan = {target->client, schema, types, .key = key};
+    g_auto(plan_t) plan = plan_new(target, schema);
 
-    g_array_set_clear_func(types, column_type_clear);
-    g_array_set_size(types, schema->columns->len);
     if (make_plan(target, &plan, error) != 0)
         return -1;
     fit_in_page(&plan);

@@ -1,6 +1,175 @@
 #include "connectors/postgres/alter.h"
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#include "connectors/postgres/mark.h"
+#include "connectors/postgres/target.h"
+
+/* Appliers that share a table take turns, so that what one has seen holds when it acts. */
+static const char state_sql[] =
+    "SELECT pg_advisory_xact_lock(hashtext('cdcfs'), hashtext(%s));"
+    "SELECT c.oid, a.attname IS NOT NULL, a.attnotnull, a.attgenerated <> '',"
+    " format_type(a.atttypid, a.atttypmod), EXISTS (SELECT FROM pg_attribute"
+    "  WHERE attrelid = c.oid AND attname = %s AND attnum > 0),"
+    " (SELECT format('DROP CONSTRAINT %%I, ', conname) FROM pg_constraint"
+    "  WHERE conrelid = c.oid AND contype = 'p'),"
+    " (SELECT string_agg(format('ALTER TABLE %%s DROP CONSTRAINT %%I; ', conrelid::regclass,"
+    "   conname), '') FROM pg_constraint WHERE confrelid = c.oid AND conparentid = 0),"
+    " CASE c.relkind WHEN 'r' THEN 'ONLY ' END, CASE WHEN NOT pg_has_role(c.relowner, 'USAGE')"
+    "  THEN format('ALTER TABLE %%s OWNER TO %%I;', c.oid::regclass, current_user) END"
+    " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
+    " LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = %s AND a.attnum > 0"
+    " WHERE n.nspname = %s AND c.relname = %s AND c.relkind IN ('r', 'p')";
+
+enum {
+    OID,
+    HAS_COLUMN,
+    NOT_NULL,
+    IS_GENERATED,
+    TYPE_NAME,
+    HAS_OLD_NAME,
+    DROP_KEY,
+    DROP_REFERENCES,
+    ONLY,
+    TAKE_OWNERSHIP
+};
+
+static PGresult *look_at(struct link *link, const struct alteration *alteration,
+                         struct error *error)
+{
+    g_autofree char *namespace = link_literal(link, alteration->table->namespace);
+    g_autofree char *name = link_literal(link, alteration->table->name);
+    g_autofree char *column = link_literal(link, alteration->column ?: "");
+    g_autofree char *old_name = link_literal(link, alteration->old_name ?: "");
+
+    return link_query(link, error, state_sql, name, old_name, column, namespace, name);
+}
+
+static int put_retype(struct target *target, const struct alteration *alteration,
+                      const PGresult *state, const char *name, GString *action, struct error *error)
+{
+    const struct column *column = alteration_column(alteration);
+    g_autofree char *type = column_type_to_create(column);
+    bool widens = alteration->kind == ALTER_WIDEN;
+
+    if (!result_is_true(state, 0, HAS_COLUMN) || strcmp(type, PQgetvalue(state, 0, TYPE_NAME)) == 0)
+        return 0;
+
+    int holds = widens ? table_holds_column(target, PQgetvalue(state, 0, OID), column, error) : 0;
+    if (holds != 0)
+        return MIN(holds, 0);
+    g_string_append_printf(action, "ALTER COLUMN %s TYPE %s", name, type);
+    if (!widens)
+        g_string_append_printf(action, " USING %s::text::%s", name, type);
+    return 0;
+}
+
+static void put_addition(struct target *target, const struct alteration *alteration,
+                         const char *name, GString *action)
+{
+    g_string_append(action, "ADD COLUMN ");
+    if (alteration->kind == ALTER_ADD_COMPUTED) {
+        create_put_computed(target, schema_find_computed(alteration->table, alteration->column),
+                            action);
+    } else {
+        g_autofree char *type = column_type_to_create(alteration_column(alteration));
+        g_string_append_printf(action, "%s %s", name, type);
+    }
+}
+
+/* Appends what follows ALTER TABLE and its name, unless nothing is to be done. */
+static int put_action(struct target *target, const struct alteration *alteration,
+                      const PGresult *state, GString *action, struct error *error)
+{
+    g_autofree char *name = link_identifier(target->link, alteration->column ?: "");
+    g_autofree char *old_name = link_identifier(target->link, alteration->old_name ?: "");
+    bool has_column = result_is_true(state, 0, HAS_COLUMN);
+
+    switch (alteration->kind) {
+    case ALTER_ADD:
+    case ALTER_ADD_COMPUTED:
+        if (!has_column)
+            put_addition(target, alteration, name, action);
+        return 0;
+    case ALTER_WIDEN:
+    case ALTER_RETYPE:
+        return put_retype(target, alteration, state, name, action, error);
+    case ALTER_RELAX:
+        if (result_is_true(state, 0, NOT_NULL))
+            g_string_append_printf(action, "ALTER COLUMN %s DROP NOT NULL", name);
+        return 0;
+    case ALTER_RENAME:
+        if (!has_column && result_is_true(state, 0, HAS_OLD_NAME))
+            g_string_append_printf(action, "RENAME COLUMN %s TO %s", old_name, name);
+        return 0;
+    case ALTER_REKEY:
+        create_put_key(target, alteration->table,
+                       g_string_append(action, PQgetvalue(state, 0, DROP_KEY)));
+        return 0;
+    default:
+        if (alteration->kind == ALTER_DROP ? has_column : result_is_true(state, 0, IS_GENERATED))
+            g_string_append_printf(action, "DROP COLUMN %s", name);
+        return 0;
+    }
+}
+
+static int put_statements(struct target *target, const struct alteration *alteration,
+                          const PGresult *state, GString *sql, struct error *error)
+{
+    const struct schema *schema = alteration->table;
+    g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
+    const char *drop_references = PQgetvalue(state, 0, DROP_REFERENCES);
+
+    switch (alteration->kind) {
+    case ALTER_TYPES:
+        if (link_run(target->link, error, CREATION_LOCK_SQL) != 0)
+            return -1;
+        return create_plan_types(target, schema, sql, error);
+    case ALTER_EMPTY:
+        g_string_printf(sql, "%s %s%s;", *drop_references != '\0' ? "DELETE FROM" : "TRUNCATE",
+                        PQgetvalue(state, 0, ONLY), table);
+        return 0;
+    case ALTER_DROP_TABLE:
+        g_string_printf(sql, "%sDROP TABLE %s;", drop_references, table);
+        return 0;
+    default:
+        if (put_action(target, alteration, state, sql, error) != 0)
+            return -1;
+        if (sql->len > 0) {
+            g_autofree char *action = g_strdup(sql->str);
+            g_string_printf(sql, "ALTER TABLE %s %s;", table, action);
+        }
+        return 0;
+    }
+}
+
+static int alter_in_transaction(struct target *target, const struct alteration *alteration,
+                                struct error *error)
+{
+    g_autoptr(PGresult) state = look_at(target->link, alteration, error);
+    g_autoptr(GString) sql = g_string_new(NULL);
+
+    if (state == NULL || PQntuples(state) == 0)
+        return state != NULL ? 0 : -1;
+    if (put_statements(target, alteration, state, sql, error) != 0 ||
+        (sql->len > 0 && postgres_mark(target, alteration->trail, error) != 0))
+        return -1;
+    if (sql->len == 0 || link_run(target->link, error, "%s", sql->str) == 0)
+        return 0;
+    if (link_failed_with(target->link, SQLSTATE_NO_PRIVILEGE) && alteration->kind != ALTER_TYPES &&
+        !PQgetisnull(state, 0, TAKE_OWNERSHIP))
+        return error_hint(error, "%s  or run this as its owner:  %s",
+                          PQgetvalue(state, 0, TAKE_OWNERSHIP), sql->str);
+    return error->class == ERROR_CONFLICT ? error_hint(error, ALTERATION_HINT, sql->str) : -1;
+}
+
 int postgres_alter(struct target *target, const struct alteration *alteration, struct error *error)
 {
-    return error_set(error, ENOSYS, "unfinished");
+    struct error ignored;
+
+    if (create_check_names(alteration->table, error) != 0 ||
+        link_run(target->link, error, "BEGIN") != 0)
+        return -1;
+    if (alter_in_transaction(target, alteration, error) == 0)
+        return link_run(target->link, error, "COMMIT");
+    link_run(target->link, &ignored, "ROLLBACK");
+    return -1;
 }

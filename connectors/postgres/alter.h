@@ -1,3 +1,4 @@
+/* Altering a table on PostgreSQL, as `alter` in struct target_ops. */
 #pragma once
 
 #include "core/engine/target.h"

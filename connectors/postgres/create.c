@@ -54,6 +54,32 @@ static int need_namespace(struct target *target, const char *namespace, GString 
     return 0;
 }
 
+/* Each label goes after its forerunner on the source, so that they sort alike. */
+static const char labels_sql[] =
+    "SELECT format('ALTER TYPE %%s ADD VALUE %%L %%s;', t.oid::regtype, label,"
+    "  coalesce('AFTER ' || quote_literal(forerunner), (SELECT 'BEFORE ' ||"
+    "   quote_literal(enumlabel) FROM pg_enum WHERE enumtypid = t.oid"
+    "   ORDER BY enumsortorder LIMIT 1)))"
+    " FROM pg_type t, (SELECT label, place, lag(label) OVER (ORDER BY place) forerunner"
+    "  FROM unnest(ARRAY[%.*s]::text[]) WITH ORDINALITY given (label, place)) wanted"
+    " WHERE t.oid = to_regtype(%s) AND typtype = 'e' AND NOT EXISTS (SELECT FROM pg_enum"
+    "  WHERE enumtypid = t.oid AND enumlabel::text = label) ORDER BY place";
+
+static int need_labels(struct target *target, const struct custom_type *type, const char *literal,
+                       GString *statements, struct error *error)
+{
+    struct slice labels = custom_type_labels(type);
+
+    if (labels.data == NULL)
+        return 0;
+
+    g_autoptr(PGresult) lacking =
+        link_query(target->link, error, labels_sql, (int)labels.length, labels.data, literal);
+    for (int row = 0; row < PQntuples(lacking); row++)
+        g_string_append(statements, PQgetvalue(lacking, row, 0));
+    return lacking != NULL ? 0 : -1;
+}
+
 static int need_type(struct target *target, const struct custom_type *type, GString *statements,
                      struct error *error)
 {
@@ -62,7 +88,7 @@ static int need_type(struct target *target, const struct custom_type *type, GStr
         link_query(target->link, error, "SELECT to_regtype(%s) IS NOT NULL", literal);
 
     if (found == NULL || result_is_true(found, 0, 0))
-        return found != NULL ? 0 : -1;
+        return found != NULL ? need_labels(target, type, literal, statements, error) : -1;
     /* A multirange comes into being with its range. */
     if (strstr(statements->str, type->type_name) != NULL && *type->definition == '\0')
         return 0;
@@ -76,15 +102,15 @@ static int need_type(struct target *target, const struct custom_type *type, GStr
     return 0;
 }
 
-static int gather(struct target *target, const struct schema *schema, GString *statements,
-                  struct error *error)
+int create_plan_types(struct target *target, const struct schema *schema, GString *statements,
+                      struct error *error)
 {
     for (guint i = 0; i < schema->custom_types->len; i++) {
         if (need_type(target, &g_array_index(schema->custom_types, struct custom_type, i),
                       statements, error) != 0)
             return -1;
     }
-    return need_namespace(target, schema->namespace, statements, error);
+    return 0;
 }
 
 int create_prerequisites(struct target *target, const struct schema *schema, bool dry,
@@ -93,10 +119,20 @@ int create_prerequisites(struct target *target, const struct schema *schema, boo
     g_autoptr(GString) statements = g_string_new(NULL);
 
     if (link_run(target->link, error, "BEGIN; %s", dry ? "" : CREATION_LOCK_SQL) != 0 ||
-        gather(target, schema, statements, error) != 0 ||
+        create_plan_types(target, schema, statements, error) != 0 ||
+        need_namespace(target, schema->namespace, statements, error) != 0 ||
         link_run(target->link, error, "%s COMMIT", dry ? "" : statements->str) != 0)
         return error_wrap(error, "cannot create %s on the target", schema->label);
     return 0;
+}
+
+void create_put_computed(const struct target *target, const struct computed_column *column,
+                         GString *sql)
+{
+    g_autofree char *name = link_identifier(target->link, column->name);
+
+    g_string_append_printf(sql, "%s %s GENERATED ALWAYS AS (%s) STORED", name, column->type_name,
+                           column->expression);
 }
 
 static void put_computed(const struct target *target, const struct schema *schema, guint place,
@@ -105,12 +141,8 @@ static void put_computed(const struct target *target, const struct schema *schem
     for (guint i = 0; i < schema->computed->len; i++) {
         const struct computed_column *column =
             &g_array_index(schema->computed, struct computed_column, i);
-        if (column->place != place)
-            continue;
-        g_autofree char *name = link_identifier(target->link, column->name);
-        g_string_append_printf(list, "%s%s %s GENERATED ALWAYS AS (%s) STORED",
-                               list->len > 0 ? ", " : "", name, column->type_name,
-                               column->expression);
+        if (column->place == place)
+            create_put_computed(target, column, g_string_append(list, list->len > 0 ? ", " : ""));
     }
 }
 
@@ -147,22 +179,29 @@ static int create_indexes(struct target *target, const struct schema *schema, co
 }
 
 /* Without a key, a table needs whole old rows before a publication on the target may have it. */
-int create_key(struct target *target, const struct schema *schema, struct error *error)
+void create_put_key(const struct target *target, const struct schema *schema, GString *sql)
 {
-    g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
-    g_autoptr(GString) list = g_string_new(NULL);
+    const char *separator = "ADD PRIMARY KEY (";
 
-    if (create_indexes(target, schema, table, error) != 0)
-        return -1;
-    if (!schema->has_key)
-        return link_run(target->link, error, "ALTER TABLE %s REPLICA IDENTITY FULL", table);
     for (unsigned rank = 1; rank <= MOST_KEY_COLUMNS; rank++) {
         for (guint i = 0; i < schema->columns->len; i++) {
             if (schema_column(schema, i)->key_rank != rank)
                 continue;
             g_autofree char *name = link_identifier(target->link, schema_column(schema, i)->name);
-            g_string_append_printf(list, "%s%s", list->len > 0 ? ", " : "", name);
+            g_string_append_printf(sql, "%s%s", separator, name);
+            separator = ", ";
         }
     }
-    return link_run(target->link, error, "ALTER TABLE %s ADD PRIMARY KEY (%s)", table, list->str);
+    g_string_append(sql, schema->has_key ? ")" : "REPLICA IDENTITY FULL");
+}
+
+int create_key(struct target *target, const struct schema *schema, struct error *error)
+{
+    g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
+    g_autoptr(GString) key = g_string_new(NULL);
+
+    if (create_indexes(target, schema, table, error) != 0)
+        return -1;
+    create_put_key(target, schema, key);
+    return link_run(target->link, error, "ALTER TABLE %s %s", table, key->str);
 }

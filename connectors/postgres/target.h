@@ -59,6 +59,10 @@ int position_set_up(struct target *target, const char *namespace, struct error *
 struct target_table *table_open(struct target *target, const struct schema *schema,
                                 struct error *error);
 void table_close(struct target_table *table);
+/* Whether the table with this oid has the column, in a type that holds every one of its values.
+ * Returns 1 or 0, or -1. */
+int table_holds_column(struct target *target, const char *oid, const struct column *source,
+                       struct error *error);
 int table_has_rows(struct target *target, struct target_table *table, struct error *error);
 int table_empty(struct target *target, struct target_table *table, struct error *error);
 
@@ -68,6 +72,13 @@ int create_prerequisites(struct target *target, const struct schema *schema, boo
                          struct error *error);
 int create_table(struct target *target, const struct schema *schema, struct error *error);
 int create_key(struct target *target, const struct schema *schema, struct error *error);
+/* Appends the statements for the schema's custom types and enum labels that the target lacks. */
+int create_plan_types(struct target *target, const struct schema *schema, GString *statements,
+                      struct error *error);
+void create_put_computed(const struct target *target, const struct computed_column *column,
+                         GString *sql);
+/* Appends what follows ALTER TABLE and its name. */
+void create_put_key(const struct target *target, const struct schema *schema, GString *sql);
 
 /* write.c */
 int load_start(struct target *target, const struct schema *schema, struct error *error);

@@ -122,6 +122,37 @@ static int check_table(const struct target *target, const struct postgres_table 
     return refuse(error);
 }
 
+static struct target_column column_of(const char *name, const PGresult *found, int row)
+{
+    return (struct target_column){
+        g_strdup(name),
+        g_strdup(PQgetvalue(found, row, TYPE_NAME)),
+        g_strdup(PQgetvalue(found, row, BASE_NAME)),
+        g_strdup(PQgetvalue(found, row, CAST)),
+        g_strdup(PQgetisnull(found, row, EQUALS) ? "=" : PQgetvalue(found, row, EQUALS)),
+        PQgetisnull(found, row, LABELS) ? NULL : array_split(PQgetvalue(found, row, LABELS)),
+        .not_null = result_is_true(found, row, NOT_NULL),
+        .is_identity = result_is_true(found, row, IS_IDENTITY),
+    };
+}
+
+int table_holds_column(struct target *target, const char *oid, const struct column *source,
+                       struct error *error)
+{
+    g_autoptr(PGresult) found = link_query(target->link, error, columns_sql, oid);
+    bool holds = false;
+
+    for (int row = 0; row < PQntuples(found); row++) {
+        if (strcmp(PQgetvalue(found, row, NAME), source->name) != 0)
+            continue;
+        struct target_column column = column_of(NULL, found, row);
+        column.not_null = false;
+        holds = column_match(&column, source) && !column.needs_checks;
+        clear_column(&column);
+    }
+    return found != NULL ? holds : -1;
+}
+
 /* `row` is -1 if the target has no column of that name. */
 static int bind_column(const struct target *target, struct postgres_table *table,
                        const struct column *source, const PGresult *found, int row,
@@ -136,16 +167,7 @@ static int bind_column(const struct target *target, struct postgres_table *table
         return target_lacks_column(table->table.schema, source, add, error);
     }
 
-    struct target_column column = {
-        g_strdup(name),
-        g_strdup(PQgetvalue(found, row, TYPE_NAME)),
-        g_strdup(PQgetvalue(found, row, BASE_NAME)),
-        g_strdup(PQgetvalue(found, row, CAST)),
-        g_strdup(PQgetisnull(found, row, EQUALS) ? "=" : PQgetvalue(found, row, EQUALS)),
-        PQgetisnull(found, row, LABELS) ? NULL : array_split(PQgetvalue(found, row, LABELS)),
-        .not_null = result_is_true(found, row, NOT_NULL),
-        .is_identity = result_is_true(found, row, IS_IDENTITY),
-    };
+    struct target_column column = column_of(name, found, row);
     bool holds = column_match(&column, source);
     g_array_append_val(table->columns, column);
     table->is_indexed |= source->key_rank > 0 && result_is_true(found, row, LEADS_INDEX);

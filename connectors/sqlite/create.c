@@ -30,7 +30,7 @@ int lite_check_creatable(struct target *target G_GNUC_UNUSED, const struct schem
     return -1;
 }
 
-static void put_key(const struct schema *schema, GString *sql)
+void lite_put_key(const struct schema *schema, GString *sql)
 {
     const char *separator = ", PRIMARY KEY (";
 
@@ -60,7 +60,7 @@ int lite_create_table(struct target *target, const struct schema *schema, struct
                                column->not_null || column->key_rank > 0 ? " NOT NULL" : "");
     }
     if (schema->has_key)
-        put_key(schema, sql);
+        lite_put_key(schema, sql);
     if (lite_run(target->lite, g_string_append_c(sql, ')')->str, NULL, error) != 0)
         return error_wrap(error, "cannot create it on the target");
     return 0;

@@ -52,6 +52,8 @@ int lite_create_position_tables(struct target *target, struct error *error);
 int lite_check_creatable(struct target *target, const struct schema *schema, bool dry,
                          struct error *error);
 int lite_create_table(struct target *target, const struct schema *schema, struct error *error);
+/* Appends the constraint, after a comma. */
+void lite_put_key(const struct schema *schema, GString *sql);
 int lite_create_indexes(struct target *target, const struct schema *schema, struct error *error);
 
 /* statement.c */

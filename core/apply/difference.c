@@ -129,8 +129,8 @@ static bool compare_column(const struct schema *old, const struct schema *new, g
         return column->key_rank > 0;
     }
     if (!have_same_type(was, column))
-        add(is_wider(was, column) ? changes : difference->rewriting, ALTER_RETYPE, new,
-            column->name, NULL);
+        add(is_wider(was, column) ? changes : difference->rewriting,
+            is_wider(was, column) ? ALTER_WIDEN : ALTER_RETYPE, new, column->name, NULL);
     if (was->not_null && !column->not_null)
         add(was->key_rank > 0 ? difference->narrowing : changes, ALTER_RELAX, new, column->name,
             NULL);

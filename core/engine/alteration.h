@@ -12,9 +12,10 @@ enum alteration_kind {
     /* Adds the column, of the type that a created table would have; it may be null and has no
      * default. */
     ALTER_ADD,
-    /* Gives the column that type, unless it has one that holds all its values. The values that it
-     * has either fit that exactly, or there are none. */
-    ALTER_RETYPE,
+    /* Gives the column that type, which its values fit exactly; unless it has one that holds all
+     * the values of that type. */
+    ALTER_WIDEN,
+    ALTER_RETYPE, /* gives it that type in an empty table */
     ALTER_RELAX,  /* lets the column be null; `table` may lack it */
     ALTER_RENAME, /* from `old_name`, if the table has that and not the new one */
     ALTER_DROP,   /* a column that `table` lacks, and the indexes that have it */
@@ -33,3 +34,14 @@ struct alteration {
     const char *old_name;
     const char *trail; /* to mark it with, as target_ops.mark would */
 };
+
+/* The column that ALTER_ADD, ALTER_WIDEN or ALTER_RETYPE is about. */
+static inline const struct column *alteration_column(const struct alteration *alteration)
+{
+    return schema_column(alteration->table,
+                         (size_t)schema_find_column(alteration->table, alteration->column));
+}
+
+/* The hint for a statement that the target has refused for a reason of its own. */
+#define ALTERATION_HINT                                                                            \
+    "remove the cause, or change the table yourself, and the applier goes on by itself:  %s"

@@ -333,3 +333,24 @@ void schema_unref(void *schema)
     if (schema != NULL)
         g_atomic_rc_box_release_full(schema, clear_schema);
 }
+
+const struct computed_column *schema_find_computed(const struct schema *schema, const char *name)
+{
+    for (guint i = 0; i < schema->computed->len; i++) {
+        const struct computed_column *column =
+            &g_array_index(schema->computed, struct computed_column, i);
+        if (strcmp(column->name, name) == 0)
+            return column;
+    }
+    return NULL;
+}
+
+struct slice custom_type_labels(const struct custom_type *type)
+{
+    g_autofree char *start = g_strdup_printf("CREATE TYPE %s AS ENUM (", type->type_name);
+
+    if (!g_str_has_prefix(type->definition, start) || !g_str_has_suffix(type->definition, ")"))
+        return (struct slice){0};
+    return (struct slice){type->definition + strlen(start),
+                          strlen(type->definition) - strlen(start) - strlen(")")};
+}

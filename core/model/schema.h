@@ -117,6 +117,12 @@ bool schema_split_identity(const char *identity, char **namespace, char **name);
 /* The place of the column with exactly that name, or -1. */
 int schema_find_column(const struct schema *schema, const char *name);
 
+/* NULL if it has none of that name. */
+const struct computed_column *schema_find_computed(const struct schema *schema, const char *name);
+
+/* An enum's labels as SQL literals with ", " between. Without data for any other type. */
+struct slice custom_type_labels(const struct custom_type *type);
+
 static inline const struct column *schema_column(const struct schema *schema, size_t index)
 {
     return &g_array_index(schema->columns, struct column, index);

@@ -62,7 +62,7 @@ static void put_expression(GString *sql, const struct field *field)
 }
 
 /* The limit overrides the server's sql_select_limit. */
-static GString *make_query(const struct definition *table)
+static GString *make_query(const struct definition *table, const char *condition, bool locks)
 {
     GString *sql = g_string_new("SELECT ");
 
@@ -72,7 +72,10 @@ static GString *make_query(const struct definition *table)
     }
     g_string_append(sql, " FROM ");
     client_put_table(sql, table->database, table->name);
-    return g_string_append(sql, " LIMIT 18446744073709551615");
+    if (condition != NULL)
+        g_string_append(g_string_append(sql, " WHERE "), condition);
+    g_string_append(sql, " LIMIT 18446744073709551615");
+    return g_string_append(sql, locks ? " FOR UPDATE" : "");
 }
 
 static int restore_session(struct client *client, struct error *error)
@@ -80,10 +83,21 @@ static int restore_session(struct client *client, struct error *error)
     return client_run(client, error, "SET character_set_results = utf8mb4");
 }
 
-static int send_query(struct scan *scan, const struct definition *table, struct error *error)
+static int fail(struct client *client, struct error *error)
+{
+    struct error later = {0};
+
+    client_fail(client, error);
+
+    unsigned failure = client->failure;
+    restore_session(client, &later);
+    client->failure = failure;
+    return -1;
+}
+
+static int send_query(struct scan *scan, const GString *sql, struct error *error)
 {
     struct client *client = scan->client;
-    g_autoptr(GString) sql = make_query(table);
 
     if (client_run(client, error, "SET character_set_results = NULL") < 0 ||
         client_start_waiting(client, error) < 0)
@@ -94,20 +108,20 @@ static int send_query(struct scan *scan, const struct definition *table, struct 
     if (scan->rows != NULL && mysql_num_fields(scan->rows) != scan->count)
         return error_set(error, EPROTO, "%s sent other columns than were asked for",
                          client->server);
-    if (scan->rows != NULL)
-        return 0;
-
-    struct error later = {0};
-    client_fail(client, error);
-    unsigned failure = client->failure;
-    restore_session(client, &later);
-    client->failure = failure;
-    return -1;
+    return scan->rows != NULL ? 0 : fail(client, error);
 }
 
 struct scan *scan_start(struct client *client, struct charsets *charsets,
                         const struct definition *table, struct error *error)
 {
+    return scan_start_where(client, charsets, table, NULL, false, error);
+}
+
+struct scan *scan_start_where(struct client *client, struct charsets *charsets,
+                              const struct definition *table, const char *condition, bool locks,
+                              struct error *error)
+{
+    g_autoptr(GString) sql = make_query(table, condition, locks);
     struct scan *scan = g_malloc0(sizeof *scan + table->fields->len * sizeof(struct selected));
     int result = 0;
 
@@ -117,7 +131,7 @@ struct scan *scan_start(struct client *client, struct charsets *charsets,
     scratch_init(&scan->scratch);
     for (size_t i = 0; result == 0 && i < scan->count; i++)
         result = describe(&scan->columns[i], fields_at(table->fields, i), charsets, error);
-    if (result < 0 || send_query(scan, table, error) < 0)
+    if (result < 0 || send_query(scan, sql, error) < 0)
         g_clear_pointer(&scan, scan_free);
     return scan;
 }
@@ -204,10 +218,9 @@ static void put_row(struct scan *scan, MYSQL_ROW values, GString *out)
 
 static int finish(struct scan *scan, struct error *error)
 {
-    int result = mysql_errno(scan->client->mysql) != 0 ? client_fail(scan->client, error) : 0;
-
     g_clear_pointer(&scan->rows, mysql_free_result);
-    return result < 0 ? -1 : restore_session(scan->client, error);
+    return mysql_errno(scan->client->mysql) != 0 ? fail(scan->client, error)
+                                                 : restore_session(scan->client, error);
 }
 
 int scan_read(struct scan *scan, GString *out, size_t size, struct error *error)

@@ -11,6 +11,10 @@ struct scan;
  * refused, here or at a read. The definition is not kept. */
 struct scan *scan_start(struct client *client, struct charsets *charsets,
                         const struct definition *table, struct error *error);
+/* The same for the rows that meet a condition, which may be NULL. */
+struct scan *scan_start_where(struct client *client, struct charsets *charsets,
+                              const struct definition *table, const char *condition, bool locks,
+                              struct error *error);
 /* Comes before the client is closed, and never waits for the rows that are left. */
 void scan_free(struct scan *scan);
 

@@ -1,5 +1,6 @@
 #include "connectors/mysql/target.h"
 
+#include "connectors/mysql/charset.h"
 #include "connectors/mysql/target_alter.h"
 #include "connectors/mysql/target_mark.h"
 #include "connectors/mysql/target_read.h"
@@ -18,6 +19,7 @@
 
 static void close_target(struct target *target)
 {
+    g_clear_pointer(&target->charsets, charsets_free);
     client_close(target->client);
     g_string_free(target->sql, TRUE);
     g_free(target->copy_state_table);

@@ -14,6 +14,7 @@ extern const struct target_ops mysql_target_ops;
 
 struct target {
     struct client *client;
+    struct charsets *charsets; /* NULL until rows are read */
     GString *sql;
     char *copy_state_table; /* quoted */
     bool fires_triggers;

@@ -1,3 +1,4 @@
+/* Reading the rows of a MySQL or MariaDB target back. */
 #pragma once
 
 #include "core/engine/target.h"

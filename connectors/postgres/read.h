@@ -1,3 +1,4 @@
+/* Reading the rows of a PostgreSQL target back. */
 #pragma once
 
 #include "core/engine/target.h"

@@ -1,3 +1,4 @@
+/* Reading the rows of a SQLite target back. */
 #pragma once
 
 #include "core/engine/target.h"

@@ -31,6 +31,14 @@ static inline bool slice_equal(struct slice a, struct slice b)
     return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
 }
 
+static inline int slice_compare(struct slice a, struct slice b)
+{
+    size_t shared = MIN(a.length, b.length);
+    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
+
+    return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
 /* Returns the end of `out`, with room for `size` more bytes. bytes_done says how far they went. */
 static inline char *bytes_room(GString *out, size_t size)
 {

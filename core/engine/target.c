@@ -1,5 +1,8 @@
 #include "core/engine/target.h"
 
+#include "core/model/bulk.h"
+#include "core/model/normal.h"
+
 static int as_conflict(struct error *error)
 {
     error->class = ERROR_CONFLICT;
@@ -44,4 +47,26 @@ int target_goes_stale(const struct schema *schema, const struct computed_column 
     error_hint(error, "drop it there, or make it GENERATED ALWAYS AS (%s) STORED",
                column->expression);
     return as_conflict(error);
+}
+
+int target_pass_lines(const struct schema *schema, struct slice lines,
+                      int (*take)(void *data, struct slice row, struct error *error), void *data,
+                      struct error *error)
+{
+    g_autoptr(GString) given = g_string_new(NULL);
+    g_autoptr(GString) row = g_string_new(NULL);
+
+    for (struct reader in = reader_of(lines); reader_has_more(&in);) {
+        bulk_take_row(&in, schema->columns->len, g_string_truncate(given, 0));
+
+        struct reader values = reader_of(slice_of(given));
+        g_string_truncate(row, 0);
+        for (guint i = 0; i < schema->columns->len; i++)
+            normal_put_canonical(schema_column(schema, i), row_next(&values), row);
+        if (take(data, slice_of(row), error) != 0) {
+            error->class = ERROR_FATAL;
+            return -1;
+        }
+    }
+    return 0;
 }

@@ -113,9 +113,9 @@ struct target_ops {
      */
     int (*start_reading)(struct target *target, struct error *error);
     /* Calls `take` for each row that meets the condition, which may be NULL, in bounded memory,
-     * until it fails. A row has the schema's columns, each as canonical text of the column's type
-     * as far as the target's value can be one. With `locks` they stay as they are until the commit.
-     */
+     * until it fails, which is fatal. It must not use the target. A row has the schema's columns,
+     * each as canonical text of the column's type as far as the target's value can be one. With
+     * `locks` they stay as they are until the commit. */
     int (*read_rows)(struct target *target, struct target_table *table, const char *condition,
                      bool locks, int (*take)(void *data, struct slice row, struct error *error),
                      void *data, struct error *error);
@@ -150,6 +150,11 @@ struct target_ops {
     int (*write_rows)(struct target *target, const struct row_change *changes, size_t count,
                       size_t *failed, struct error *error);
 };
+
+/* For read_rows: passes on the lines of the bulk format that `lines` holds. */
+int target_pass_lines(const struct schema *schema, struct slice lines,
+                      int (*take)(void *data, struct slice row, struct error *error), void *data,
+                      struct error *error);
 
 /* Failures that read the same on every engine. All are of the class ERROR_CONFLICT. */
 

@@ -13,7 +13,7 @@ struct scan {
     uint64_t last_string;
 };
 
-static gunichar take_escape(struct reader *text)
+gunichar json_take_escape(struct reader *text)
 {
     static const char letters[] = "bfnrt";
     unsigned letter = reader_byte(text);
@@ -44,7 +44,7 @@ static enum misfit take_string(struct scan *scan)
         char bytes[6] = {*scan->text.at++};
         int count = 1;
         if (bytes[0] == '\\') {
-            gunichar unit = take_escape(&scan->text);
+            gunichar unit = json_take_escape(&scan->text);
             if (unit == 0 && (scan->lacks & LACKS_NUL_CHARACTER))
                 return MISFIT_JSON_NUL;
             if (unit >> 10 == 0xdc00 >> 10)

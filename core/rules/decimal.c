@@ -101,14 +101,6 @@ static int compare_magnitudes(const struct decimal *a, const struct decimal *b)
     return 0;
 }
 
-static int compare_bytes(struct slice a, struct slice b)
-{
-    size_t shared = MIN(a.length, b.length);
-    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
-
-    return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
-}
-
 int decimal_compare(struct slice a, struct slice b)
 {
     struct decimal first = decimal_parse(a);
@@ -117,7 +109,7 @@ int decimal_compare(struct slice a, struct slice b)
     if (first.class != second.class)
         return (int)first.class - (int)second.class;
     if (first.class != DECIMAL_FINITE)
-        return first.class == DECIMAL_NO_NUMBER ? compare_bytes(a, b) : 0;
+        return first.class == DECIMAL_NO_NUMBER ? slice_compare(a, b) : 0;
     if (sign_of(&first) != sign_of(&second))
         return sign_of(&first) - sign_of(&second);
     return sign_of(&first) * compare_magnitudes(&first, &second);

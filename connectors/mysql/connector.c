@@ -66,6 +66,7 @@ const struct connector mysql_connector = {
     .show_checkpoint = show_checkpoint,
     .estimate_rows = server_estimate_rows,
     .name_place = server_name_place,
+    .misses_marks = server_misses_marks,
     .source = &mysql_source_ops,
     .snapshot = &mysql_snapshot_ops,
 };

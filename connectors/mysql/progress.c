@@ -15,6 +15,7 @@ enum {
     GENERATION,
     REPEATS_UNTIL,
     TOLERANT_UNTIL,
+    MISSES_MARKS,
     HAS_GTIDS,
     GTIDS,
     WORDS
@@ -41,6 +42,7 @@ bool progress_parse(const struct checkpoint *checkpoint, struct progress *progre
     progress->generation = g_ascii_strtoull(words[GENERATION], NULL, 10);
     parse_limit(words[REPEATS_UNTIL], &progress->repeats_until);
     parse_limit(words[TOLERANT_UNTIL], &progress->tolerant_until);
+    progress->misses_marks = strcmp(words[MISSES_MARKS], "1") == 0;
     progress->has_gtids = strcmp(words[HAS_GTIDS], "1") == 0;
     progress->has_lost_gtids = strcmp(words[GTIDS], "-") == 0;
     progress->gtids =
@@ -71,12 +73,13 @@ void progress_format(const struct progress *progress, struct checkpoint *checkpo
         !progress->has_lost_gtids && gtids->len + ROOM_FOR_THE_REST < sizeof checkpoint->resume;
     coordinates_format(&progress->position, checkpoint->position);
     g_snprintf(checkpoint->resume, sizeof checkpoint->resume,
-               "mysql %s %s %s %" PRIu64 " %" PRIx64 " %" PRIu64 " %s %s %d %s",
+               "mysql %s %s %s %" PRIu64 " %" PRIx64 " %" PRIu64 " %s %s %d %d %s",
                progress->is_mariadb ? "mariadb" : "oracle", progress->origin, progress->identity,
                progress->anchor.offset, progress->anchor.hash, progress->generation,
                format_limit(progress, &progress->repeats_until, repeats_until),
                format_limit(progress, &progress->tolerant_until, tolerant_until),
-               progress->has_gtids && has_room, has_room ? gtids->str : "-");
+               progress->misses_marks, progress->has_gtids && has_room,
+               has_room ? gtids->str : "-");
 }
 
 void progress_clear(struct progress *progress)

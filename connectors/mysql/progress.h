@@ -16,6 +16,7 @@ struct progress {
     bool is_mariadb;
     char origin[40]; /* the client's */
     char identity[17];
+    bool misses_marks;           /* a filter keeps the position's database out of the binlog */
     struct coordinates position; /* every transaction before it has been dealt with */
     struct anchor anchor;
     uint64_t generation; /* of the catalog that goes with it */

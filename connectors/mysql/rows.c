@@ -1,6 +1,7 @@
 #include "connectors/mysql/rows.h"
 
 #include "connectors/mysql/layout.h"
+#include "connectors/mysql/mark.h"
 #include "connectors/mysql/unpack.h"
 #include "connectors/mysql/wire.h"
 #include "core/model/cascade.h"
@@ -23,6 +24,7 @@ struct mapped_table {
     bool is_captured;
     bool is_needed; /* also if its changes cascade into one that is */
     bool is_met;
+    bool has_marks;
     struct layout *layout;     /* NULL if it is not needed, or lacks its metadata */
     struct schema *schemas[2]; /* for rows written with foreign key checks, and without */
 };
@@ -121,8 +123,9 @@ static int describe(struct row_decoder *decoder, struct mapped_table *table, str
     table->version = decoder->tables->version;
     table->is_met = false;
     table->is_captured = register_captures(decoder->tables, table->database, table->name);
-    table->is_needed =
-        table->is_captured || dictionary_cascades_from(dictionary, table->database, table->name);
+    table->has_marks = marks_are_in(table->name);
+    table->is_needed = table->is_captured || table->has_marks ||
+                       dictionary_cascades_from(dictionary, table->database, table->name);
     if (!table->is_needed)
         return 0;
     table->layout = layout_parse(table->columns, dictionary->client, decoder->charsets,
@@ -214,6 +217,8 @@ static int take_apart(struct row_decoder *decoder, enum binlog_type type, struct
 /* New rows set off no cascade. */
 static bool matters(const struct row_event *event)
 {
+    if (event->table != NULL && event->table->has_marks)
+        return event->op == OP_INSERT && event->is_whole && event->table->layout != NULL;
     return event->table != NULL &&
            (event->table->is_captured ||
             (event->table->is_needed && event->op != OP_INSERT && event->checks_keys));
@@ -287,6 +292,8 @@ static int log_changes(struct row_decoder *decoder, enum binlog_type type,
     for (struct reader images = reader_of(event->images); reader_has_more(&images);) {
         if (take_change(decoder, type, event, &images, &change, error) != 0)
             return error_wrap(error, "cannot read a row of %s.%s", table->database, table->name);
+        if (table->has_marks)
+            mark_take_row(decoder->tables->output.log, &change);
         if (table->is_captured && log_append(decoder->tables->output.log, &change, error) != 0)
             return -1;
         if (!table->is_captured && change_sets_off_cascade(&change))
@@ -302,7 +309,11 @@ static int meet(struct row_decoder *decoder, struct mapped_table *table, struct 
         return -1;
     if (table->is_met || !table->is_captured || table->layout == NULL)
         return 0;
-    if (register_meet(decoder->tables, table->schemas[0], error) != 0 ||
+    log_suspend_trail(decoder->tables->output.log, true);
+
+    int result = register_meet(decoder->tables, table->schemas[0], error);
+    log_suspend_trail(decoder->tables->output.log, false);
+    if (result != 0 ||
         (table->version != decoder->tables->version && describe(decoder, table, error) != 0))
         return -1;
     table->is_met = true;

@@ -286,12 +286,22 @@ static int read_clock(struct mysql_source *self, struct error *error)
     return now != NULL ? 0 : -1;
 }
 
+static int check_marks(struct mysql_source *self, struct error *error)
+{
+    const char *database = config_text(self->tables.setup->connection, "apply_position_schema");
+    int logging = server_logs_database(self->client, database, error);
+
+    self->progress.misses_marks = logging == LOGGING_OFF;
+    return MIN(logging, 0);
+}
+
 static int connect_source(struct mysql_source *self, const struct checkpoint *from,
                           struct error *error)
 {
     enum register_start start;
 
-    if (read_clock(self, error) != 0 || find_start(self, from, &start, error) != 0)
+    if (read_clock(self, error) != 0 || find_start(self, from, &start, error) != 0 ||
+        check_marks(self, error) != 0)
         return -1;
     return start_reading(self, start, error);
 }

@@ -1,5 +1,6 @@
 #include "connectors/mysql/target_alter.h"
 
+#include "connectors/mysql/mark.h"
 #include "connectors/mysql/target.h"
 #include "connectors/mysql/target_mark.h"
 
@@ -218,7 +219,8 @@ static int run_marked(const struct alterer *alterer, const char *sql, const char
     if (grants_require(client, schema->namespace, schema->name, privileges, error) != 0)
         return -1;
     alterer->target->may_be_unflushed = true;
-    if (client_run(client, error, "/* cdcfs via %s */ %s", alterer->alteration->trail, sql) == 0)
+    if (client_run(client, error, MARK_START "%s" MARK_END "%s", alterer->alteration->trail, sql) ==
+        0)
         return 0;
     return error->class == ERROR_CONFLICT ? error_hint(error, ALTERATION_HINT, sql) : -1;
 }
@@ -270,6 +272,21 @@ static int delete_rows(const struct alterer *alterer, struct error *error)
     return -1;
 }
 
+/* An account whose privilege is for this table alone can only leave the drop unmarked. */
+static int drop_table(struct alterer *alterer, struct error *error)
+{
+    const struct alteration *alteration = alterer->alteration;
+    g_autofree char *plain = g_strdup_printf("DROP TABLE IF EXISTS %s", alterer->table);
+    g_autoptr(GString) marked = g_string_new(plain);
+
+    mark_put_names(marked, alteration->table->namespace, alteration->trail);
+    if (run_marked(alterer, marked->str, "DROP", error) == 0)
+        return 0;
+    return alterer->target->client->failure == ER_TABLEACCESS_DENIED_ERROR
+               ? run_marked(alterer, plain, "DROP", error)
+               : -1;
+}
+
 int server_alter(struct target *target, const struct alteration *alteration, struct error *error)
 {
     const struct schema *schema = alteration->table;
@@ -290,9 +307,5 @@ int server_alter(struct target *target, const struct alteration *alteration, str
                               .actions = actions};
     if (alteration->kind == ALTER_EMPTY)
         return delete_rows(&alterer, error);
-    if (alteration->kind != ALTER_DROP_TABLE)
-        return alter_table(&alterer, error);
-
-    g_autofree char *drop = g_strdup_printf("DROP TABLE IF EXISTS %s;", table);
-    return run_marked(&alterer, drop, "DROP", error);
+    return (alteration->kind == ALTER_DROP_TABLE ? drop_table : alter_table)(&alterer, error);
 }

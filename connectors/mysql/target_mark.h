@@ -1,3 +1,4 @@
+/* A target's part in trails; see mark.h. */
 #pragma once
 
 #include "core/engine/target.h"

@@ -1,5 +1,6 @@
 #include "connectors/mysql/transaction.h"
 
+#include "connectors/mysql/mark.h"
 #include "connectors/mysql/unlogged.h"
 #include "connectors/mysql/unpack.h"
 
@@ -48,6 +49,7 @@ static int log_query(struct assembler *assembler, enum binlog_type type, struct 
 
     if (query_read(type, body, client_of(assembler), assembler->charsets, &query, error) != 0)
         return -1;
+    mark_take_query(tables->output.log, &query);
     if (query.statement.kind == STATEMENT_TRUNCATE && query.statement.tables->len == 1)
         return register_truncate(
             tables, &g_array_index(query.statement.tables, struct table_name, 0), error);

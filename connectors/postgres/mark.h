@@ -1,3 +1,4 @@
+/* A target's part in trails. A mark is a logical message, which needs no publication. */
 #pragma once
 
 #include "core/engine/target.h"

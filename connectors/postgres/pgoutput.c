@@ -1,5 +1,7 @@
 #include "connectors/postgres/pgoutput.h"
 
+#include "connectors/postgres/place.h"
+
 enum {
     USUAL_ROW = 64 << 10
 };
@@ -174,7 +176,9 @@ static int make_schema(struct decoder *decoder, struct wire_relation *wire, stru
     const GArray *sent = wire->relation.columns;
     guint next = 0;
 
+    log_suspend_trail(decoder->tracker->output.log, true);
     wire->schema = tracker_take_relation(decoder->tracker, &wire->relation, error);
+    log_suspend_trail(decoder->tracker->output.log, false);
     if (wire->schema == NULL)
         return -1;
     wire->columns = g_new0(const struct column *, sent->len + 1);
@@ -215,6 +219,16 @@ static void note_partition(struct decoder *decoder, uint32_t root, const struct 
     if (!leaf->relation.logs_whole_rows && leaf->has_identity)
         g_hash_table_insert(decoder->keyed_leaves, GUINT_TO_POINTER(leaf->relation.oid),
                             GUINT_TO_POINTER(root));
+}
+
+static int take_partition(struct decoder *decoder, uint32_t root, const struct wire_relation *leaf,
+                          struct error *error)
+{
+    log_suspend_trail(decoder->tracker->output.log, true);
+
+    int result = tracker_take_partition(decoder->tracker, root, leaf->relation.oid, error);
+    log_suspend_trail(decoder->tracker->output.log, false);
+    return result;
 }
 
 static gboolean has_root(void *leaf G_GNUC_UNUSED, void *root, void *wanted)
@@ -297,8 +311,7 @@ static int take_change(struct decoder *decoder, enum op op, struct reader *in, s
     int is_wanted = find_relation(decoder, oid, &wire, error);
     if (is_wanted <= 0)
         return is_wanted;
-    if (is_new_leaf &&
-        tracker_take_partition(decoder->tracker, oid, leaf->relation.oid, error) != 0)
+    if (is_new_leaf && take_partition(decoder, oid, leaf, error) != 0)
         return -1;
 
     struct change change = {.op = op, .schema = wire->schema};
@@ -352,8 +365,11 @@ static int take_message(struct decoder *decoder, struct reader *in, struct error
     reader_take(in, 8);
     g_autofree char *prefix = take_name(in);
     struct slice content = reader_take(in, reader_big_endian(in, 4));
-    if (!is_transactional || !decoder->is_in_transaction || decoder->is_resent ||
-        strcmp(prefix, decoder->tracker->setup->name) != 0 ||
+    if (!is_transactional || !decoder->is_in_transaction || decoder->is_resent)
+        return 0;
+    if (strcmp(prefix, MARK_PREFIX) == 0)
+        log_set_trail(decoder->tracker->output.log, content);
+    if (strcmp(prefix, decoder->tracker->setup->name) != 0 ||
         !trigger_read_note(decoder->trigger_key, content, &note))
         return 0;
 

@@ -39,6 +39,7 @@ const struct connector postgres_connector = {
     .compare_positions = compare_positions,
     .estimate_rows = postgres_estimate_rows,
     .name_place = postgres_name_place,
+    .misses_marks = postgres_misses_marks,
     .source = &postgres_source_ops,
     .snapshot = &postgres_snapshot_ops,
     .target = &postgres_target_ops,

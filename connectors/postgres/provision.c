@@ -1,5 +1,6 @@
 #include "connectors/postgres/provision.h"
 
+#include "connectors/postgres/place.h"
 #include "connectors/postgres/slot.h"
 #include "connectors/postgres/survey.h"
 #include "connectors/postgres/trigger.h"
@@ -145,8 +146,10 @@ int provision(struct link *replication, struct tracker *tracker, const struct ch
     struct identity identity;
     uint64_t wal_end;
 
-    if (identity_fetch(replication, &identity, &wal_end, error) != 0)
+    if (identity_fetch(replication, &identity, &wal_end, error) != 0 ||
+        site_fetch(tracker->sql, &resume->site, error) != 0)
         return -1;
+    resume->misses_messages = PQserverVersion(tracker->sql->connection) < 140000;
     g_strlcpy(resume->slot, setup_slot(setup), sizeof resume->slot);
     if (has_started && !setup->skips_gap) {
         if (identity_check(&identity, &resume->identity, error) != 0 ||

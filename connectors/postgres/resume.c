@@ -30,10 +30,15 @@ char *lsn_format(uint64_t lsn, char text[LSN_SIZE])
 
 bool resume_parse(const struct checkpoint *checkpoint, struct resume *resume)
 {
+    enum {
+        FIELDS_WITHOUT_SITE = 6,
+        FIELDS = 9
+    };
     g_auto(GStrv) fields = g_strsplit(checkpoint->resume, " ", -1);
+    guint count = g_strv_length(fields);
 
     *resume = (struct resume){.watermark = lsn_parse(checkpoint->position)};
-    if (g_strv_length(fields) != 6)
+    if (count != FIELDS_WITHOUT_SITE && count != FIELDS)
         return false;
     resume->identity.system = g_ascii_strtoull(fields[0], NULL, 16);
     resume->identity.timeline = g_ascii_strtoull(fields[1], NULL, 16);
@@ -41,6 +46,11 @@ bool resume_parse(const struct checkpoint *checkpoint, struct resume *resume)
     resume->last_commit = g_ascii_strtoull(fields[3], NULL, 16);
     resume->last_commit_time = (int64_t)g_ascii_strtoull(fields[4], NULL, 16);
     g_strlcpy(resume->slot, fields[5], sizeof resume->slot);
+    if (count == FIELDS) {
+        resume->site.address = (uint32_t)g_ascii_strtoull(fields[6], NULL, 16);
+        resume->site.run = (uint32_t)g_ascii_strtoull(fields[7], NULL, 16);
+        resume->misses_messages = *fields[8] == '1';
+    }
     return true;
 }
 
@@ -48,9 +58,10 @@ void resume_format(const struct resume *resume, struct checkpoint *checkpoint)
 {
     lsn_format(resume->watermark, checkpoint->position);
     g_snprintf(checkpoint->resume, sizeof checkpoint->resume,
-               "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %s",
+               "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 " %s %x %x %d",
                resume->identity.system, resume->identity.timeline, resume->identity.database,
-               resume->last_commit, (uint64_t)resume->last_commit_time, resume->slot);
+               resume->last_commit, (uint64_t)resume->last_commit_time, resume->slot,
+               resume->site.address, resume->site.run, resume->misses_messages);
 }
 
 int identity_fetch(struct link *link, struct identity *identity, uint64_t *wal_end,

@@ -19,6 +19,12 @@ struct identity {
     uint64_t database;
 };
 
+/* What tells a server from its clones, which have its identity. */
+struct site {
+    uint32_t address; /* a hash of its address, port and timeline */
+    uint32_t run;     /* a hash of the time when it started */
+};
+
 struct resume {
     struct identity identity;
     uint64_t watermark; /* every commit before it is in the log */
@@ -28,6 +34,8 @@ struct resume {
     int64_t last_commit_time;
 
     char slot[NAME_SIZE];
+    struct site site;
+    bool misses_messages; /* the server is too old to send them */
 };
 
 /* False if capture has never started. */

@@ -43,12 +43,16 @@ static int refuse_own_source(struct link *link, const struct checkpoint *checkpo
 /* A commit that a crash can undo would let retention and `sync` run ahead of the target. */
 static int set_up_session(struct target *target, struct error *error)
 {
-    if (link_run(target->link, error,
-                 "SELECT set_config('synchronous_commit', 'on', false)"
-                 " WHERE current_setting('synchronous_commit') = 'off';"
-                 " SET default_transaction_read_only = off; SET work_mem = "
-                 "'32MB'; " PLAN_BY_INDEX_SQL) != 0)
+    g_autoptr(PGresult) level =
+        link_query(target->link, error,
+                   "SELECT set_config('synchronous_commit', 'on', false)"
+                   " WHERE current_setting('synchronous_commit') = 'off';"
+                   " SET default_transaction_read_only = off; SET work_mem = "
+                   "'32MB'; " PLAN_BY_INDEX_SQL "; SHOW wal_level");
+
+    if (level == NULL)
         return -1;
+    target->is_decodable = strcmp(PQgetvalue(level, 0, 0), "logical") == 0;
     if (target->fires_triggers)
         return 0;
     target->is_replica =

@@ -11,6 +11,7 @@ struct target {
     struct link *link;
     bool is_replica;     /* its changes fire no ordinary trigger, and no cascade */
     bool fires_triggers; /* the applier wants them to */
+    bool is_decodable;   /* its wal_level lets a channel read it */
     unsigned statements_prepared;
     GString *scratch;
 

@@ -51,5 +51,5 @@ int backlog_read_transaction(struct transport *transport, struct error *error);
 /* Whether this server sends logical messages, and so the event trigger's notes. */
 static inline bool transport_has_messages(const struct transport *transport)
 {
-    return PQserverVersion(transport->sql->connection) >= 140000;
+    return !transport->decoder->resume.misses_messages;
 }

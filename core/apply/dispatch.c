@@ -24,8 +24,9 @@ static struct apply_job *job_for(struct object *object, const struct plan *plan,
 {
     struct object *channel =
         object_find(object, &channel_kind, config_text(plan->config, "channel"), error);
+    int is_in_ring = channel != NULL ? ring_examine(object, plan->config, error) : -1;
 
-    if (channel == NULL || ring_refuse(object, plan->config, error) != 0)
+    if (is_in_ring < 0)
         return NULL;
 
     struct config *source = channel_source(channel, error);
@@ -40,7 +41,7 @@ static struct apply_job *job_for(struct object *object, const struct plan *plan,
     job->source_id = applier_source_id(object, plan->config, channel->id);
     job->directory = g_strdup(object->directory);
     job->is_attended = plan->is_attended;
-    job->is_in_ring = applier_of(object)->is_in_ring;
+    job->is_in_ring = is_in_ring || applier_of(object)->is_in_ring;
     job->tables = g_ptr_array_ref(channel_of(channel)->tables);
     job->wanted_ticket = applier_of(object)->sync_ticket;
     return job;

@@ -7,11 +7,12 @@
 /* One applier's way from a connection to another. */
 struct route {
     const struct object *applier;
-    const struct object *channel;
+    struct object *channel;
     const char *from;
     const char *to;
     struct selection *captured;
     struct selection *applied;
+    bool is_reached[2]; /* from the first route, downstream and upstream */
 };
 
 static void clear_route(void *data)
@@ -24,10 +25,11 @@ static void clear_route(void *data)
 
 static void add_route(GArray *routes, struct object *applier, const struct config *config)
 {
-    const struct object *channel =
+    struct object *channel =
         object_child(object_root(applier), &channel_kind, config_text(config, "channel"));
 
-    if (channel == NULL || channel->is_broken || channel->active == NULL)
+    if (channel == NULL || channel->is_broken || channel->active == NULL ||
+        strcmp(config_text(channel->active, "source"), config_text(config, "target")) == 0)
         return;
 
     struct route route = {applier,
@@ -35,7 +37,7 @@ static void add_route(GArray *routes, struct object *applier, const struct confi
                           config_text(channel->active, "source"),
                           config_text(config, "target"),
                           selection_new(channel->active),
-                          selection_new(config)};
+                          .applied = selection_new(config)};
     g_array_append_val(routes, route);
 }
 
@@ -45,26 +47,59 @@ static bool carries(const struct route *route, const struct schema *table)
            selection_has(route->applied, table->namespace, table->name);
 }
 
-/* The last route on a way from `from` to `goal`, or NULL. The first route is not taken. */
-static const struct route *find_way(const GArray *routes, const struct schema *table,
-                                    const char *from, const char *goal, guint most_steps)
+static struct route *route_at(const GArray *routes, guint index)
 {
-    for (guint i = 1; most_steps > 0 && i < routes->len; i++) {
-        const struct route *route = &g_array_index(routes, struct route, i);
-        if (strcmp(route->from, from) != 0 || !carries(route, table))
-            continue;
-        if (strcmp(route->to, goal) != 0)
-            route = find_way(routes, table, route->to, goal, most_steps - 1);
-        if (route != NULL)
-            return route;
-    }
-    return NULL;
+    return &g_array_index(routes, struct route, index);
 }
 
-int ring_refuse(struct object *applier, const struct config *config, struct error *error)
+static void spread(const GArray *routes, const struct schema *table, const struct route *from,
+                   bool is_upstream)
+{
+    for (guint i = 0; i < routes->len; i++) {
+        struct route *next = route_at(routes, i);
+        if (next->is_reached[is_upstream] ||
+            (is_upstream ? strcmp(next->to, from->from) : strcmp(next->from, from->to)) != 0 ||
+            !carries(next, table))
+            continue;
+        next->is_reached[is_upstream] = true;
+        spread(routes, table, next, is_upstream);
+    }
+}
+
+/* Whether the first route is in a ring. If so, the ring's routes are those reached both ways. */
+static bool find_ring(const GArray *routes, const struct schema *table)
+{
+    for (guint i = 0; i < routes->len; i++)
+        memset(route_at(routes, i)->is_reached, 0, sizeof route_at(routes, i)->is_reached);
+    spread(routes, table, route_at(routes, 0), false);
+    spread(routes, table, route_at(routes, 0), true);
+    return route_at(routes, 0)->is_reached[0];
+}
+
+static int check_marks(const struct route *route, const struct schema *table, struct error *error)
+{
+    g_autoptr(config_ref_t) source = channel_source(route->channel, error);
+    struct log_state log;
+
+    if (source == NULL)
+        return -1;
+    log_get_state(channel_of(route->channel)->log, &log);
+
+    const char *remedy = connector_of(source)->misses_marks(&log.checkpoint);
+    if (remedy == NULL)
+        return 0;
+    error_set(error, ELOOP,
+              "the changes of %s would come back through %s, whose source %s does not show which "
+              "changes an applier has made",
+              table->label, route->applier->path, route->from);
+    return error_hint(error, "%s; or replicate each table one way only", remedy);
+}
+
+int ring_examine(struct object *applier, const struct config *config, struct error *error)
 {
     g_autoptr(GPtrArray) others = object_descendants(object_root(applier), &applier_kind);
     g_autoptr(GArray) routes = g_array_new(FALSE, FALSE, sizeof(struct route));
+    bool is_in_ring = false;
 
     g_array_set_clear_func(routes, clear_route);
     add_route(routes, applier, config);
@@ -77,18 +112,17 @@ int ring_refuse(struct object *applier, const struct config *config, struct erro
     if (routes->len < 2)
         return 0;
 
-    const struct route *own = &g_array_index(routes, struct route, 0);
-    const GPtrArray *tables = channel_of(own->channel)->tables;
+    const GPtrArray *tables = channel_of(route_at(routes, 0)->channel)->tables;
     for (guint i = 0; i < tables->len; i++) {
-        const struct schema *table = tables->pdata[i];
-        const struct route *back =
-            carries(own, table) ? find_way(routes, table, own->to, own->from, routes->len) : NULL;
-        if (back == NULL)
+        if (!find_ring(routes, tables->pdata[i]))
             continue;
-        error_set(error, ELOOP, "the changes of %s would come back to %s through %s", table->label,
-                  own->from, back->applier->path);
-        return error_hint(error,
-                          "replicate each table one way only: exclude it, or stop that applier");
+        is_in_ring = true;
+        for (guint each = 0; each < routes->len; each++) {
+            const struct route *route = route_at(routes, each);
+            if (route->is_reached[0] && route->is_reached[1] &&
+                check_marks(route, tables->pdata[i], error) != 0)
+                return -1;
+        }
     }
-    return 0;
+    return is_in_ring;
 }

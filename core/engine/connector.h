@@ -38,6 +38,8 @@ struct connector {
     /* Appends the word that stands in a trail for a namespace of the source, of a-z 0-9 . and at
      * most 40 long. */
     void (*name_place)(const struct checkpoint *checkpoint, const char *namespace, GString *trail);
+    /* NULL if the channel sees the marks that appliers leave on its source; else the remedy. */
+    const char *(*misses_marks)(const struct checkpoint *checkpoint);
     /* A quick guess at the rows that the tables have, in all. */
     int (*estimate_rows)(struct task *task, const struct config *connection,
                          const GPtrArray *schemas, uint64_t *rows, struct error *error);

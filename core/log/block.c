@@ -17,6 +17,7 @@ enum {
     RECORD_SCHEMA = 1,
     RECORD_TRANSACTION = 2,
     RECORD_CHECKPOINT = 3,
+    RECORD_TRAIL = 4,
 
     RECORD_CHANGE = 0x80, /* with the op in the low three bits, and these: */
     CHANGE_LAST = 0x40,
@@ -78,6 +79,12 @@ void block_put_transaction(struct block *block, int64_t time, const char *positi
     bytes_put_byte(block->records, RECORD_TRANSACTION);
     bytes_put_varint(block->records, (uint64_t)time);
     bytes_put_text(block->records, position);
+}
+
+void block_put_trail(struct block *block, const char *trail)
+{
+    bytes_put_byte(block->records, RECORD_TRAIL);
+    bytes_put_text(block->records, trail);
 }
 
 size_t block_put_change(struct block *block, unsigned slot, const struct change *change)
@@ -241,7 +248,7 @@ static bool read_change(struct block_reader *reader, unsigned tag, struct event 
         .last = tag & CHANGE_LAST,
         .time = reader->time,
         .position = reader->position,
-        .trail = "",
+        .trail = reader->trail,
     };
     reader->next_trx += event->last;
     return !in->overrun;
@@ -254,6 +261,9 @@ static bool read_other_record(struct block_reader *reader, unsigned tag)
     if (tag == RECORD_TRANSACTION) {
         reader->time = (int64_t)reader_varint(in);
         reader_text_into(in, reader->position, sizeof reader->position);
+        reader->trail[0] = '\0';
+    } else if (tag == RECORD_TRAIL) {
+        reader_text_into(in, reader->trail, sizeof reader->trail);
     } else if (tag == RECORD_SCHEMA) {
         struct schema *schema = schema_decode(reader_counted(in));
         if (schema == NULL)

@@ -32,6 +32,8 @@ struct block {
 
 void block_put_schema(struct block *block, const struct schema *schema);
 void block_put_transaction(struct block *block, int64_t time, const char *position);
+/* It holds until the next trail or transaction. */
+void block_put_trail(struct block *block, const char *trail);
 /* `slot` counts the schemas put since the last key block. Returns a handle for block_mark_last. */
 size_t block_put_change(struct block *block, unsigned slot, const struct change *change);
 void block_mark_last(struct block *block, size_t change);
@@ -54,6 +56,7 @@ struct block_reader {
     /* Of the latest transaction. */
     int64_t time;
     char position[POSITION_SIZE];
+    char trail[TRAIL_SIZE];
 
     struct checkpoint *checkpoint; /* if not NULL, takes each checkpoint that is passed */
 };

@@ -38,6 +38,9 @@ struct log_writer {
     char position[POSITION_SIZE];
     bool block_has_transaction; /* the open transaction has a record in this block */
     size_t latest_change;
+    char trail[TRAIL_SIZE];
+    bool is_trail_suspended;
+    bool owes_trail; /* the block's next change would be read with another */
 
     uint64_t min_free;
     uint64_t written_since_space_check;
@@ -173,6 +176,32 @@ void log_begin(struct log_writer *writer, int64_t time, const char *position)
 {
     writer->time = time;
     g_strlcpy(writer->position, position, sizeof writer->position);
+    writer->trail[0] = '\0';
+}
+
+static bool is_trail(struct slice text)
+{
+    for (size_t i = 0; i < text.length; i++) {
+        char c = text.data[i];
+        if (!g_ascii_islower(c) && !g_ascii_isdigit(c) && c != '.' && c != ',')
+            return false;
+    }
+    return text.length > 0 && text.length < TRAIL_SIZE;
+}
+
+void log_set_trail(struct log_writer *writer, struct slice trail)
+{
+    if (!is_trail(trail))
+        return;
+    memcpy(writer->trail, trail.data, trail.length);
+    writer->trail[trail.length] = '\0';
+    writer->owes_trail = true;
+}
+
+void log_suspend_trail(struct log_writer *writer, bool is_suspended)
+{
+    writer->is_trail_suspended = is_suspended;
+    writer->owes_trail = writer->trail[0] != '\0';
 }
 
 static unsigned slot_of(struct log_writer *writer, const struct schema *schema)
@@ -195,8 +224,13 @@ int log_append(struct log_writer *writer, const struct change *change, struct er
 {
     if (writer->block.records->len >= BLOCK_TARGET && write_block(writer, error) != 0)
         return -1;
-    if (!writer->block_has_transaction)
+    if (!writer->block_has_transaction) {
         block_put_transaction(&writer->block, writer->time, writer->position);
+        writer->owes_trail = writer->trail[0] != '\0';
+    }
+    if (writer->owes_trail)
+        block_put_trail(&writer->block, writer->is_trail_suspended ? "" : writer->trail);
+    writer->owes_trail = false;
     writer->block_has_transaction = true;
     writer->latest_change =
         block_put_change(&writer->block, slot_of(writer, change->schema), change);

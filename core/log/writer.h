@@ -12,6 +12,10 @@ void log_writer_close(struct log_writer *writer);
 
 /* A transaction without changes leaves no trace and takes no number. */
 void log_begin(struct log_writer *writer, int64_t time, const char *position);
+/* For the changes that follow in the transaction. Text that is no trail is ignored. */
+void log_set_trail(struct log_writer *writer, struct slice trail);
+/* While it is suspended, changes have none: they were only noticed in this transaction. */
+void log_suspend_trail(struct log_writer *writer, bool is_suspended);
 int log_append(struct log_writer *writer, const struct change *change, struct error *error);
 void log_commit(struct log_writer *writer);
 

@@ -86,7 +86,7 @@ enum {
 
 /* Room for a trail: the words for the places that a change has been, with commas between. */
 enum {
-    TRAIL_SIZE = 512
+    TRAIL_SIZE = 2048
 };
 
 #define NO_NUMBER UINT64_MAX

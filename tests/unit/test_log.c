@@ -145,20 +145,32 @@ static struct written *random_change(const struct fixture *f, unsigned width)
 /* Positions rise in steps, and commit times only roughly, as on a real source. */
 static void write_transaction(struct fixture *f, unsigned changes, unsigned width)
 {
+    static const char *const trails[] = {"a1", "a1,b.2", "c3"};
     uint64_t trx = f->events->len > 0 ? event_at(f, f->events->len)->trx + 1 : 1;
     int64_t time = G_USEC_PER_SEC + 100 * (int64_t)(f->position += 2) + random_below(1000);
     char position[NAME_ROOM];
+    const char *trail = "";
 
     g_snprintf(position, sizeof position, "%08u", f->position);
     log_begin(writer_of(f), time, position);
     for (unsigned i = 1; i <= changes; i++) {
         struct written *written = random_change(f, width);
+        bool is_suspended = random_below(40) == 0;
 
         g_ptr_array_add(f->events, written);
         g_strlcpy(written->position, position, sizeof written->position);
-        written->event = (struct event){written->event.change, f->events->len, trx,
-                                        i == changes,          time,           written->position};
+        written->event =
+            (struct event){written->event.change, f->events->len,           trx, i == changes, time,
+                           written->position,     is_suspended ? "" : trail};
+        if (is_suspended)
+            log_suspend_trail(f->writer, true);
         assert_ok(log_append(f->writer, &written->event.change, &f->error) == 0, &f->error);
+        if (is_suspended)
+            log_suspend_trail(f->writer, false);
+        if (random_below(20) == 0)
+            log_set_trail(f->writer, text_slice(trail = random_item(trails)));
+        if (random_below(20) == 0)
+            log_set_trail(f->writer, text_slice("no trail"));
     }
     log_commit(f->writer);
 }
@@ -224,6 +236,7 @@ static void assert_is_event(const struct fixture *f, const struct event *found, 
     assert_int_equal(found->last, expected->last);
     assert_int_equal(found->time, expected->time);
     assert_string_equal(found->position, expected->position);
+    assert_string_equal(found->trail, expected->trail);
     assert_int_equal(found->change.op, expected->change.op);
     assert_int_equal(found->change.schema->fingerprint, expected->change.schema->fingerprint);
     assert_int_equal(found->change.before_is_whole, expected->change.before_is_whole);

@@ -258,7 +258,8 @@ TEST(only_a_shorter_varchar_has_a_length_to_check)
 
 TEST(a_checkpoint_keeps_all_that_resuming_needs)
 {
-    struct resume resume = {{UINT64_MAX, 2, 16384}, 0xA00000000, 0x9FFFFFFF0, 1798876800, "slot"};
+    struct resume resume = {{UINT64_MAX, 2, 16384}, 0xA00000000, 0x9FFFFFFF0, 1798876800, "slot",
+                            {7, UINT32_MAX},        true};
     struct checkpoint checkpoint = {0};
     struct resume found;
 
@@ -266,7 +267,11 @@ TEST(a_checkpoint_keeps_all_that_resuming_needs)
     resume_format(&resume, &checkpoint);
     assert_string_equal(checkpoint.position, "A/0");
     assert_true(resume_parse(&checkpoint, &found));
-    assert_memory_equal(&found, &resume, sizeof resume);
+    assert_memory_equal(&found, &resume, offsetof(struct resume, misses_messages) + 1);
+
+    g_strlcpy(checkpoint.resume, "1 2 3 4 5 without_site", sizeof checkpoint.resume);
+    assert_true(resume_parse(&checkpoint, &found));
+    assert_string_equal(found.slot, "without_site");
 }
 
 int main(void)

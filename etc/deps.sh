@@ -63,19 +63,19 @@ install_postgres() {
     install_missing "postgresql-$(basename "${bindir%/bin}")-wal2json"
 }
 
-# Debian has no MySQL. conda-forge's goes into a directory of its own, and nothing is put on PATH.
-install_mysql() {
-    local prefix
-    prefix=$(my_prefix mysql)
+# install_from_conda NAME PREFIX VARIABLE PACKAGE...: for what Debian lacks. It goes into a directory
+# of its own, and nothing is put on PATH.
+install_from_conda() {
+    local prefix=$2
     [[ ! -e $prefix ]] || return 0
     if ! command -v micromamba >/dev/null; then
-        echo "Tests on MySQL will be skipped: install micromamba, or set MYSQL_PREFIX." >&2
+        echo "Tests on $1 will be skipped: install micromamba, or set $3." >&2
         return 0
     fi
-    echo "Installing MySQL 8.4 in $prefix"
+    echo "Installing $1 in $prefix"
     umask 022
     micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-        mysql-{server,client,devel}=8.4 </dev/null || { rm -rf "$prefix" && return 1; }
+        "${@:4}" </dev/null || { rm -rf "$prefix" && return 1; }
 }
 
 # Installing the package prometheus would enable and start a server.
@@ -129,6 +129,7 @@ else
         "wal2json." >&2
 fi
 if [[ $* != lint ]]; then
-    install_mysql
+    install_from_conda 'MySQL 8.4' "$(my_prefix mysql)" MYSQL_PREFIX mysql-{server,client,devel}=8.4
+    install_from_conda 'PostgreSQL 18' "$(pg_newer_prefix)" PG18_PREFIX postgresql=18
     check_fuse
 fi

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Throwaway PostgreSQL servers on loopback, each with a random password for the role postgres.
-# PG_BINDIR chooses the binaries. A server's log is $SANDBOX/NAME.pg/log.
+# PG_BINDIR chooses the binaries, which a server keeps. A server's log is $SANDBOX/NAME.pg/log.
 
 # The caller's settings must not steer a client to another server.
 unset "${!PGHOST@}" "${!PGSSL@}" PGPORT PGSERVICE PGDATABASE PGUSER PGPASSWORD PGOPTIONS PGDATA
@@ -13,6 +13,11 @@ pg_bindir() {
     echo "${server%/*}"
 }
 
+# pg_newer_prefix: prints the directory of the PostgreSQL 18 that upgrades are tested against.
+pg_newer_prefix() {
+    echo "${PG18_PREFIX:-$(my_cache)/postgresql18}"
+}
+
 # pg_tool PROGRAM [ARGUMENT...]: runs a client (pgbench, pg_dump, ...) of the servers' version.
 pg_tool() {
     local bindir
@@ -22,7 +27,7 @@ pg_tool() {
 # pg_new NAME [SETTING=VALUE...]: creates and starts a server, by default with wal_level=logical.
 pg_new() {
     local home=${SANDBOX:?}/$1.pg
-    server_home "$home" || return 1
+    server_home "$home" && pg_bindir >"$home/bindir" || return 1
     _pg_as_owner "$1" initdb --username=postgres --pwfile="$home/password" --auth=scram-sha-256 \
         --encoding=UTF8 --locale=C --no-sync || _pg_show_log "$1" || return 1
     on_close pg_crash "$1"
@@ -66,7 +71,7 @@ pg_url() {
 
 _pg_as_owner() {
     local home=$SANDBOX/$1.pg bindir
-    bindir=$(pg_bindir) || return 1
+    bindir=$(<"$home/bindir") || return 1
     (
         cd "$home" && close_extra_descriptors &&
             "${AS_SERVER_OWNER[@]}" "$bindir/$2" -D "$home/data" "${@:3}" </dev/null &>>log

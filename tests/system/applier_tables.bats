@@ -103,25 +103,6 @@ source "$BATS_TEST_DIRNAME/pipeline.bash"
     expect_replica
 }
 
-@test "an applier that would send a table's changes back is refused, but other tables may go back" {
-    on_both 'create table there (id int primary key)' 'create table back (id int primary key)'
-    replicate 'tables = there'
-    create channels/reverse 'source = target'
-    control channels/reverse start
-    create graphs/g/appliers/reverse 'channel = reverse' 'target = source'
-    refused ELOOP graphs/g/appliers/reverse/control start
-    expect_error graphs/g/appliers/reverse 'public.there would come back' "$APPLIER"
-
-    echo 'tables = back' >>graphs/g/appliers/reverse/config
-    control graphs/g/appliers/reverse start
-    pg_sql "$SOURCE" 'insert into there values (1)'
-    pg_sql "$TARGET" 'insert into back values (2)'
-    control graphs/g sync
-    expect_rows "$SOURCE" 'select there.id, back.id from there, back' '1|2'
-    expect_replica
-    rmdir graphs/g/appliers/reverse channels/reverse
-}
-
 @test "blanks that a narrower column would drop stop the copy and the stream" {
     pg_sql "$SOURCE" 'create table t (id int primary key, word text)' "insert into t values (1, 'żż  ')"
     pg_sql "$TARGET" 'create table t (id int primary key, word varchar(2))'

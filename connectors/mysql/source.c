@@ -286,14 +286,30 @@ static int read_clock(struct mysql_source *self, struct error *error)
     return now != NULL ? 0 : -1;
 }
 
+/* So that a jump, if `skip-gap` needs one, comes before the verb returns. */
+static int pass_obstacle(struct mysql_source *self, struct error *error)
+{
+    struct coordinates obstacle = self->progress.position;
+
+    while (progress_is_tolerant(&self->progress) &&
+           coordinates_compare(&self->progress.position, &obstacle) == 0) {
+        if (read_changes(&self->source, error) < 0 ||
+            wait_for_data(&self->source, 100, error) != 0 ||
+            task_check(self->client->task, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int connect_source(struct mysql_source *self, const struct checkpoint *from,
                           struct error *error)
 {
     enum register_start start;
 
-    if (read_clock(self, error) != 0 || find_start(self, from, &start, error) != 0)
+    if (read_clock(self, error) != 0 || find_start(self, from, &start, error) != 0 ||
+        start_reading(self, start, error) != 0)
         return -1;
-    return start_reading(self, start, error);
+    return self->tables.setup->skips_gap ? pass_obstacle(self, error) : 0;
 }
 
 static void close_source(struct source *source)

@@ -69,6 +69,20 @@ static int may_reach_all(struct table_register *tables, const struct statement *
     return may;
 }
 
+/* Returns 1 or 0, or -1. A chosen name that no table has is that of a temporary one. */
+static int is_captured(struct table_register *tables, const struct table_name *table,
+                       struct error *error)
+{
+    if (!register_captures(tables, table->database, table->name))
+        return 0;
+    if (dictionary_get(&tables->dictionary, table->database, table->name) != NULL)
+        return 1;
+    return is_listed(tables->dictionary.client,
+                     "SELECT table_schema db, table_name name FROM information_schema.tables"
+                     " WHERE table_type <> 'VIEW'",
+                     table, error);
+}
+
 static void describe(struct error *obstacle, const char *what)
 {
     error_set(obstacle, EINVAL, "%s was logged as a statement, without its rows", what);
@@ -81,7 +95,10 @@ int unlogged_examine(struct table_register *tables, const struct statement *writ
     obstacle->code = 0;
     for (guint i = 0; i < write->tables->len; i++) {
         const struct table_name *table = name_at(write->tables, i);
-        if (register_captures(tables, table->database, table->name) ||
+        int captured = is_captured(tables, table, error);
+        if (captured < 0)
+            return -1;
+        if (captured ||
             dictionary_cascades_from(&tables->dictionary, table->database, table->name)) {
             g_autofree char *what =
                 g_strdup_printf("a write to %s.%s", table->database, table->name);
@@ -105,7 +122,9 @@ int unlogged_log(struct table_register *tables, const struct statement *write, s
         return -1;
     for (guint i = 0; i < write->tables->len; i++) {
         const struct table_name *table = name_at(write->tables, i);
-        if (register_gap(tables, table->database, table->name, error) != 0 ||
+        int captured = is_captured(tables, table, error);
+        if (captured < 0 ||
+            (captured && register_gap(tables, table->database, table->name, error) != 0) ||
             register_gap_below(tables, table->database, table->name, error) != 0)
             return -1;
     }

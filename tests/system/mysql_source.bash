@@ -112,7 +112,7 @@ expect_events() {
 
 # expect_stop EVENTS PATTERN...: the channel must stop for a gap, with just these events visible.
 expect_stop() {
-    wait_until 60 grep -q skip-gap "$MNT/$CHANNEL/error" && expect_abnormal "$CHANNEL" "${@:2}" &&
+    wait_until 60 grep -q skip-gap "$MNT/$CHANNEL/error" && expect_error "$CHANNEL" "${@:2}" &&
         expect_equal 'events before the stop' \
             "$(jq -rc "select(.op != \"ddl\") | $EVENT_BRIEF" "$MNT/$CHANNEL/history" | paste -sd ' ')" "$1"
 }

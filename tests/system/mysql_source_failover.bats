@@ -117,7 +117,7 @@ switch() {
     expect_replica
 }
 
-@test "a replica that lags is waited for" {
+@test "a replica that lags will do once it has caught up" {
     start_channel c
     await_replica spare source
     my_sql spare 'stop replica'
@@ -128,7 +128,7 @@ switch() {
     expect_stop insert:t lacks
     my_sql spare 'start replica'
     await_replica spare source
-    wait_for_status "$CHANNEL" state normal
+    control "$CHANNEL" start
     expect_ids 2
 }
 

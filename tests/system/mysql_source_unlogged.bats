@@ -61,9 +61,9 @@ stops_at() {
     local statement events=''
     replicate_some
     sql 'create trigger copy after insert on other for each row insert into t values (new.id, 0)' \
-        'create view other_view as select * from t' 'create table other2 (id int)' 'delimiter //
-        create function bump() returns int begin update t set v = v + 1; return 1; end //
-        delimiter ;'
+        'create view other_view as select * from t' 'create table other2 (id int)'
+    printf '%s\n' 'delimiter //' \
+        'create function bump() returns int begin update t set v = v + 1; return 1; end //' | sql
     for statement in 'insert into other values (1, 0)' 'update other_view set v = 5' 'do bump()' \
         'insert into other2 values (bump())' 'create table other3 as select bump() as n'; do
         sql 'set binlog_format = statement' "$statement"

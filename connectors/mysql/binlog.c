@@ -3,10 +3,8 @@
 #include "core/engine/source.h"
 
 #include <xxhash.h>
-#include <zlib.h>
 
 enum {
-    CHECKSUM_SIZE = 4,
     ARTIFICIAL = 0x20,
     MOST_IDLE_HEARTBEATS = 2, /* while an event is known to be there */
 };
@@ -58,16 +56,11 @@ void binlog_close(struct binlog *binlog)
     g_clear_pointer(&binlog->dump, dump_close);
 }
 
-static bool strip_checksum(struct slice bytes, struct binlog_event *event)
+static bool strip_checksum(const struct raw_event *raw, struct binlog_event *event)
 {
-    if (event->body.length < CHECKSUM_SIZE)
+    if (!raw->has_checksum || event->body.length < DUMP_CHECKSUM_SIZE)
         return false;
-
-    size_t length = bytes.length - CHECKSUM_SIZE;
-    struct reader checksum = reader_of((struct slice){bytes.data + length, CHECKSUM_SIZE});
-    if (crc32_z(0, (const Bytef *)bytes.data, length) != reader_little_endian(&checksum, 4))
-        return false;
-    event->body.length -= CHECKSUM_SIZE;
+    event->body.length -= DUMP_CHECKSUM_SIZE;
     return true;
 }
 
@@ -93,9 +86,11 @@ static int enter_file(struct binlog *binlog, const struct binlog_event *event, s
 }
 
 /* Returns 1 for an event that the caller is to get; 0; or -1. */
-static int take_event(struct binlog *binlog, struct slice bytes, struct binlog_event *event,
-                      struct error *error)
+static int take_event(struct binlog *binlog, const struct raw_event *raw,
+                      struct binlog_event *event, struct error *error)
 {
+    struct slice bytes = raw->bytes;
+
     if (!binlog_event_parse(bytes, event) || event->size != bytes.length)
         return binlog_fail_as_malformed("an event of the wrong size", error);
     if (event->type == BINLOG_HEARTBEAT || event->type == BINLOG_HEARTBEAT_V2) {
@@ -104,13 +99,13 @@ static int take_event(struct binlog *binlog, struct slice bytes, struct binlog_e
     }
     /* It may come before the format, which says whether there are checksums. */
     if (event->type == BINLOG_ROTATE && (event->flags & ARTIFICIAL)) {
-        strip_checksum(bytes, event);
+        strip_checksum(raw, event);
         return enter_file(binlog, event, error);
     }
     if (event->type == BINLOG_FORMAT)
-        binlog->has_checksums =
-            event->body.length > CHECKSUM_SIZE && bytes.data[bytes.length - CHECKSUM_SIZE - 1] == 1;
-    if (binlog->has_checksums && !strip_checksum(bytes, event))
+        binlog->has_checksums = event->body.length > DUMP_CHECKSUM_SIZE &&
+                                bytes.data[bytes.length - DUMP_CHECKSUM_SIZE - 1] == 1;
+    if (binlog->has_checksums && !strip_checksum(raw, event))
         return binlog_fail_as_malformed("an event with a wrong checksum", error);
     if (event->type == BINLOG_FORMAT || event->type == BINLOG_ROTATE ||
         event->type == BINLOG_START_ENCRYPTION || (event->flags & ARTIFICIAL))
@@ -125,11 +120,11 @@ static int take_event(struct binlog *binlog, struct slice bytes, struct binlog_e
 
 int binlog_next(struct binlog *binlog, struct binlog_event *event, struct error *error)
 {
-    struct slice bytes;
+    struct raw_event raw;
     int found;
 
-    while ((found = dump_next(binlog->dump, &bytes, error)) > 0) {
-        found = take_event(binlog, bytes, event, error);
+    while ((found = dump_next(binlog->dump, &raw, error)) > 0) {
+        found = take_event(binlog, &raw, event, error);
         if (found != 0)
             break;
     }

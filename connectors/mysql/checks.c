@@ -1,5 +1,6 @@
 #include "connectors/mysql/checks.h"
 
+#include "connectors/mysql/grants.h"
 #include "connectors/mysql/register.h"
 #include "connectors/mysql/server.h"
 #include "core/model/cascade.h"
@@ -143,7 +144,7 @@ static int check_database(const struct checks *checks, const char *database, str
 {
     struct client *client = checks->client;
     int logging = server_logs_database(client, database, error);
-    int may_lock = logging < 0 ? -1 : server_grants(client, "LOCK TABLES", database, error);
+    int may_lock = logging < 0 ? -1 : grants_allow(client, "LOCKTABLES", database, "", error);
     g_autoptr(GString) quoted = g_string_new(NULL);
 
     client_put_name(quoted, database);
@@ -186,6 +187,39 @@ static void note_cascades(const struct checks *checks, struct dictionary *dictio
     }
 }
 
+/* Its changes give its descendants a gap only if they are logged, and its own foreign keys known.
+ */
+static int check_ancestor(const struct checks *checks, const char *identity, struct error *error)
+{
+    g_autoptr(definition_t) table = NULL;
+    g_autofree char *database = NULL;
+    g_autofree char *name = NULL;
+
+    schema_split_identity(identity, &database, &name);
+    if (server_table_is_chosen(checks->setup->tables, database, name))
+        return 0;
+
+    int logging = server_logs_database(checks->client, database, error);
+    if (logging == LOGGING_OFF) {
+        error_set(error, EINVAL,
+                  "changes of %s.%s cascade into chosen tables, and are kept out of the binlog",
+                  database, name);
+        error_hint(error, "change binlog_do_db or binlog_ignore_db");
+        precheck_fail(checks->precheck, error);
+    }
+    if (logging >= 0 && definition_fetch(checks->client, database, name, &table, error) != 0 &&
+        error->code == EACCES) {
+        g_autofree char *quoted = client_table_name(database, name);
+        error_set(error, EACCES,
+                  "changes of %s.%s cascade into chosen tables, and the account may not see its "
+                  "foreign keys",
+                  database, name);
+        error_hint(error, "GRANT SELECT ON %s TO %s;", quoted, checks->client->account);
+        precheck_fail(checks->precheck, error);
+    }
+    return MIN(logging, 0);
+}
+
 static int check_chosen(const struct checks *checks, const GArray *chosen, struct error *error)
 {
     g_auto(dictionary_t) dictionary;
@@ -206,6 +240,12 @@ static int check_chosen(const struct checks *checks, const GArray *chosen, struc
             precheck_fail(checks->precheck, error);
         }
         note_cascades(checks, &dictionary, table);
+    }
+
+    g_autoptr(GList) ancestors = dictionary_ancestors(&dictionary);
+    for (GList *each = ancestors; each != NULL; each = each->next) {
+        if (check_ancestor(checks, each->data, error) != 0)
+            return -1;
     }
     if (checks->precheck->failures == failures)
         precheck_pass(checks->precheck, "%u tables can be captured", chosen->len);

@@ -6,6 +6,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#ifdef MARIADB_PACKAGE_VERSION
+#include <mysql/plugin_auth.h>
+#endif
+
 enum {
     CONNECT_PATIENCE = 10,
     LARGEST_PACKET = 1 << 30
@@ -63,9 +67,52 @@ int connect_socket(MYSQL *mysql)
     return mysql_get_socket(mysql);
 }
 
+/* Unless it checks certificates, this library goes on without TLS where a server has none, and yet
+ * believes that it has, so that it would send a password in the clear. A plugin therefore begins
+ * the login. Its empty answer makes the server name the account's own way to go on. */
+static int prefer_tls(MYSQL_PLUGIN_VIO *channel, MYSQL *mysql)
+{
+    if (!(mysql->server_capabilities & CLIENT_SSL))
+        mysql->options.use_ssl = 0;
+    return channel->write_packet(channel, (const unsigned char *)"", 0) == 0 ? CR_OK : CR_ERROR;
+}
+
+static int require_tls(MYSQL_PLUGIN_VIO *channel, MYSQL *mysql)
+{
+    if (mysql->server_capabilities & CLIENT_SSL)
+        return prefer_tls(channel, mysql);
+    mysql->net.last_errno = CR_SSL_CONNECTION_ERROR;
+    g_strlcpy(mysql->net.last_error, "it does not offer TLS", sizeof mysql->net.last_error);
+    return CR_ERROR;
+}
+
+static void use_tls_plugin(MYSQL *mysql, bool is_required)
+{
+    /* The header that declares these is not installed whole. */
+    enum {
+        AUTHENTICATION = 2,
+        INTERFACE = 0x0100
+    };
+    static struct {
+        struct st_mysql_client_plugin plugin;
+        int (*authenticate)(MYSQL_PLUGIN_VIO *channel, MYSQL *mysql);
+    } plugins[] = {{{AUTHENTICATION, INTERFACE, .name = "cdcfs_prefer_tls"}, prefer_tls},
+                   {{AUTHENTICATION, INTERFACE, .name = "cdcfs_require_tls"}, require_tls}};
+    static gsize are_registered;
+
+    if (g_once_init_enter(&are_registered)) {
+        for (size_t i = 0; i < G_N_ELEMENTS(plugins); i++)
+            mysql_client_register_plugin(mysql, &plugins[i].plugin);
+        g_once_init_leave(&are_registered, 1);
+    }
+    mysql_options(mysql, MYSQL_DEFAULT_AUTH, plugins[is_required].plugin.name);
+}
+
 /* This library cannot check a certificate without checking its name too. */
 static void set_tls_mode(MYSQL *mysql, enum tls_mode mode)
 {
+    if (mode == TLS_PREFERRED || mode == TLS_REQUIRED)
+        use_tls_plugin(mysql, mode == TLS_REQUIRED);
     mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
                   &(my_bool){(char)(mode >= TLS_VERIFY_CA)});
     mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &(my_bool){(char)(mode != TLS_DISABLED)});

@@ -155,6 +155,11 @@ static GHashTable *children_of_all(struct dictionary *dictionary)
     return dictionary->children;
 }
 
+GList *dictionary_ancestors(struct dictionary *dictionary)
+{
+    return g_hash_table_get_keys(children_of_all(dictionary));
+}
+
 bool dictionary_cascades_from(struct dictionary *dictionary, const char *database, const char *name)
 {
     g_autofree char *identity = schema_identity(database, name);

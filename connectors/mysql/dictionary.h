@@ -44,6 +44,9 @@ void dictionary_settle(struct dictionary *dictionary, const struct coordinates *
 int dictionary_fetch(struct dictionary *dictionary, const struct table_name *names, size_t count,
                      unsigned epoch, GPtrArray *fetched, struct error *error);
 
+/* The identities of all tables whose changes can cascade into a chosen one. The list is the
+ * caller's, and its items last until the dictionary changes. */
+GList *dictionary_ancestors(struct dictionary *dictionary);
 /* Whether a change to the table can cascade into a chosen one. */
 bool dictionary_cascades_from(struct dictionary *dictionary, const char *database,
                               const char *name);

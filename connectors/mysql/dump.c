@@ -5,6 +5,7 @@
 
 #include <mysqld_error.h>
 #include <sys/socket.h>
+#include <zlib.h>
 
 enum {
     READ_AHEAD = 1 << 20,
@@ -21,7 +22,7 @@ struct dump {
 
     GMutex lock;
     GCond has_room;
-    GString *arrived; /* events, each after its length */
+    GString *arrived; /* events, each after whether it ends in its checksum, and its length */
     bool is_awaited;
     bool is_closing;
     bool has_ended;
@@ -70,14 +71,30 @@ static struct slice fetch_packet(struct dump *dump)
 }
 #endif
 
+static bool ends_in_checksum(struct slice event)
+{
+    size_t length = event.length - MIN(event.length, DUMP_CHECKSUM_SIZE);
+    struct reader tail = reader_of((struct slice){event.data + length, event.length - length});
+
+    return crc32_z(0, (const Bytef *)event.data, length) ==
+               reader_little_endian(&tail, DUMP_CHECKSUM_SIZE) &&
+           length > 0;
+}
+
 /* Returns whether to go on. A packet with an event starts with a zero. */
 static bool deliver(struct dump *dump, struct slice packet)
 {
+    struct reader in = reader_of(packet);
+    bool has_event = reader_byte(&in) == 0 && !in.overrun;
+    struct slice event = reader_rest(&in);
+    bool has_checksum = ends_in_checksum(event);
     LOCK_FOR_BLOCK(&dump->lock);
 
-    dump->has_ended = packet.length == 0 || packet.data[0] != 0;
-    if (!dump->has_ended)
-        bytes_put_counted(dump->arrived, (struct slice){packet.data + 1, packet.length - 1});
+    dump->has_ended = !has_event;
+    if (has_event) {
+        bytes_put_byte(dump->arrived, has_checksum);
+        bytes_put_counted(dump->arrived, event);
+    }
     if (dump->is_awaited)
         task_wake(dump->client->task);
     dump->is_awaited = false;
@@ -181,13 +198,14 @@ static bool take_arrived(struct dump *dump)
     return !dump->has_ended;
 }
 
-int dump_next(struct dump *dump, struct slice *event, struct error *error)
+int dump_next(struct dump *dump, struct raw_event *event, struct error *error)
 {
     bool goes_on = reader_has_more(&dump->unread) || take_arrived(dump);
 
     if (!reader_has_more(&dump->unread))
         return goes_on ? 0 : fail(dump, error);
-    *event = reader_counted(&dump->unread);
+    event->has_checksum = reader_byte(&dump->unread);
+    event->bytes = reader_counted(&dump->unread);
     return 1;
 }
 

@@ -175,8 +175,10 @@ int register_meet(struct table_register *tables, const struct schema *logged, st
 {
     const struct catalog_entry *entry = catalog_get(tables->output.catalog, logged->identity);
 
-    if (entry != NULL && (have_same_names(entry->schema, logged) ||
-                          g_hash_table_contains(tables->dictionary.ahead, logged->identity)))
+    if (entry != NULL && have_same_names(entry->schema, logged))
+        return 0;
+    dictionary_settle(&tables->dictionary, &tables->progress->position);
+    if (entry != NULL && g_hash_table_contains(tables->dictionary.ahead, logged->identity))
         return 0;
     if (fetch(tables, &(struct table_name){logged->namespace, logged->name}, 1, error) != 0)
         return -1;
@@ -257,6 +259,13 @@ static int take_definitions(struct table_register *tables, GArray *outcomes, str
     if ((unknown->len > 0 || has_parents) &&
         fetch(tables, (struct table_name *)(void *)unknown->data, unknown->len, error) != 0)
         return -1;
+    /* One that the server no longer has exists until the binlog drops it. */
+    for (guint i = 0; i < unknown->len; i++) {
+        const struct table_name *table = &g_array_index(unknown, struct table_name, i);
+        if (dictionary_get(&tables->dictionary, table->database, table->name) == NULL)
+            g_hash_table_insert(tables->dictionary.settled,
+                                schema_identity(table->database, table->name), NULL);
+    }
     for (guint i = 0; i < outcomes->len; i++)
         record_named(tables, &outcome_at(outcomes, i)->table);
     find_flaw(tables);

@@ -186,39 +186,3 @@ int server_table_is_empty(struct client *client, const char *database, const cha
         return error->class == ERROR_FATAL ? -1 : 0;
     return mysql_num_rows(rows) == 0;
 }
-
-/* In a grant, a database's name is a pattern of LIKE's kind. */
-static bool grant_covers(const char *pattern, const char *database)
-{
-    g_autoptr(GString) glob = g_string_new(NULL);
-
-    for (const char *at = pattern; *at != '\0'; at++) {
-        bool is_escaped = (*at == '\\' || *at == '`') && at[1] != '\0';
-        at += is_escaped;
-        bytes_put_byte(glob, is_escaped ? *at : *at == '%' ? '*' : *at == '_' ? '?' : *at);
-    }
-    return g_pattern_match_simple(glob->str, database);
-}
-
-int server_grants(struct client *client, const char *privilege, const char *database,
-                  struct error *error)
-{
-    g_autoptr(MYSQL_RES) grants = client_query(client, error, "SHOW GRANTS");
-    g_autofree char *form = g_strdup_printf(
-        "^GRANT (?:[A-Z_ ]+, ?)*(?:ALL PRIVILEGES|%s)(?:, ?[A-Z_ ]+)* ON (?:\\*|`(.*)`)\\.\\* TO ",
-        privilege);
-    g_autoptr(GRegex) grant = g_regex_new(form, G_REGEX_RAW, 0, NULL);
-
-    if (grants == NULL)
-        return -1;
-    for (MYSQL_ROW row; (row = mysql_fetch_row(grants)) != NULL;) {
-        g_autoptr(GMatchInfo) match = NULL;
-        if (!g_regex_match(grant, row[0], 0, &match))
-            continue;
-
-        g_autofree char *pattern = g_match_info_fetch(match, 1);
-        if (pattern == NULL || *pattern == '\0' || grant_covers(pattern, database))
-            return 1;
-    }
-    return 0;
-}

@@ -1,4 +1,4 @@
-/* What a source says about its binlog, its tables and our account. */
+/* What a source says about its binlog and its tables. */
 #pragma once
 
 #include "connectors/mysql/coordinates.h"
@@ -41,7 +41,3 @@ GArray *server_tables(struct client *client, struct error *error);
 /* Returns 1 if the table surely has no rows; 0; or -1. */
 int server_table_is_empty(struct client *client, const char *database, const char *name,
                           struct error *error);
-
-/* Whether a grant on the database, or on all, has the privilege. Returns 1 or 0, or -1. */
-int server_grants(struct client *client, const char *privilege, const char *database,
-                  struct error *error);

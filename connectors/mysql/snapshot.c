@@ -24,7 +24,8 @@ struct mysql_snapshot {
     bool has_one_point;
     GHashTable *covered; /* by identity; those that were locked */
 
-    struct scan *scan; /* of the open table; or else: */
+    struct definition *table; /* the open one */
+    struct scan *scan;        /* of its rows; or else: */
     struct spool *held;
 };
 
@@ -177,6 +178,7 @@ static void close_snapshot(struct snapshot *snapshot)
     struct mysql_snapshot *self = own(snapshot);
 
     g_clear_pointer(&self->scan, scan_free);
+    g_clear_pointer(&self->table, definition_free);
     g_hash_table_unref(self->covered);
     g_clear_pointer(&self->charsets, charsets_free);
     client_close(self->view.locker);
@@ -252,15 +254,12 @@ static int open_table(struct snapshot *snapshot, const struct schema *name, stru
         return -1;
     if (table == NULL)
         return 0;
-    if (self->held == NULL) {
-        self->scan = scan_start(self->view.reader, self->charsets, table, error);
-        if (self->scan == NULL)
-            return explain(self, name->namespace, name->name, error);
-    }
     *found = fields_to_schema(name->namespace, name->name, table->fields);
     for (guint i = 0; i < name->cascades->len; i++)
         schema_add_cascade(*found, schema_cascade(name, i));
     schema_seal(*found);
+    g_clear_pointer(&self->table, definition_free);
+    self->table = g_steal_pointer(&table);
     return 0;
 }
 
@@ -278,12 +277,17 @@ static int read_held(struct spool *rows, GString *out, struct error *error)
     return count;
 }
 
+/* The query holds up DDL, so it waits until rows are wanted. */
 static int read_rows(struct snapshot *snapshot, GString *out, size_t size, struct error *error)
 {
     struct mysql_snapshot *self = own(snapshot);
 
     if (self->held != NULL)
         return read_held(self->held, out, error);
+    if (self->scan == NULL)
+        self->scan = scan_start(self->view.reader, self->charsets, self->table, error);
+    if (self->scan == NULL)
+        return explain(self, self->table->database, self->table->name, error);
 
     int count = scan_read(self->scan, out, size, error);
     if (count < 0 && error->class == ERROR_CONFLICT)

@@ -1,4 +1,5 @@
 /* What the account may do with a table. Only SHOW GRANTS counts its roles on every server. */
+#include "connectors/mysql/grants.h"
 #include "connectors/mysql/target.h"
 
 #include <mysqld_error.h>
@@ -117,6 +118,17 @@ static bool is_granted(MYSQL_RES *grants, const char *privilege,
             return true;
     }
     return is_global && !is_revoked;
+}
+
+int grants_allow(struct client *client, const char *privilege, const char *database,
+                 const char *name, struct error *error)
+{
+    struct table_in_question table = {database, name, client->folds_names};
+    g_autoptr(MYSQL_RES) grants = client_query(client, error, "SHOW GRANTS");
+
+    if (grants == NULL)
+        return client->failure == ER_OPTION_PREVENTS_STATEMENT ? 1 : -1;
+    return is_granted(grants, privilege, &table);
 }
 
 int grants_require(struct client *client, const char *database, const char *name,

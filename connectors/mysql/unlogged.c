@@ -1,5 +1,6 @@
 #include "connectors/mysql/unlogged.h"
 
+#include "connectors/mysql/grants.h"
 #include "connectors/mysql/server.h"
 
 static const struct table_name *name_at(const GArray *names, guint index)
@@ -20,53 +21,46 @@ static int is_listed(struct client *client, const char *lists, const struct tabl
     return found != NULL ? mysql_num_rows(found) > 0 : -1;
 }
 
-static bool holds_captured(const struct table_register *tables, const char *database)
+/* How a write may get to any table. */
+enum detour {
+    DETOUR_NONE,
+    DETOUR_SEEN,   /* a view, a trigger or a function */
+    DETOUR_UNSEEN, /* an account sees triggers only with the privilege for them */
+};
+
+/* These return an enum detour, or -1. */
+
+static int detour_from(struct client *client, const struct table_name *table, struct error *error)
 {
-    g_autoptr(GPtrArray) captured = catalog_captured(tables->output.catalog);
-
-    for (guint i = 0; i < captured->len; i++) {
-        if (strcmp(((struct schema *)captured->pdata[i])->namespace, database) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* An account sees triggers only with the privilege for them. Without it, a table is taken to have
- * some if it shares its database with a captured one. */
-static int leads_on(struct table_register *tables, const struct table_name *table,
-                    struct error *error)
-{
-    struct client *client = tables->dictionary.client;
-
-    if (server_owns_database(table->database))
-        return 0;
+    if (server_owns_database(table->database) || server_table_is_ours(table->name))
+        return DETOUR_NONE;
 
     int found = is_listed(client,
                           "SELECT table_schema db, table_name name FROM information_schema.views"
                           " UNION ALL SELECT event_object_schema, event_object_table"
                           " FROM information_schema.triggers",
                           table, error);
-    if (found != 0 || !holds_captured(tables, table->database))
-        return found;
+    if (found != 0)
+        return found < 0 ? -1 : DETOUR_SEEN;
 
-    int sees_triggers = server_grants(client, "TRIGGER", table->database, error);
-    return sees_triggers < 0 ? -1 : !sees_triggers;
+    int sees = grants_allow(client, "TRIGGER", table->database, table->name, error);
+    return sees < 0 ? -1 : sees ? DETOUR_NONE : DETOUR_UNSEEN;
 }
 
-/* Returns 1 if a view, a trigger or a function may carry the write to any table; 0; or -1. */
-static int may_reach_all(struct table_register *tables, const struct statement *write,
-                         struct error *error)
+static int find_detour(struct client *client, const struct statement *write, struct error *error)
 {
-    int may = write->kind == STATEMENT_WRITE && write->tables->len == 0;
+    int detour =
+        write->kind == STATEMENT_WRITE && write->tables->len == 0 ? DETOUR_SEEN : DETOUR_NONE;
 
-    for (guint i = 0; may == 0 && i < write->tables->len; i++)
-        may = leads_on(tables, name_at(write->tables, i), error);
-    for (guint i = 0; may == 0 && i < write->calls->len; i++)
-        may = is_listed(
-            tables->dictionary.client,
-            "SELECT routine_schema db, routine_name name FROM information_schema.routines",
+    for (guint i = 0; detour == DETOUR_NONE && i < write->calls->len; i++) {
+        int found = is_listed(
+            client, "SELECT routine_schema db, routine_name name FROM information_schema.routines",
             name_at(write->calls, i), error);
-    return may;
+        detour = found < 0 ? -1 : found ? DETOUR_SEEN : DETOUR_NONE;
+    }
+    for (guint i = 0; detour == DETOUR_NONE && i < write->tables->len; i++)
+        detour = detour_from(client, name_at(write->tables, i), error);
+    return detour;
 }
 
 /* Returns 1 or 0, or -1. A chosen name that no table has is that of a temporary one. */
@@ -107,18 +101,26 @@ int unlogged_examine(struct table_register *tables, const struct statement *writ
         }
     }
 
-    int may = may_reach_all(tables, write, error);
-    if (may > 0)
+    struct client *client = tables->dictionary.client;
+    int detour = find_detour(client, write, error);
+    if (detour > DETOUR_NONE)
         describe(obstacle,
                  "a write that may reach captured tables through a trigger, a view or a function");
-    return MIN(may, 0);
+    if (detour == DETOUR_UNSEEN)
+        error_hint(obstacle,
+                   "if the tables that it writes, such as %s.%s, have no triggers, granting "
+                   "TRIGGER on them to %s shows that, and the channel goes on. Otherwise set "
+                   "binlog_format = ROW, for the server and every session",
+                   name_at(write->tables, 0)->database, name_at(write->tables, 0)->name,
+                   client->account);
+    return MIN(detour, 0);
 }
 
 int unlogged_log(struct table_register *tables, const struct statement *write, struct error *error)
 {
-    int may = may_reach_all(tables, write, error);
+    int detour = find_detour(tables->dictionary.client, write, error);
 
-    if (may < 0 || (may > 0 && register_gap_all(tables, error) != 0))
+    if (detour < 0 || (detour != DETOUR_NONE && register_gap_all(tables, error) != 0))
         return -1;
     for (guint i = 0; i < write->tables->len; i++) {
         const struct table_name *table = name_at(write->tables, i);

@@ -79,7 +79,7 @@ static int take_options(struct server_url *url, const char *query, struct error 
     /* Whoever names an authority expects it to be heeded. */
     if (url->tls_ca != NULL && url->tls != TLS_DISABLED)
         url->tls = MAX(url->tls, TLS_VERIFY_CA);
-    if (url->tls_certificate != NULL && url->tls == TLS_PREFERRED)
+    if ((url->tls_certificate != NULL || url->tls_key != NULL) && url->tls == TLS_PREFERRED)
         url->tls = TLS_REQUIRED;
     return 0;
 }

@@ -1,13 +1,14 @@
 #include "connectors/mysql/view.h"
 
 #include "connectors/mysql/free_view.h"
+#include "connectors/mysql/grants.h"
 #include "connectors/mysql/server.h"
 
 /* A round takes about a second for each way that it tries. */
 enum {
-    FIRST_RUDE_ROUND =
-        4, /* until which no way is tried that could disturb a writer, if there is another */
+    FIRST_RUDE_ROUND = 4, /* if there is another way */
     RUDE_EVERY = 4,
+    FIRST_FLUSH_ROUND = 12,
     REST_MS = 1000,
     LONGEST_WAIT_US = 600 * G_USEC_PER_SEC,
 };
@@ -58,7 +59,7 @@ static int try_to_lock(struct view *view, const GArray *tables, struct error *er
 static int try_to_flush(struct view *view, const GArray *tables, struct error *error)
 {
     g_autofree char *names = list_tables(tables, "");
-    int sees_all = server_grants(view->locker, "PROCESS", "", error);
+    int sees_all = grants_allow(view->locker, "PROCESS", "", "", error);
 
     if (sees_all <= 0)
         return sees_all;
@@ -66,7 +67,7 @@ static int try_to_flush(struct view *view, const GArray *tables, struct error *e
     g_autofree char *long_queries =
         server_value(view->locker,
                      "count(*) FROM information_schema.processlist WHERE info IS NOT NULL"
-                     " AND time > 1 AND command IN ('Query', 'Execute')",
+                     " AND time > 0 AND command IN ('Query', 'Execute')",
                      error);
     if (long_queries == NULL || strcmp(long_queries, "0") != 0)
         return long_queries != NULL ? 0 : -1;
@@ -106,9 +107,10 @@ static int try_round(struct view *view, const GArray *tables, bool needs_lock, i
     bool is_mariadb = view->reader->is_mariadb;
     bool is_harmless = !is_mariadb && tables->len <= 1;
     bool is_rude = round % RUDE_EVERY == 0 && (needs_lock || round >= FIRST_RUDE_ROUND);
-    int is_open = is_harmless || is_rude
-                      ? try_locked(view, tables, !is_mariadb && is_rude && round > 0, error)
-                      : 0;
+    int is_open =
+        is_harmless || is_rude
+            ? try_locked(view, tables, !is_mariadb && is_rude && round >= FIRST_FLUSH_ROUND, error)
+            : 0;
 
     if (is_open != 0)
         return is_open;

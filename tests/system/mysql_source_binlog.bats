@@ -150,11 +150,12 @@ damage() {
     start_channel c 'tables = t'
     sql 'insert into other values (1, 0)'
     wait_for_status "$CHANNEL" position "$(binlog_end)"
-    connections=$(sql "$list")
+    # The server notices the end of precheck's dump at a heartbeat.
+    connections=$(sql "$list" | grep -oE '[0-9]+,[0-9]+$')
     cpu=$(mount_cpu_ms)
     # Longer than a silent server is waited for.
     sleep 17
-    expect_equal connections "$(sql "$list")" "$connections"
+    expect_match connections "$(sql "$list")" "(^|,)$connections$"
     (($(mount_cpu_ms) - cpu < 200))
     expect_equal source_retained_bytes "$(status_of "$CHANNEL" source_retained_bytes)" 0
     insert_ids 1

@@ -42,7 +42,7 @@ promptly() {
     on_close process_signal source.my CONT
     process_signal source.my STOP
     process_start syncing sh -c "echo sync >$MNT/$CHANNEL/control"
-    process_start copying sh -c "echo copy >$MNT/$APPLIER/control"
+    process_start waiting sh -c "echo sync >$MNT/$APPLIER/control"
     sleep 1
     promptly cat status "$CHANNEL/status" "$APPLIER/status"
     promptly control "$APPLIER" stop
@@ -68,6 +68,7 @@ promptly() {
     certify own
     certify stranger
     my_restart source "$(by_flavour --tls-version= --skip-ssl)" --general-log --general-log-file=queries
+    # MySQL wants the password itself at an account's first login, and refuses it in the clear.
     reach ssl-mode=preferred
     for mode in ssl-mode=required ssl-mode=verify_identity "ssl-ca=$home/own.pem"; do
         : >"$home/data/queries"

@@ -89,6 +89,7 @@ copies_under_load() {
     start_applier a c
     wait_until 60 prints 1 sql "select count(*) from information_schema.processlist
         where info like 'SELECT %FROM \`$SCHEMA\`.\`skus\`%'"
+    cd /
     process_signal "${MNT##*/}" STOP
     sql "update skus set n = 1 where code = 'a4'" "delete from skus where code = 'D3'" "insert into skus values ('ay', 2, '')"
     mount_kill

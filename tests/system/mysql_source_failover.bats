@@ -54,7 +54,7 @@ switch() {
     insert_ids 7
     expect_ids 7
     expect_replica
-    control "$APPLIER" copy
+    sql 'alter table t modify id smallint'
     insert_ids 8
     expect_replica
 }
@@ -123,6 +123,7 @@ switch() {
     my_sql spare 'stop replica'
     insert_ids 1
     expect_ids 1
+    control "$CHANNEL" stop
     insert_ids 2
     switch
     expect_stop insert:t lacks

@@ -88,9 +88,19 @@ expect_tables() {
     expect_replica seen writable
 
     sql "revoke select on seen from $ACCOUNT"
-    control "$APPLIER" 'copy seen' || true
+    sql 'alter table seen modify v smallint'
     expect_abnormal "$APPLIER" seen 'GRANT SELECT'
     expect_rows "$TARGET" 'select * from seen' '1|1'
+}
+
+@test "a hidden table whose changes cascade into a captured one is refused" {
+    sql 'create table parent (id int primary key)' \
+        'create table t (id int primary key, foreign key (id) references parent (id) on delete cascade)'
+    new_account "$REPLICATION" 'select on t'
+    create "$CHANNEL" 'source = source' 'tables = t'
+    expect_unfit "$SCHEMA.parent cascade"
+    follow_hints "$CHANNEL/precheck"
+    control "$CHANNEL" check
 }
 
 @test "grants may come through a role" {

@@ -112,6 +112,27 @@ stops_at() {
     expect_events insert:t:1
 }
 
+@test "a statement on a table whose triggers the account cannot see stops it, until it can" {
+    create_tables t
+    sql "create database ${SCHEMA}b" "create table ${SCHEMA}b.other (id int)"
+    new_account 'replication slave, replication client on *.*' "select on $SCHEMA.*"
+    start_channel c
+    sql 'set binlog_format = statement' "insert into ${SCHEMA}b.other values (1)"
+    expect_stop '' "${SCHEMA}b.other.*granting TRIGGER"
+    grant "trigger on ${SCHEMA}b.*"
+    insert_ids 1
+    control "$CHANNEL" restart
+    expect_events insert:t:1
+}
+
+@test "columns that change outside the binlog are a gap at the next row" {
+    create_tables t
+    start_channel c
+    sql 'set sql_log_bin = 0' 'alter table t add w int default 5'
+    insert_ids 1
+    expect_events 'gap:t insert:t:1'
+}
+
 @test "an incident stops it, and is a gap for every table" {
     sql 'create table other_blobs (body longblob) engine = MyISAM'
     replicate_some

@@ -183,7 +183,6 @@ SQL
 }
 
 @test "reload adds and removes tables while running, with a gap for one that has rows" {
-    local gaps=gap:filled
     create_tables kept leaving filled vacant
     start_channel c 'tables = kept, leaving'
     start_applier a c
@@ -195,9 +194,7 @@ SQL
     control "$CHANNEL" reload
     expect_equal tables "$(cd "$CHANNEL/tables" && echo *)" "$SCHEMA.filled $SCHEMA.kept $SCHEMA.vacant"
     db_sql "$SOURCE" "$(printf 'insert into %s values (2, 0);' kept leaving filled vacant)"
-    # A binary log's reader cannot ask whether a table was empty at the place that it has reached.
-    [[ $SOURCE_ENGINE == postgres ]] || gaps+=' gap:vacant'
-    expect_events "insert:leaving:1 $gaps insert:kept:2 insert:filled:2 insert:vacant:2"
+    expect_events 'insert:leaving:1 gap:filled insert:kept:2 insert:filled:2 insert:vacant:2'
     wait_until 60 cmp -s "$SANDBOX/reader.out" "$CHANNEL/history"
     expect_equal 'still published' "$(if_postgres "select from pg_publication_tables where tablename = 'leaving'" | wc -l)" 0
 

@@ -67,7 +67,8 @@ int copy_check_table(struct worker *worker, struct applied_table *table,
                    ? 0
                    : -1;
     if (!table->bound->exists) {
-        table_want_copy(worker, table, schema);
+        if (table_is_followed(worker, table))
+            table_want_copy(worker, table, schema);
         return worker->ops->prepare_to_create(worker->target, table->bound->schema, true, error);
     }
     if (!table_is_followed(worker, table) && check_merge(worker, table, error) != 0)

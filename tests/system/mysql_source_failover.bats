@@ -54,7 +54,7 @@ switch() {
     insert_ids 7
     expect_ids 7
     expect_replica
-    control "$APPLIER" copy
+    sql 'alter table t modify id smallint'
     insert_ids 8
     expect_replica
 }
@@ -117,18 +117,19 @@ switch() {
     expect_replica
 }
 
-@test "a replica that lags is waited for" {
+@test "a replica that lags will do once it has caught up" {
     start_channel c
     await_replica spare source
     my_sql spare 'stop replica'
     insert_ids 1
     expect_ids 1
+    control "$CHANNEL" stop
     insert_ids 2
     switch
     expect_stop insert:t lacks
     my_sql spare 'start replica'
     await_replica spare source
-    wait_for_status "$CHANNEL" state normal
+    control "$CHANNEL" start
     expect_ids 2
 }
 

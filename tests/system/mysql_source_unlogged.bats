@@ -61,9 +61,9 @@ stops_at() {
     local statement events=''
     replicate_some
     sql 'create trigger copy after insert on other for each row insert into t values (new.id, 0)' \
-        'create view other_view as select * from t' 'create table other2 (id int)' 'delimiter //
-        create function bump() returns int begin update t set v = v + 1; return 1; end //
-        delimiter ;'
+        'create view other_view as select * from t' 'create table other2 (id int)'
+    printf '%s\n' 'delimiter //' \
+        'create function bump() returns int begin update t set v = v + 1; return 1; end //' | sql
     for statement in 'insert into other values (1, 0)' 'update other_view set v = 5' 'do bump()' \
         'insert into other2 values (bump())' 'create table other3 as select bump() as n'; do
         sql 'set binlog_format = statement' "$statement"
@@ -110,6 +110,27 @@ stops_at() {
         'set global binlog_row_metadata = minimal' 'delete from other' 'set global binlog_row_metadata = full'
     insert_ids 1
     expect_events insert:t:1
+}
+
+@test "a statement on a table whose triggers the account cannot see stops it, until it can" {
+    create_tables t
+    sql "create database ${SCHEMA}b" "create table ${SCHEMA}b.other (id int)"
+    new_account 'replication slave, replication client on *.*' "select on $SCHEMA.*"
+    start_channel c
+    sql 'set binlog_format = statement' "insert into ${SCHEMA}b.other values (1)"
+    expect_stop '' "${SCHEMA}b.other.*granting TRIGGER"
+    grant "trigger on ${SCHEMA}b.*"
+    insert_ids 1
+    control "$CHANNEL" restart
+    expect_events insert:t:1
+}
+
+@test "columns that change outside the binlog are a gap at the next row" {
+    create_tables t
+    start_channel c
+    sql 'set sql_log_bin = 0' 'alter table t add w int default 5'
+    insert_ids 1
+    expect_events 'gap:t insert:t:1'
 }
 
 @test "an incident stops it, and is a gap for every table" {

@@ -81,7 +81,7 @@ static int read_events(struct round *round, struct error *error)
         round->reached.trx = event.trx;
         g_strlcpy(round->reached.internal_id, event.position, sizeof round->reached.internal_id);
         if (round_is_nearly_full(round) || event.trx == worker->row_by_row_until ||
-            round_is_void(round) || round->skips)
+            round_is_void(round) || round->skips || worker->unsettled->len > 0)
             break;
     }
     return MIN(found, 0);
@@ -134,6 +134,12 @@ static int play(struct round *round, struct error *error)
         return round_undo(round, error) == 0 ? 1 : -1;
     if (round_is_void(round))
         return give_way(round, error);
+    /* Without rows to wait for, tables are narrowed first, so that a crash cannot leave that out.
+     */
+    if (round_is_empty(round) && follow_settle(worker, error) != 0) {
+        round->failure.trx = round->trx;
+        return -1;
+    }
     if (round_finish(round, error) != 0)
         return -1;
     if (round_is_void(round))

@@ -29,6 +29,11 @@ bool round_is_nearly_full(const struct round *round)
            (round->began_at != 0 && g_get_monotonic_time() - round->began_at >= LONGEST_ROUND_US);
 }
 
+bool round_is_empty(const struct round *round)
+{
+    return round->began_at == 0 && held_bytes(round->worker) == 0;
+}
+
 static int begin(struct round *round, struct error *error)
 {
     struct worker *worker = round->worker;

@@ -43,6 +43,9 @@ static inline bool round_is_void(const struct round *round)
 /* Whether it has as much as it should hold in memory, or has taken long enough. */
 bool round_is_nearly_full(const struct round *round);
 
+/* Whether it has nothing to write but the position. */
+bool round_is_empty(const struct round *round);
+
 int round_take(struct round *round, const struct event *event, struct error *error);
 /* Writes all that it holds. The round may be void afterwards. */
 int round_finish(struct round *round, struct error *error);

@@ -67,18 +67,16 @@ static void put_equation(struct worker *worker, const char *lead, const struct a
 char *cascade_sql_condition(struct worker *worker, const struct applied_table *table,
                             char **columns, GBytes **keys, size_t count)
 {
-    GString *sql = g_string_new("(");
+    g_autoptr(GArray) places = g_array_new(FALSE, FALSE, sizeof(size_t));
+    g_autofree struct slice *rows = g_new(struct slice, count);
+    GString *sql = g_string_new(NULL);
 
-    for (size_t key = 0; key < count; key++) {
-        struct reader values = reader_of(slice_of_bytes(keys[key]));
-        for (size_t i = 0; columns[i] != NULL; i++)
-            put_equation(worker,
-                         i > 0     ? " AND "
-                         : key > 0 ? " OR "
-                                   : "",
-                         table, columns[i], row_next(&values), sql);
-    }
-    table_put_scope(worker, table, " AND ", g_string_append_c(sql, ')'));
+    for (; *columns != NULL; columns++)
+        g_array_append_vals(places, &(size_t){place_of(table, *columns)}, 1);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = slice_of_bytes(keys[i]);
+    table_put_keys(worker, table, places, rows, count, sql);
+    table_put_scope(worker, table, " AND ", sql);
     return g_string_free(sql, FALSE);
 }
 

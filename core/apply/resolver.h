@@ -19,10 +19,15 @@ int resolver_check_table(const struct resolver *resolver, const struct applied_t
 /* Takes a copy of the change, in place of batch_add. The table stays as it is until the flush. */
 void resolver_add(struct resolver *resolver, struct applied_table *table, const struct event *event,
                   bool in_order);
-/* About the memory that those take, or that flushing them will. 0 if there are none. */
+/* For one that passes `where` tentatively, so that a missing row is no conflict: an update then
+ * inserts it, and a delete does nothing. */
+void resolver_add_tentative(struct resolver *resolver, struct applied_table *table,
+                            const struct event *event, bool in_order);
+/* About the memory that those take. 0 if there are none. */
 size_t resolver_size(const struct resolver *resolver);
-/* Inside the target's transaction, with the batch empty: passes on to it what is to be written.
- * Where the policy is to stop, a change in conflict is passed on as it is, and then fails. */
+/* Inside the target's transaction, with the batch empty: passes on to it what is to be written,
+ * and flushes all but the last of that. Where the policy is to stop, a change in conflict is passed
+ * on as it is, and then fails. */
 int resolver_flush(struct resolver *resolver, struct batch_failure *failure, struct error *error);
 
 /* Notes a change of a transaction that is skipped. It is the source's own, and the table may be

@@ -14,6 +14,33 @@ void table_put_scope(struct worker *worker, const struct applied_table *table, c
                            g_string_append(sql, " = "));
 }
 
+void table_put_keys(struct worker *worker, const struct applied_table *table, const GArray *places,
+                    const struct slice *keys, size_t count, GString *sql)
+{
+    bool is_list = places->len == 1;
+
+    g_string_append_c(sql, '(');
+    for (size_t key = 0; key < count; key++) {
+        struct reader values = reader_of(keys[key]);
+        for (guint i = 0; i < places->len; i++) {
+            size_t place = g_array_index(places, size_t, i);
+            struct value value = row_next(&values);
+            if (key > 0 || i > 0)
+                g_string_append(sql, is_list ? ", " : i > 0 ? " AND " : " OR ");
+            if (key == 0 || !is_list) {
+                worker->ops->put_name(worker->target,
+                                      schema_column(table->bound->schema, place)->name, sql);
+                g_string_append(sql, is_list ? " IN (" : " = ");
+            }
+            if (value.kind == VALUE_TEXT)
+                worker->ops->put_value(worker->target, table->bound, place, value.text, sql);
+            else
+                g_string_append(sql, "NULL");
+        }
+    }
+    g_string_append(sql, is_list ? "))" : ")");
+}
+
 static int run_in_scope(struct worker *worker, const struct applied_table *table, const char *head,
                         const char *tail, struct sql_result *result, struct error *error)
 {

@@ -1,6 +1,7 @@
 #include "core/model/render.h"
 
 #include "core/base/json.h"
+#include "core/model/normal.h"
 
 #include <time.h>
 
@@ -18,7 +19,9 @@ static void put_number(GString *out, uint64_t number)
 }
 
 /* Returns whether a value was absent, and so left out. */
-static bool put_row(const struct schema *schema, struct slice row, bool key_only, GString *out)
+static inline bool put_values(const struct schema *schema, struct slice row, bool key_only,
+                              void (*put_value)(const struct column *, struct slice, GString *),
+                              GString *out)
 {
     struct reader values = reader_of(row);
     size_t start = out->len;
@@ -35,12 +38,44 @@ static bool put_row(const struct schema *schema, struct slice row, bool key_only
         if (value.kind == VALUE_NULL)
             bytes_put_literal(out, "null");
         else
-            render_value(column, value.text, out);
+            put_value(column, value.text, out);
     }
     if (out->len == start)
         bytes_put_byte(out, '{');
     bytes_put_byte(out, '}');
     return some_absent;
+}
+
+static bool put_row(const struct schema *schema, struct slice row, bool key_only, GString *out)
+{
+    return put_values(schema, row, key_only, render_value, out);
+}
+
+static bool is_unicode(struct slice text)
+{
+    const char *end = text.data + text.length;
+    const char *at = text.data;
+
+    while (!g_utf8_validate_len(at, (gsize)(end - at), &at) && *at == '\0')
+        at++;
+    return at == end;
+}
+
+static void put_any_value(const struct column *column, struct slice text, GString *out)
+{
+    if (!is_unicode(text)) {
+        g_autofree char *valid = g_utf8_make_valid(text.data, (gssize)text.length);
+        json_put_text(out, valid);
+    } else if (normal_is_value(column, text)) {
+        render_value(column, text, out);
+    } else {
+        json_put_string(out, text);
+    }
+}
+
+void render_row(const struct schema *schema, struct slice row, bool key_only, GString *out)
+{
+    put_values(schema, row, key_only, put_any_value, out);
 }
 
 char *render_row_name(const struct schema *schema, struct slice row)

@@ -22,6 +22,10 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
 /* Appends a column's description as a JSON object. */
 void render_column(const struct column *column, GString *out);
 
+/* Appends a row, or its key, as a JSON object without the absent values. The row may be a target's:
+ * what is no value of its column's type shows as a string. */
+void render_row(const struct schema *schema, struct slice row, bool key_only, GString *out);
+
 /* Names a row for a message, by its key and by no other value. The caller frees the result. */
 char *render_row_name(const struct schema *schema, struct slice row);
 

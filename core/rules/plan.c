@@ -20,7 +20,7 @@ static int compile_sets(struct plan *plan, struct error *error)
     plan->changes_values = plan->outlets->len != plan->measured->columns->len;
     for (guint i = 0; i < plan->outlets->len; i++) {
         const struct outlet *outlet = plan_outlet(plan, i);
-        plan->changes_values |= outlet->sets != NULL || outlet->is_converted;
+        plan->changes_values |= outlet->sets != NULL || outlet->source < 0 || outlet->is_converted;
         if (outlet->sets == NULL)
             continue;
         plan->setters[i] = setter_new(plan->evaluator, plan->measured, outlet, error);
@@ -82,6 +82,11 @@ struct projection *projection_new(struct rules *rules, const struct schema *from
         error->class = ERROR_CONFLICT;
         projection_free(projection);
         return NULL;
+    }
+    projection->has_tag = rules->tag != NULL;
+    if (projection->has_tag) {
+        projection->tag_column = plan->outlets->len - 1;
+        projection->tag = plan_outlet(plan, projection->tag_column)->constant;
     }
     projection->filters = plan->filters->len > 0;
     projection->is_verbatim = !projection->filters && !plan->changes_values;

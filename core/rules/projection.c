@@ -52,7 +52,8 @@ static int refuse_absence(const struct plan *plan, const char *who, enum role ro
                       "target and restart, to copy it anew");
 }
 
-/* Returns 1 or 0, or -1. One filter that says no makes up for others that cannot tell. */
+/* Returns 1 or 0, or -1; or PASSES_TENTATIVELY for an old row of which only the key is known. One
+ * filter that says no makes up for others that cannot tell. */
 static int passes(const struct plan *plan, enum role role, struct error *error)
 {
     const struct rule *undecided = NULL;
@@ -70,6 +71,8 @@ static int passes(const struct plan *plan, enum role role, struct error *error)
             return 0;
         }
     }
+    if (undecided != NULL && role == ROLE_OLD && plan->measured->has_key)
+        return PASSES_TENTATIVELY;
     return undecided == NULL ? 1
                              : refuse_absence(plan, undecided->label, role, absent_column, error);
 }
@@ -135,7 +138,9 @@ static int map_row(struct plan *plan, enum role role, struct slice *row, struct 
     for (guint i = 0; i < plan->outlets->len; i++) {
         const struct outlet *outlet = plan_outlet(plan, i);
         struct value value;
-        if (outlet->sets == NULL)
+        if (outlet->constant.data != NULL)
+            value = (struct value){VALUE_TEXT, outlet->constant};
+        else if (outlet->sets == NULL)
             value = values_of(plan, role)[outlet->source];
         else if (compute(plan, i, role, &value, error) != 0)
             return -1;
@@ -152,7 +157,8 @@ static int check_is_whole(const struct plan *plan, struct error *error)
 {
     for (guint i = 0; i < plan->outlets->len; i++) {
         const struct outlet *outlet = plan_outlet(plan, i);
-        if (outlet->sets == NULL && plan->new_values[outlet->source].kind == VALUE_ABSENT)
+        if (outlet->sets == NULL && outlet->source >= 0 &&
+            plan->new_values[outlet->source].kind == VALUE_ABSENT)
             return refuse_absence(plan, "it has come to pass `where`, and its insert",
                                   ROLE_INSERTED, (size_t)outlet->source, error);
     }
@@ -186,12 +192,13 @@ static int project(struct plan *plan, struct change *change, struct error *error
     }
     if (!is_in) {
         change->after = (struct slice){0};
-        return 1;
+        return was_in;
     }
     if (change->op != op && check_is_whole(plan, error) != 0)
         return -1;
-    return map_row(plan, was_in ? ROLE_UPDATED : ROLE_INSERTED, &change->after, error) == 0 ? 1
-                                                                                            : -1;
+    if (map_row(plan, was_in ? ROLE_UPDATED : ROLE_INSERTED, &change->after, error) != 0)
+        return -1;
+    return was_in ? was_in : 1;
 }
 
 int projection_change(struct projection *projection, const struct change *change,

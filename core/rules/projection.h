@@ -28,6 +28,10 @@ int rules_check_tables(const struct rules *rules, const GPtrArray *schemas, stru
 void rules_name_table(const struct rules *rules, const char *namespace, const char *name,
                       char **target_namespace, char **target_name);
 
+enum {
+    PASSES_TENTATIVELY = 2
+};
+
 struct projection {
     struct schema *from;
     struct schema *to; /* as core/engine/target.h describes it */
@@ -49,7 +53,10 @@ void projection_free(struct projection *projection);
 int projection_row(struct projection *projection, struct slice row, struct slice *projected,
                    struct error *error);
 /* Takes an insert, an update or a delete. In the old row of a table with a key, a column that a
- * rule sets is absent unless it is of the key. */
+ * rule sets is absent unless it is of the key.
+ *
+ * Gives PASSES_TENTATIVELY in place of 1 if a `where` needs more of the old row than the source
+ * sent. The result is then the update or delete that is right if the target has the row. */
 int projection_change(struct projection *projection, const struct change *change,
                       struct change *projected, struct error *error);
 

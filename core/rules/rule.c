@@ -148,6 +148,38 @@ static int take_expression_rule(struct reader *in, struct rule *rule, struct err
     return type != NULL ? find_type(rule, type, error) : 0;
 }
 
+/* 007 is none, or it would be the same tag as 7. */
+static bool is_plain_integer(const char *text)
+{
+    g_autofree char *again = g_strdup_printf("%" G_GINT64_FORMAT, g_ascii_strtoll(text, NULL, 10));
+
+    return strcmp(again, text) == 0;
+}
+
+static int take_tag(struct reader *in, struct rule *rule, struct error *error)
+{
+    g_autoptr(GString) value = g_string_new(NULL);
+
+    rule->table = g_strdup("*");
+    rule->new_name = take_name(in);
+    expect(in, ":");
+    skip_blanks(in);
+
+    bool is_quoted = *in->at == '\'' || *in->at == '"';
+    if (is_quoted)
+        take_quoted_name(in, value);
+    else
+        g_string_assign(value, reader_rest(in).data);
+    in->overrun |= value->len == 0 || (!is_quoted && strpbrk(value->str, ",:") != NULL);
+    rule->type = !is_quoted && is_plain_integer(value->str) ? TYPE_INTEGER : TYPE_TEXT;
+    rule->type_name = rule->type == TYPE_INTEGER ? "integer" : "text";
+    rule->value = g_strdup(value->str);
+    if (g_utf8_strlen(value->str, -1) <= TAG_CHARACTERS)
+        return 0;
+    error_set(error, EINVAL, "the value is too long");
+    return error_hint(error, "use at most %d characters", TAG_CHARACTERS);
+}
+
 static int parse(struct rule *rule, const char *key, const char *text, struct error *error)
 {
     struct reader in = reader_of(slice_of_text(text));
@@ -161,6 +193,11 @@ static int parse(struct rule *rule, const char *key, const char *text, struct er
         rule->kind = RULE_OMIT;
         form = "`public.t.password`";
         take_omit(&in, rule);
+    } else if (strcmp(key, "tag") == 0) {
+        rule->kind = RULE_TAG;
+        form = "`shard: 3` or `region: 'eu, west'`";
+        if (take_tag(&in, rule, error) != 0)
+            return -1;
     } else {
         rule->kind = strcmp(key, "set") == 0 ? RULE_SET : RULE_WHERE;
         form = rule->kind == RULE_SET ? "`public.t: email = lower(email)`"
@@ -202,6 +239,7 @@ void rule_free(void *data)
     g_free(rule->new_namespace);
     g_free(rule->new_name);
     g_free(rule->sql);
+    g_free(rule->value);
     g_free(rule);
 }
 

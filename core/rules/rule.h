@@ -4,12 +4,17 @@
 #include "core/base/error.h"
 #include "core/model/type.h"
 
+enum {
+    TAG_CHARACTERS = 64
+};
+
 enum rule_kind {
     RULE_RENAME_TABLE,
     RULE_RENAME_COLUMN,
     RULE_WHERE,
     RULE_SET,
     RULE_OMIT,
+    RULE_TAG, /* of every table; its column is `new_name` */
 };
 
 /* What its kind has no use for is NULL. */
@@ -26,9 +31,11 @@ struct rule {
     char *sql;
     const char *type_name; /* NULL if a `set` states none */
     enum value_type type;
+
+    char *value; /* of a tag, as canonical text */
 };
 
-/* `key` is one of RULE_KEYS. Fails with EINVAL. */
+/* `key` is one of RULE_KEYS, or `tag`. Fails with EINVAL. */
 struct rule *rule_parse(const char *key, const char *text, struct error *error);
 void rule_free(void *rule);
 

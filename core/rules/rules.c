@@ -33,6 +33,17 @@ static int add_rules(struct rules *rules, const struct config *applier, const ch
     return 0;
 }
 
+static int add_tag(struct rules *rules, const char *text, struct error *error)
+{
+    if (text == NULL)
+        return 0;
+    rules->tag = rule_parse("tag", text, error);
+    if (rules->tag == NULL)
+        return -1;
+    g_ptr_array_add(rules->all, (void *)rules->tag);
+    return 0;
+}
+
 struct rules *rules_new(const struct config *applier, const struct config *source,
                         const struct config *target, struct error *error)
 {
@@ -43,12 +54,12 @@ struct rules *rules_new(const struct config *applier, const struct config *sourc
     rules->source = connector_of(source);
     rules->is_like = rules->source == connector_of(target);
     rules->sole_namespace = connector_sole_namespace(target);
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        if (add_rules(rules, applier, keys[i].name, error) != 0) {
-            rules_free(rules);
-            return NULL;
-        }
-    }
+
+    int result = add_tag(rules, config_text(applier, "tag"), error);
+    for (size_t i = 0; result == 0 && i < G_N_ELEMENTS(keys); i++)
+        result = add_rules(rules, applier, keys[i].name, error);
+    if (result != 0)
+        g_clear_pointer(&rules, rules_free);
     return rules;
 }
 

@@ -6,7 +6,8 @@
 #include "core/rules/rule.h"
 
 struct rules {
-    GPtrArray *all; /* struct rule; those of one key in their order */
+    GPtrArray *all;         /* struct rule; those of one key in their order */
+    const struct rule *tag; /* one of them, or NULL */
     const struct connector *source;
     bool is_like;                /* the target is of the source's engine */
     char *sole_namespace;        /* of the target, or NULL */

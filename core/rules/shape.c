@@ -216,6 +216,37 @@ static int add_computed(const struct shaper *shaper, struct error *error)
     return 0;
 }
 
+/* It is the last column, and the first of the key, so that the key's index finds a source's rows.
+ */
+static int add_tag(const struct shaper *shaper, struct error *error)
+{
+    const struct rule *tag = shaper->rules->tag;
+    GArray *columns = shaper->to->columns;
+
+    if (tag == NULL)
+        return 0;
+    if (rules_know_column(shaper->to, tag->new_name)) {
+        error_set(error, EINVAL, "%s: the table has a column of that name", tag->label);
+        return error_hint(error, "give the tag another name, or rename the column");
+    }
+
+    struct column column = {tag->new_name, .not_null = true, .key_rank = shaper->from->has_key};
+    shape_retype(&column, tag);
+    column.extent.lacks = LACKS_NULL | (tag->type == TYPE_TEXT ? LACKS_NUL_CHARACTER : 0);
+    column.extent.characters = tag->type == TYPE_TEXT ? TAG_CHARACTERS : 0;
+    for (guint i = 0; i < columns->len; i++) {
+        struct column *other = &g_array_index(columns, struct column, i);
+        other->key_rank += other->key_rank > 0;
+    }
+
+    struct outlet outlet = {-1, .initial = column, .form = column,
+                            .constant = slice_of_text(tag->value)};
+    g_array_append_val(shaper->outlets, outlet);
+    column = shape_copy_column(&column);
+    g_array_append_val(columns, column);
+    return 0;
+}
+
 static bool is_mentioned(const struct shaper *shaper, const struct custom_type *type)
 {
     const GArray *types = shaper->from->custom_types;
@@ -263,7 +294,7 @@ struct schema *shape_make(const struct rules *rules, const struct schema *measur
     g_autoptr(schema_ref_t) to = schema_new(measured->dialect, namespace, name);
     struct shaper shaper = {rules, measured, &fates, to, outlets};
     if (fates_gather(&fates, rules, measured, error) != 0 || add_columns(&shaper, error) != 0 ||
-        add_computed(&shaper, error) != 0)
+        add_computed(&shaper, error) != 0 || add_tag(&shaper, error) != 0)
         return NULL;
     add_custom_types(&shaper);
     to->is_in_place =

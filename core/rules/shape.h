@@ -9,6 +9,7 @@ struct outlet {
     GPtrArray *sets;       /* struct rule, in their order; or NULL */
     struct column initial; /* as it is before those rules */
     struct column form;    /* and after them */
+    struct slice constant; /* the value of the tag; else its data is NULL */
     bool is_converted;     /* from there to a portable form, which has another text */
 };
 

@@ -153,7 +153,7 @@ static int set_up(void **state G_GNUC_UNUSED)
 static bool fits_after(const char *rules_text, const struct sample *sample, const char *value,
                        GString *arrived)
 {
-    static const struct config_key keys[] = {{.name = "url"}, RULE_KEYS, {0}};
+    static const struct config_key keys[] = {{.name = "url"}, RULE_KEYS, {.name = "tag"}, {0}};
     g_autoptr(config_ref_t) connection = config_parse("url = any://\n", keys, &error);
     g_autoptr(config_ref_t) applier = config_parse(rules_text, keys, &error);
     g_autoptr(schema_ref_t) from = schema_new("any", "my shop", "t");

@@ -69,7 +69,7 @@ static struct schema *open_table(const char *columns)
 
 static struct rules *rules_for(const char *target, const char *text)
 {
-    static const struct config_key keys[] = {RULE_KEYS, {.name = "url"}, {0}};
+    static const struct config_key keys[] = {RULE_KEYS, {.name = "tag"}, {.name = "url"}, {0}};
     g_autofree char *url = g_strdup_printf("url = %s://", target);
     g_autoptr(config_ref_t) applier = config_parse(text, keys, &error);
     g_autoptr(config_ref_t) from = config_parse("url = like://", keys, &error);

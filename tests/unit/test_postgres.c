@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "connectors/postgres/columns.h"
+#include "connectors/postgres/measure.h"
 #include "connectors/postgres/resume.h"
 #include "connectors/postgres/shape.h"
 
@@ -196,64 +197,70 @@ TEST(other_text_is_no_shape)
     assert_null(shape_parse("{public,t,r,false,NULL,1,\"{\\\"{1,id}\\\"}\",\"{}\"}"));
 }
 
-TEST(a_column_holds_only_what_it_cannot_alter)
+enum verdict {
+    REFUSED,
+    CHECKED,
+    TRUSTED
+};
+
+static enum verdict verdict_on(char *source_type, char *target_type)
+{
+    g_autofree char *element = g_strndup(source_type, strcspn(source_type, "["));
+    struct target_column target = {.type_name = "a_domain", .base_name = target_type};
+    struct column source = {.type_name = source_type, .is_native = true};
+
+    measure_postgres_type(element, &source.extent);
+    source.type = source.extent.type;
+    source.array_delimiter = g_str_has_suffix(source_type, "[]") ? ',' : 0;
+    if (!column_match(&target, &source))
+        return REFUSED;
+    return target.needs_checks ? CHECKED : TRUSTED;
+}
+
+TEST(a_column_that_could_alter_values_is_checked_or_refused)
 {
     static const struct {
-        enum value_type type;
         char *source;
         char *target;
-        bool holds;
+        enum verdict verdict;
     } examples[] = {
-        {TYPE_INTEGER, "bigint", "smallint", true},
-        {TYPE_INTEGER, "integer", "numeric(10,0)", true},
-        {TYPE_INTEGER, "integer", "numeric(10,-2)", false},
-        {TYPE_INTEGER, "bigint", "double precision", false},
-        {TYPE_INTEGER, "integer[]", "bigint[]", true},
-        {TYPE_INTEGER, "integer[]", "bigint", false},
-        {TYPE_FLOAT, "real", "double precision", true},
-        {TYPE_FLOAT, "double precision", "real", false},
-        {TYPE_DECIMAL, "numeric(10,2)", "numeric", true},
-        {TYPE_DECIMAL, "numeric(10,2)", "numeric(8,3)", true},
-        {TYPE_DECIMAL, "numeric(10,2)", "numeric(10,1)", false},
-        {TYPE_DECIMAL, "numeric(10,2)[]", "numeric(10,1)[]", false},
-        {TYPE_DECIMAL, "numeric", "numeric(30,10)", false},
-        {TYPE_DECIMAL, "numeric", "integer", false},
-        {TYPE_DECIMAL, "numeric", "text", true},
-        {TYPE_JSON, "jsonb", "json", true},
-        {TYPE_JSON, "json", "jsonb", false},
-        {TYPE_DATETIME, "timestamp without time zone", "timestamp(6) without time zone", true},
-        {TYPE_DATETIME, "timestamp without time zone", "timestamp(3) without time zone", false},
-        {TYPE_DATETIME, "timestamp without time zone", "date", false},
-        {TYPE_INSTANT, "timestamp with time zone", "timestamp without time zone", false},
-        {TYPE_TEXT, "uuid", "uuid", true},
-        {TYPE_TEXT, "character varying(5)", "character varying(9)", true},
-        {TYPE_TEXT, "interval(3)", "interval", true},
-        {TYPE_TEXT, "interval", "interval(0)", false},
-        {TYPE_TEXT, "text", "character(5)", false},
-        {TYPE_TEXT, "text[]", "character varying(5)[]", false},
-        {TYPE_TEXT, "text", "name", false},
-        {TYPE_TEXT, "text", "integer", false},
+        {"bigint", "smallint", CHECKED},
+        {"integer", "numeric(10,0)", TRUSTED},
+        {"integer", "numeric(10,-2)", CHECKED},
+        {"bigint", "double precision", REFUSED},
+        {"integer[]", "bigint[]", TRUSTED},
+        {"integer[]", "bigint", REFUSED},
+        {"real", "double precision", TRUSTED},
+        {"double precision", "real", CHECKED},
+        {"numeric(10,2)", "numeric", TRUSTED},
+        {"numeric(10,2)", "numeric(8,3)", CHECKED},
+        {"numeric(10,2)", "numeric(10,1)", CHECKED},
+        {"numeric(10,2)[]", "numeric(10,1)[]", REFUSED},
+        {"numeric", "numeric(30,10)", CHECKED},
+        {"numeric", "integer", CHECKED},
+        {"numeric", "text", TRUSTED},
+        {"jsonb", "json", TRUSTED},
+        {"json", "jsonb", CHECKED},
+        {"timestamp without time zone", "timestamp(6) without time zone", TRUSTED},
+        {"timestamp without time zone", "timestamp(3) without time zone", CHECKED},
+        {"timestamp without time zone", "date", REFUSED},
+        {"timestamp with time zone", "timestamp without time zone", TRUSTED},
+        {"uuid", "uuid", TRUSTED},
+        {"character varying(5)", "character varying(9)", TRUSTED},
+        {"character varying(6)", "character varying(5)", CHECKED},
+        {"character varying(5)[]", "character varying(5)", CHECKED},
+        {"interval(3)", "interval", TRUSTED},
+        {"interval", "interval(0)", REFUSED},
+        {"text", "character(5)", CHECKED},
+        {"text[]", "character varying(5)[]", REFUSED},
+        {"text", "name", CHECKED},
+        {"text", "integer", REFUSED},
     };
 
     foreach (example, examples) {
-        struct target_column target = {.type_name = "a_domain", .base_name = example->target};
-        struct column source = {.type_name = example->source, .type = example->type};
-
-        source.array_delimiter = g_str_has_suffix(example->source, "[]") ? ',' : 0;
-        if (column_holds(&target, &source) != example->holds)
+        if (verdict_on(example->source, example->target) != example->verdict)
             fail_msg("%s into %s is misjudged", example->source, example->target);
     }
-}
-
-TEST(only_a_shorter_varchar_has_a_length_to_check)
-{
-    struct target_column target = {.type_name = "a_domain", .base_name = "character varying(5)"};
-
-    assert_int_equal(column_length_limit(&target, &(struct column){.type_name = "text"}), 5);
-    assert_int_equal(
-        column_length_limit(&target, &(struct column){.type_name = "character varying(6)"}), 5);
-    assert_int_equal(
-        column_length_limit(&target, &(struct column){.type_name = "character varying(5)"}), 0);
 }
 
 TEST(a_checkpoint_keeps_all_that_resuming_needs)
@@ -284,8 +291,7 @@ int main(void)
         cmocka_unit_test(changes_to_partitions_are_noticed),
         cmocka_unit_test(only_a_leaf_that_was_never_emptied_or_attached_is_there_since_birth),
         cmocka_unit_test(other_text_is_no_shape),
-        cmocka_unit_test(a_column_holds_only_what_it_cannot_alter),
-        cmocka_unit_test(only_a_shorter_varchar_has_a_length_to_check),
+        cmocka_unit_test(a_column_that_could_alter_values_is_checked_or_refused),
         cmocka_unit_test(a_checkpoint_keeps_all_that_resuming_needs),
     };
 

@@ -134,14 +134,16 @@ TEST(a_line_has_the_documented_form)
     struct change change = {OP_UPDATE, schema, .after = slice_of(after)};
     struct renderer renderer = {0};
 
-    render_event(&renderer, &(struct event){change, 42, 17, true, 1798878600000456, "0/16B"}, out);
+    render_event(&renderer, &(struct event){change, 42, 17, true, 1798878600000456, "0/16B", ""},
+                 out);
     assert_string_equal(out->str,
                         "{\"offset\":42,\"trx\":17,\"last\":true,"
                         "\"time\":\"2027-01-02T08:30:00.000456Z\",\"position\":\"0/16B\","
                         "\"op\":\"update\",\"schema\":\"public\",\"table\":\"orders\","
                         "\"key\":{\"id\":7},\"before\":null,\"after\":{\"id\":7,\"a\":null},"
                         "\"unchanged\":[\"b\"]}\n");
-    render_event(&renderer, &(struct event){change, NO_NUMBER, NO_NUMBER, false, 0, "0/2"}, out);
+    render_event(&renderer, &(struct event){change, NO_NUMBER, NO_NUMBER, false, 0, "0/2", ""},
+                 out);
     assert_contains(out->str, "\n{\"offset\":null,\"trx\":null,\"last\":false,"
                               "\"time\":\"1970-01-01T00:00:00.000000Z\",\"position\":\"0/2\",");
 }
@@ -150,7 +152,7 @@ static void assert_line_has(struct change change, const char *part)
 {
     g_autoptr(GString) out = g_string_new(NULL);
 
-    render_event(&(struct renderer){0}, &(struct event){change, 1, 1, true, 0, "0/1"}, out);
+    render_event(&(struct renderer){0}, &(struct event){change, 1, 1, true, 0, "0/1", ""}, out);
     assert_contains(out->str, part);
 }
 

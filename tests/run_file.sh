@@ -18,7 +18,7 @@ process_kill suite
 
 output=$(<"$SANDBOX/suite.out")
 read -r ok not_ok skips < <(awk '
-    /^(not )?ok [0-9]+ (.* )?# (skip|SKIP)/ { skips++; next }
+    /^ok [0-9]+ .* # skip( |$)/ { skips++; next }
     /^ok [0-9]/ { ok++ }
     /^not ok [0-9]/ { not_ok++ }
     END { print ok + 0, not_ok + 0, skips + 0 }' <<<"$output")

@@ -4,11 +4,6 @@
 # shellcheck source=tests/system/engines.bash
 source "${BASH_SOURCE[0]%/*}/engines.bash"
 
-# only_on ENGINE: skips the test unless that is the target.
-only_on() {
-    [[ $TARGET_ENGINE == "$1" ]] || skip "for a target on $1"
-}
-
 # set_global VARIABLE VALUE: sets it on the target until the test ends.
 set_global() {
     on_close my_sql target "set global $1 = $(my_sql target "select if(@@global.$1 regexp '^[0-9]+$', @@global.$1, quote(@@global.$1))")"
@@ -49,4 +44,16 @@ expect_types() {
 # counter NAME: prints one of the target's global status variables.
 counter() {
     my_sql target "show global status like '$1'" | cut -d '|' -f 2
+}
+
+create_simple() {
+    on_both 'create table t (id int primary key, n int)' &&
+        db_sql "$SOURCE" 'insert into t values (1, 0), (2, 0)'
+}
+
+# restart_target OPTION...: restarts the target with the options, until the test ends.
+restart_target() {
+    on_close my_restart target
+    on_close cp "$SANDBOX/options" "$SANDBOX/target.my/options"
+    cp "$SANDBOX/target.my/options" "$SANDBOX/options" && my_restart target "$@"
 }

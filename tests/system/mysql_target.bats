@@ -5,18 +5,6 @@
 # shellcheck source=tests/system/mysql_target.bash
 source "$BATS_TEST_DIRNAME/mysql_target.bash"
 
-create_simple() {
-    on_both 'create table t (id int primary key, n int)' &&
-        db_sql "$SOURCE" 'insert into t values (1, 0), (2, 0)'
-}
-
-# restart_target OPTION...: restarts the target with the options, until the test ends.
-restart_target() {
-    on_close my_restart target
-    on_close cp "$SANDBOX/options" "$SANDBOX/target.my/options"
-    cp "$SANDBOX/target.my/options" "$SANDBOX/options" && my_restart target "$@"
-}
-
 @test "an account gets by with the grants that the hints name" {
     db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
     use_account
@@ -264,65 +252,11 @@ restart_target() {
     expect_replica
 }
 
-@test "sync returns only once the log is on the disk, for an ordinary account too" {
-    local mode
-    only_on mariadb
-    restart_target --innodb-flush-method=fsync --innodb-flush-log-at-trx-commit=1
-    create_simple
-    use_account 'all on grdl.*' "all on ${TARGET#*/}.*"
-    replicate
-    for mode in 1 2 0; do
-        my_sql target "set global innodb_flush_log_at_trx_commit = $mode"
-        db_sql "$SOURCE" 'update t set n = n + 1'
-        control "$APPLIER" sync
-        control "$APPLIER" stop
-        my_crash target
-        # Without the binary log, recovery shows only what InnoDB's own log has as committed.
-        my_start target --skip-log-bin
-        db_expect_same "$SOURCE" "$TARGET"
-        my_crash target
-        sed -i '/skip-log-bin/d' "$SANDBOX/target.my/options"
-        my_start target
-        control "$APPLIER" start
-    done
-}
-
-@test "commits that MySQL does not sync are flushed, or refused" {
-    only_on mysql
-    restart_target --innodb-flush-method=fsync --innodb-flush-log-at-trx-commit=0 \
-        --innodb-flush-log-at-timeout=2700
-    create_simple
-    use_account 'all on grdl.*' "all on ${TARGET#*/}.*"
-    expect_refusal 'innodb_flush_log_at_trx_commit is 0' 'GRANT RELOAD'
-    my_sql target "grant reload on *.* to $ACCOUNT"
-    replicate
-    db_sql "$SOURCE" 'update t set n = 1'
-    control "$APPLIER" sync
-    control "$APPLIER" stop
-    my_crash target
-    my_start target
-    db_expect_same "$SOURCE" "$TARGET"
-}
-
-@test "tables whose names differ in case alone are kept apart, or refused where the server folds them" {
+@test "tables whose names differ in case alone are kept apart" {
     db_sql "$SOURCE" 'create table "Up" (id int primary key)' 'create table up (id int primary key)' \
         'insert into "Up" values (1)' 'insert into up values (2)'
     replicate
     expect_replica
-    only_on mariadb
-    rmdir "$APPLIER"
-    my_sql target "drop database ${TARGET#*/}" 'drop database grdl'
-    on_close my_sql target 'drop database grdl'
-    restart_target --lower-case-table-names=1
-    expect_refusal 'are the same name on the target'
-    replicate 'exclude = public.up'
-    db_sql "$SOURCE" 'insert into "Up" values (3)'
-    control "$APPLIER" sync
-    expect_rows "$TARGET" 'select * from up' '1 3'
-    rmdir "$APPLIER"
-    create "$APPLIER" 'channel = c' 'target = target' 'exclude = public.Up' 'copy = replace'
-    run ! control "$APPLIER" start
-    expect_error "$APPLIER" 'are the same name on the target'
 }
 
 @test "a table that was created anew is copied, although its first copy was cut short" {

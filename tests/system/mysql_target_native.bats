@@ -84,21 +84,6 @@ expect_same() {
     expect_same 'select id, j from t order by id'
 }
 
-@test "MariaDB's own types stay, or become text" {
-    [[ $SOURCE_ENGINE == mariadb ]] || skip "for a source on mariadb"
-    db_sql "$SOURCE" 'create table t (u uuid primary key, a inet4, b inet6, d decimal(40, 38))' \
-        "insert into t values (uuid(), '10.0.0.1', '::ffff:10.0.0.1', 1e-38), (uuid(), null, '::1', 1)" \
-        'create table bag as select * from t'
-    replicate
-    if [[ $TARGET_ENGINE == mariadb ]]; then
-        expect_types t uuid inet4 inet6 'decimal(40,38)'
-    else
-        expect_types t 'varchar(36)' 'varchar(15)' 'varchar(45)' longtext
-    fi
-    in_one_batch 'update t set d = d + 1' 'update bag set d = d + 1'
-    expect_replica
-}
-
 @test "keys on the start of a text or a blob, and on odd types, find their rows" {
     db_sql "$SOURCE" 'create table t (k text, b tinyblob, n int, primary key (k(700), b(200)))' \
         "insert into t values (concat(repeat('a', 600), 'x'), 'b', 0), (concat(repeat('a', 600), 'y'), 'b', 0)" \

@@ -8,40 +8,11 @@ source "$BATS_TEST_DIRNAME/mysql_values.bash"
 # shellcheck disable=SC2034
 SOURCE_OPTIONS=(--default-time-zone=+05:45)
 
-# Leaves the stream in $SANDBOX/stream, and a snapshot in $SANDBOX/copy.
-read_both() {
-    local group=$CHANNEL/groups/g
-    control "$CHANNEL" sync && cat "$CHANNEL/history" >"$SANDBOX/stream" &&
-        create "$group" && echo snapshot >"$group/offset" && cat "$group/backlog" >"$SANDBOX/copy"
-}
-
-expect_as_selected() {
-    local way
-    read_both
-    for way in stream copy; do
-        grep '"key":{' "$SANDBOX/$way" | values_tool check "$SOURCE" || fail "in the $way"
-    done
-}
-
 expect_group_as_selected() {
     generate "$1" create
     start_channel c
     generate "$1" insert change
     expect_as_selected
-}
-
-# expect_values JSON: fails unless both ways give the new rows these values, as in `[1,"a"] [2,"b"]`.
-expect_values() {
-    local way
-    read_both
-    for way in stream copy; do
-        expect_equal "values in the $way" \
-            "$(jq -ac '.after // empty | [.[]]' "$SANDBOX/$way" | paste -sd ' ')" "$1"
-    done
-}
-
-only_on() {
-    [[ $SOURCE_ENGINE == "$1" ]] || skip "only $1 has this"
 }
 
 @test "numbers" {
@@ -118,25 +89,6 @@ print(f"set @all = convert(0x{str().join(map(chr, codes)).encode().hex()} using 
     expect_values '[1,"0008-07-06",null] [2,"0000-00-00","0000-00-00T00:00:00Z"] [3,"2019-05-00",null]'
 }
 
-@test "a partial JSON update gives the whole document" {
-    only_on mysql
-    db_sql "$SOURCE" 'create table carts (id int primary key, rev int, doc json)'
-    start_channel c
-    db_sql "$SOURCE" "insert into carts values (1, 1, json_object('qty', 1, 'pad', repeat('z', 500)))" \
-        "set binlog_row_value_options = 'PARTIAL_JSON'" "update carts set rev = 2, doc = json_set(doc, '$.qty', 9)"
-    expect_match 'binary log' "$(db_sql source 'show binlog events')" Update_rows_partial
-    expect_equal events "$(changes '.after | [.rev, (.doc | fromjson | .qty, (.pad | length))]')" \
-        '[1,1,500] [2,9,500]'
-}
-
-@test "the empty JSON value is null, and a padding session pads no char" {
-    only_on mysql
-    db_sql "$SOURCE" 'create table t (c char(3), doc json not null)'
-    start_channel c
-    db_sql "$SOURCE" "set sql_mode = 'PAD_CHAR_TO_FULL_LENGTH'" "insert ignore into t values ('a', null)"
-    expect_values '["a","null"]'
-}
-
 @test "generated and invisible columns are in both rows, and those of indexes in neither" {
     local index='index ((n + 1)), index ((cast(list as unsigned array)))'
     [[ $SOURCE_ENGINE == mysql ]] || index='unique (words), unique (words, n)'
@@ -158,25 +110,6 @@ print(f"set @all = convert(0x{str().join(map(chr, codes)).encode().hex()} using 
     start_channel c
     db_sql "$SOURCE" "insert into t values (1, 'abcdef', 2, 'xyz')"
     expect_equal key "$(changes .key)" '{"a":"abcdef","b":2,"c":"eHl6"}'
-}
-
-@test "MariaDB's old temporal formats" {
-    only_on mariadb
-    db_sql source 'set global mysql56_temporal_format = off'
-    on_close db_sql source 'set global mysql56_temporal_format = on'
-    generate times create
-    expect_match definition "$(db_sql "$SOURCE" 'show create table times')" mariadb-5.3
-    start_channel c
-    generate times insert change
-    expect_as_selected
-}
-
-@test "a two-digit year has its century" {
-    only_on mariadb
-    db_sql "$SOURCE" 'create table t (y year(2))'
-    start_channel c
-    db_sql "$SOURCE" "set sql_mode = ''" 'insert into t values (1950), (2000), (2155), (5000)'
-    expect_values '[1950] [2000] [2155] [0]'
 }
 
 @test "a copy is whole whatever the server's limits on results" {

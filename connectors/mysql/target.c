@@ -200,6 +200,7 @@ const struct target_ops mysql_target_ops = {
     .alter = server_alter,
     .start_reading = server_start_reading,
     .read_rows = server_read_rows,
+    .holds_json = server_holds_json,
     .mark = server_mark,
     .is_place = server_is_place,
     .has_rows = has_rows,

@@ -49,3 +49,8 @@ int server_read_rows(struct target *target, struct target_table *table, const ch
     scan_free(scan);
     return count == 0 ? 0 : refusal_explain(target, bound_table(table), error);
 }
+
+bool server_holds_json(const struct target_table *table, size_t column)
+{
+    return ((const struct bound_table *)table)->columns[column].type == TYPE_JSON;
+}

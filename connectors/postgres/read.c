@@ -80,3 +80,9 @@ int postgres_read_rows(struct target *target, struct target_table *table, const 
     }
     return more;
 }
+
+bool postgres_holds_json(const struct target_table *table, size_t column)
+{
+    return target_column((const struct postgres_table *)table, (guint)column)->spelling ==
+           TYPE_JSON;
+}

@@ -171,6 +171,7 @@ const struct target_ops postgres_target_ops = {
     .alter = postgres_alter,
     .start_reading = postgres_start_reading,
     .read_rows = postgres_read_rows,
+    .holds_json = postgres_holds_json,
     .mark = postgres_mark,
     .is_place = postgres_is_place,
     .has_rows = table_has_rows,

@@ -5,6 +5,7 @@
 #include "core/apply/orders.h"
 #include "core/apply/progress.h"
 #include "core/apply/standing.h"
+#include "core/apply/verify_verb.h"
 #include "core/model/selection.h"
 #include "core/rules/projection.h"
 #include "core/tree/draft.h"
@@ -54,6 +55,7 @@ static const struct file_kind files[] = {
     ERROR_FILE,
     {"precheck", .show = check_show},
     {"position", .show = progress_show_position},
+    VERIFY_FILE,
     {0},
 };
 
@@ -82,6 +84,7 @@ static const struct verb verbs[] = {
     {"restart", supervisor_restart, "copying normal abnormal stopped", orders_restart_at},
     {"skip", NULL, "abnormal", orders_skip},
     {"copy", NULL, "copying normal abnormal", orders_copy},
+    {"verify", NULL, "copying normal abnormal stopped cut-over", verify_verb},
     {"sync", applier_sync, .states = "copying normal"},
     {0},
 };

@@ -1,11 +1,13 @@
 /* Lets another task see a target exactly as the source was at a point. It pauses the worker, opens
  * a snapshot of the source, advances the worker to its point, starts reading the target, and
- * releases the worker. One task at a time. */
+ * releases the worker. */
 #pragma once
 
 #include "core/apply/job.h"
 
-/* These return 1 once the worker rests there; 0 if it has ended; or -1. */
+/* Both return once the worker rests there. They fail with ERROR_RETRY if it has ended, is at
+ * `until` or is copying. The first waits for any other task's hold, and only its success calls for
+ * a release. */
 int hold_pause(struct apply_job *job, struct task *task, struct error *error);
 int hold_advance(struct apply_job *job, struct task *task, const char *point, struct error *error);
 

@@ -120,6 +120,9 @@ struct target_ops {
                      bool locks, int (*take)(void *data, struct slice row, struct error *error),
                      void *data, struct error *error);
 
+    /* Whether an existing table's column takes only JSON, which it may respell. May be NULL. */
+    bool (*holds_json)(const struct target_table *table, size_t column);
+
     /* The rest is for use inside a transaction, and none of it may commit. */
 
     /* Tells a channel on this target the trail of the changes that follow in the transaction. It

@@ -116,6 +116,13 @@ void projection_free(struct projection *projection)
     g_free(plan);
 }
 
+bool projection_is_volatile(const struct projection *projection, size_t column)
+{
+    const struct setter *setter = ((const struct plan *)projection)->setters[column];
+
+    return setter != NULL && setter_is_volatile(setter);
+}
+
 int projection_plain_column(const struct projection *projection, const char *name)
 {
     const struct plan *plan = (const struct plan *)projection;

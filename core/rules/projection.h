@@ -60,5 +60,8 @@ int projection_row(struct projection *projection, struct slice row, struct slice
 int projection_change(struct projection *projection, const struct change *change,
                       struct change *projected, struct error *error);
 
+/* Whether a rule sets that column of `to` by the clock or by chance. */
+bool projection_is_volatile(const struct projection *projection, size_t column);
+
 /* The place in `to` of the source's column, if it arrives unchanged and no rule reads it; or -1. */
 int projection_plain_column(const struct projection *projection, const char *name);

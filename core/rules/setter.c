@@ -67,6 +67,15 @@ void setter_free(struct setter *setter)
     g_free(setter);
 }
 
+bool setter_is_volatile(const struct setter *setter)
+{
+    for (size_t i = 0; i < setter->count; i++) {
+        if (expression_is_volatile(setter->steps[i].expression))
+            return true;
+    }
+    return false;
+}
+
 bool setter_reads(const struct setter *setter, size_t column)
 {
     for (size_t i = 0; i < (column == setter->slot ? 1 : setter->count); i++) {

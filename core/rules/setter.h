@@ -14,6 +14,9 @@ void setter_free(struct setter *setter);
 /* Whether the result depends on the source's value of that column. */
 bool setter_reads(const struct setter *setter, size_t column);
 
+/* Whether it may give another result for the same row. */
+bool setter_is_volatile(const struct setter *setter);
+
 struct set_result {
     struct value value;      /* until the next run; absent if it needs a value that is */
     const struct rule *rule; /* the last, or the one that needs it */

@@ -11,6 +11,7 @@ expect_group_replicated() {
     expect_replica
     generate "$1" change
     expect_replica
+    control "$APPLIER" verify || fail "$(head -c 2000 "$APPLIER/verify")"
 }
 
 @test "numbers" {

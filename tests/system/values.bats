@@ -71,6 +71,7 @@ expect_values_replicated() {
     expect_replica
     change_tables | in_one_batch
     expect_replica
+    control "$APPLIER" verify
 }
 
 @test "every type has its exact JSON, in new and in old rows" {

@@ -203,6 +203,21 @@ static struct schema *schema_of(struct tracker *tracker, const struct shape *sha
     return NULL;
 }
 
+/* A renamed table is gone under its old name, unless another has that by now. */
+static int put_departure(struct tracker *tracker, const struct catalog_entry *entry,
+                         const char *sql, struct error *error)
+{
+    g_autoptr(GList) entries = g_hash_table_get_values(tracker->output.catalog->entries);
+
+    for (GList *each = entries; each != NULL; each = each->next) {
+        const struct catalog_entry *other = each->data;
+        if (other != entry && strcmp(other->schema->identity, entry->schema->identity) == 0)
+            return 0;
+    }
+    return put_ddl_without_columns(tracker, entry->schema->namespace, entry->schema->name, sql,
+                                   error);
+}
+
 /* `shown`, if not NULL, is what the stream's rows have now, where the sighting is from later. */
 static int take(struct tracker *tracker, const struct sighting *sighting, struct schema *shown,
                 struct error *error)
@@ -223,7 +238,10 @@ static int take(struct tracker *tracker, const struct sighting *sighting, struct
     /* A partition's columns change with its parent's, which has its own event. */
     bool is_news = sighting->is_subject || is_renamed ||
                    (!look_alike(entry->schema, schema) && (captured || !shape->is_partition));
-    if (gap < 0 || (is_news && put_ddl(tracker, schema, sighting->sql, error) != 0) ||
+    if (gap < 0 ||
+        (is_renamed && entry != NULL && entry->is_captured &&
+         put_departure(tracker, entry, sighting->sql, error) != 0) ||
+        (is_news && put_ddl(tracker, schema, sighting->sql, error) != 0) ||
         (gap > 0 && tracker_put_gap(tracker, sighted, error) != 0))
         return -1;
     put_entry(tracker, sighting->oid, schema, sighting->shape, captured);

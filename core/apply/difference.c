@@ -7,18 +7,9 @@ static const struct computed_column *computed_at(const struct schema *schema, gu
     return &g_array_index(schema->computed, struct computed_column, index);
 }
 
-static const struct computed_column *find_computed(const struct schema *schema, const char *name)
-{
-    for (guint i = 0; i < schema->computed->len; i++) {
-        if (strcmp(computed_at(schema, i)->name, name) == 0)
-            return computed_at(schema, i);
-    }
-    return NULL;
-}
-
 static bool keeps_computed(const struct computed_column *column, const struct schema *schema)
 {
-    const struct computed_column *other = find_computed(schema, column->name);
+    const struct computed_column *other = schema_find_computed(schema, column->name);
 
     return other != NULL && strcmp(other->type_name, column->type_name) == 0 &&
            strcmp(other->expression, column->expression) == 0;
@@ -88,60 +79,158 @@ static void add(GArray *list, enum alteration_kind kind, const struct schema *ta
     g_array_append_vals(list, &(struct alteration){kind, table, column, old_name, NULL}, 1);
 }
 
-/* Of types that cdcfs does not understand, every extent is the same. */
+static bool is_plain_text(const struct column *column)
+{
+    return g_regex_match_simple("^(character varying|varchar|(tiny|medium|long)?text)(\\(|\\[|$)",
+                                column->type_name, G_REGEX_RAW, 0);
+}
+
+/* MySQL's enum('a') has become enum('a','b'), or the like of a set. */
+static bool has_more_labels(const struct column *old, const struct column *new)
+{
+    return g_str_has_suffix(old->type_name, "')") &&
+           strncmp(old->type_name, new->type_name, strlen(old->type_name) - strlen(")")) == 0;
+}
+
+/* Whether the values stay as they are, to the letter. Of types that cdcfs does not understand, and
+ * of enums, the extent says too little. */
 static bool is_wider(const struct column *old, const struct column *new)
 {
-    return old->type == new->type &&
-           old->array_delimiter == new->array_delimiter &&have_same_collation(old, new) &&
-           fit_is_certain(&old->extent, &(struct extent){new->extent.type,
-                                                         new->extent.lacks & ~(unsigned)LACKS_NULL,
-                                                         new->extent.bits, new->extent.is_unsigned,
-                                                         new->extent.has_scale, new->extent.scale,
-                                                         new->extent.digits, new->extent.characters,
-                                                         .bytes = new->extent.bytes});
+    const struct extent *was = &old->extent;
+    struct extent room = new->extent;
+
+    room.lacks &= ~(unsigned)LACKS_NULL;
+    if (old->type != new->type || old->array_delimiter != new->array_delimiter ||
+        !have_same_collation(old, new) || !fit_is_certain(was, &room))
+        return false;
+    if (old->type == TYPE_TEXT)
+        return (is_plain_text(old) && is_plain_text(new)) || has_more_labels(old, new);
+    if (old->type == TYPE_DECIMAL)
+        return !room.has_scale || room.scale == was->scale;
+    return old->type != TYPE_FLOAT && old->type != TYPE_JSON;
 }
 
-/* The column of `old` that the one at this place in `new` may have been. */
-static const struct column *predecessor(const struct schema *old, const struct schema *new,
-                                        guint place)
-{
-    const struct column *column = place < old->columns->len ? schema_column(old, place) : NULL;
+struct finder {
+    const struct schema *old;
+    const struct schema *new;
+    const struct column **origins; /* for each new column, the old one that it was, or NULL */
+    GHashTable *unclaimed;         /* the old columns that are no origin */
+    struct difference *difference;
+};
 
-    return column != NULL && place < new->columns->len &&counterpart(new, column, place) ==
-                                 NULL &&counterpart(old, schema_column(new, place), place) == NULL
-               ? column
-               : NULL;
+static void claim(struct finder *finder, guint place, const struct column *old)
+{
+    if (finder->origins[place] == NULL && g_hash_table_remove(finder->unclaimed, old))
+        finder->origins[place] = old;
 }
 
-/* Returns whether the key has changed. */
-static bool compare_column(const struct schema *old, const struct schema *new, guint place,
-                           bool guesses, struct difference *difference)
+static bool match_in_any_case(const char *a, const char *b)
 {
-    const struct column *column = schema_column(new, place);
-    const struct column *was = counterpart(old, column, place);
-    GArray *changes = difference->widening;
+    g_autofree char *one = g_utf8_casefold(a, -1);
+    g_autofree char *other = g_utf8_casefold(b, -1);
 
-    if (was == NULL && guesses && (was = predecessor(old, new, place)) != NULL)
-        add(changes = difference->rewriting, ALTER_RENAME, new, column->name, was->name);
-    if (was == NULL) {
-        add(find_computed(old, column->name) != NULL ? difference->rewriting : changes, ALTER_ADD,
-            new, column->name, NULL);
-        return column->key_rank > 0;
+    return strcmp(one, other) == 0;
+}
+
+/* To add a column beside one whose name differs in case would do nothing on most targets. */
+static void find_origins(struct finder *finder, bool guesses)
+{
+    const struct schema *old = finder->old;
+    const struct schema *new = finder->new;
+
+    for (guint i = 0; i < old->columns->len; i++)
+        g_hash_table_add(finder->unclaimed, (void *)schema_column(old, i));
+    for (guint i = 0; i < new->columns->len; i++)
+        claim(finder, i, counterpart(old, schema_column(new, i), i));
+    for (guint i = 0; i < new->columns->len; i++) {
+        for (guint j = 0; finder->origins[i] == NULL && j < old->columns->len; j++) {
+            if (match_in_any_case(schema_column(old, j)->name, schema_column(new, i)->name))
+                claim(finder, i, schema_column(old, j));
+        }
     }
-    if (!have_same_type(was, column))
-        add(is_wider(was, column) ? changes : difference->rewriting,
-            is_wider(was, column) ? ALTER_WIDEN : ALTER_RETYPE, new, column->name, NULL);
-    if (was->not_null && !column->not_null)
+    for (guint i = 0; guesses && i < MIN(old->columns->len, new->columns->len); i++)
+        claim(finder, i, schema_column(old, i));
+}
+
+static bool refuses_null(const struct column *column)
+{
+    return column->not_null || column->key_rank > 0;
+}
+
+/* Returns whether the key has changed. A column of the old key cannot be null before that goes. */
+static bool compare_column(const struct finder *finder, guint place)
+{
+    const struct schema *new = finder->new;
+    const struct column *column = schema_column(new, place);
+    const struct column *was = finder->origins[place];
+    struct difference *difference = finder->difference;
+    bool is_renamed = was != NULL && strcmp(was->name, column->name) != 0;
+    GArray *changes = is_renamed || schema_find_computed(finder->old, column->name) != NULL
+                          ? difference->rewriting
+                          : difference->widening;
+
+    if (is_renamed)
+        add(changes, ALTER_RENAME, new, column->name, was->name);
+    if (was == NULL || is_renamed)
+        add(changes, ALTER_ADD, new, column->name, NULL);
+    if (was == NULL)
+        return column->key_rank > 0;
+    if (!have_same_type(was, column) && is_wider(was, column))
+        add(changes, ALTER_WIDEN, new, column->name, NULL);
+    else if (!have_same_type(was, column))
+        add(difference->rewriting, ALTER_RETYPE, new, column->name, NULL);
+    if (refuses_null(was) && !refuses_null(column))
         add(was->key_rank > 0 ? difference->narrowing : changes, ALTER_RELAX, new, column->name,
             NULL);
     return (was->key_rank > 0) != (column->key_rank > 0);
 }
 
+static void compare_columns(const struct finder *finder)
+{
+    const struct schema *new = finder->new;
+    struct difference *difference = finder->difference;
+    bool rekeys = false;
+
+    for (guint i = 0; i < new->columns->len; i++)
+        rekeys |= compare_column(finder, i);
+    for (guint i = 0; i < finder->old->columns->len; i++) {
+        const struct column *column = schema_column(finder->old, i);
+        if (!g_hash_table_contains(finder->unclaimed, column))
+            continue;
+        rekeys |= column->key_rank > 0;
+        if (refuses_null(column))
+            add(column->key_rank > 0 ? difference->narrowing : difference->widening, ALTER_RELAX,
+                new, column->name, NULL);
+        add(difference->narrowing, ALTER_DROP, new, column->name, NULL);
+    }
+    if (rekeys)
+        add(difference->rewriting, ALTER_REKEY, new, NULL, NULL);
+}
+
+static void compare_schemas(const struct schema *old, const struct schema *new, bool guesses,
+                            struct difference *difference)
+{
+    g_autofree const struct column **origins = g_new0(const struct column *, new->columns->len + 1);
+    g_autoptr(GHashTable) unclaimed = g_hash_table_new(NULL, NULL);
+    struct finder finder = {old, new, origins, unclaimed, difference};
+
+    for (guint i = 0; i < old->computed->len; i++) {
+        const char *name = computed_at(old, i)->name;
+        if (!keeps_computed(computed_at(old, i), new))
+            add(schema_find_column(new, name) >= 0 ? difference->rewriting : difference->widening,
+                ALTER_DROP_COMPUTED, new, name, NULL);
+    }
+    find_origins(&finder, guesses);
+    compare_columns(&finder);
+    for (guint i = 0; i < new->computed->len; i++) {
+        if (!keeps_computed(computed_at(new, i), old))
+            add(difference->narrowing, ALTER_ADD_COMPUTED, new, computed_at(new, i)->name, NULL);
+    }
+}
+
 void difference_find(const struct schema *old, const struct schema *new, bool guesses,
                      struct difference *difference)
 {
-    bool rekeys = false;
-
     *difference = (struct difference){g_array_new(FALSE, FALSE, sizeof(struct alteration)),
                                       g_array_new(FALSE, FALSE, sizeof(struct alteration)),
                                       g_array_new(FALSE, FALSE, sizeof(struct alteration))};
@@ -149,32 +238,17 @@ void difference_find(const struct schema *old, const struct schema *new, bool gu
         add(difference->widening, ALTER_TYPES, new, NULL, NULL);
     for (guint i = 0; old == NULL && i < new->columns->len; i++)
         add(difference->widening, ALTER_ADD, new, schema_column(new, i)->name, NULL);
-    if (old == NULL)
-        return;
-    for (guint i = 0; i < old->computed->len; i++) {
-        const char *name = computed_at(old, i)->name;
-        if (!keeps_computed(computed_at(old, i), new))
-            add(schema_find_column(new, name) >= 0 ? difference->rewriting : difference->widening,
-                ALTER_DROP_COMPUTED, new, name, NULL);
+    if (old != NULL)
+        compare_schemas(old, new, guesses, difference);
+}
+
+bool difference_rewrites(const struct difference *difference, enum alteration_kind kind)
+{
+    for (guint i = 0; i < difference->rewriting->len; i++) {
+        if (g_array_index(difference->rewriting, struct alteration, i).kind == kind)
+            return true;
     }
-    for (guint i = 0; i < new->columns->len; i++)
-        rekeys |= compare_column(old, new, i, guesses, difference);
-    for (guint i = 0; i < old->columns->len; i++) {
-        const struct column *column = schema_column(old, i);
-        if (counterpart(new, column, i) != NULL || (guesses && predecessor(old, new, i) != NULL))
-            continue;
-        rekeys |= column->key_rank > 0;
-        if (column->not_null)
-            add(column->key_rank > 0 ? difference->narrowing : difference->widening, ALTER_RELAX,
-                new, column->name, NULL);
-        add(difference->narrowing, ALTER_DROP, new, column->name, NULL);
-    }
-    if (rekeys)
-        add(difference->rewriting, ALTER_REKEY, new, NULL, NULL);
-    for (guint i = 0; i < new->computed->len; i++) {
-        if (!keeps_computed(computed_at(new, i), old))
-            add(difference->narrowing, ALTER_ADD_COMPUTED, new, computed_at(new, i)->name, NULL);
-    }
+    return false;
 }
 
 void difference_clear(struct difference *difference)

@@ -9,15 +9,16 @@ bool difference_is_none(const struct schema *a, const struct schema *b);
 struct difference {
     /* Arrays of struct alteration, which borrow from the schemas. */
     GArray *widening;  /* after which the table takes the rows of both */
-    GArray *rewriting; /* which the rows that it has may not survive */
+    GArray *rewriting; /* after which it must be copied anew */
     GArray *narrowing;
 };
 
 /* Between two projected schemas; `old` may be NULL if it is not known. With `guesses`, a column
- * that stands in the place of one that has gone counts as renamed, which is right for an empty
- * table either way. */
+ * that stands in the place of one that has gone counts as renamed, which is right either way
+ * if the table is then copied anew. */
 void difference_find(const struct schema *old, const struct schema *new, bool guesses,
                      struct difference *difference);
+bool difference_rewrites(const struct difference *difference, enum alteration_kind kind);
 void difference_clear(struct difference *difference);
 
 typedef struct difference difference_t;

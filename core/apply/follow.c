@@ -95,21 +95,14 @@ static int alter_all(struct worker *worker, struct applied_table *table, const G
     return 0;
 }
 
-static int refuse(const struct applied_table *table, const char *why, struct error *error)
+static int refuse(const struct applied_table *table, const char *why, const char *remedy,
+                  struct error *error)
 {
     error_set(error, EINVAL, "%s.%s has changed its shape on the source, and %s",
               table->state.source_namespace, table->state.source_name, why);
-    error_hint(error, "change it on the target yourself, and restart with `ddl = ignore`; set that "
-                      "back once the applier has caught up");
+    error_hint(error, "change it on the target yourself, %s", remedy);
     error->class = ERROR_CONFLICT;
     return -1;
-}
-
-/* Other sources may still send rows of the old shape. Returns 1 or 0, or -1. */
-static int is_shared(struct worker *worker, const struct projection *projection,
-                     struct error *error)
-{
-    return ledger_is_shared(worker->ledger, projection->to, error);
 }
 
 static int add_columns(struct worker *worker, struct applied_table *table,
@@ -140,7 +133,7 @@ static int adopt(struct worker *worker, struct applied_table *table, const struc
 int follow_widen(struct worker *worker, struct applied_table *table, const struct schema *schema,
                  bool is_ddl, struct error *error)
 {
-    g_auto(comparison_t) comparison;
+    g_auto(comparison_t) comparison = {0};
     const struct difference *difference = &comparison.difference;
 
     if (compare(worker, present_shape(table), schema, false, &comparison, error) != 0)
@@ -149,7 +142,8 @@ int follow_widen(struct worker *worker, struct applied_table *table, const struc
         return adopt(worker, table, schema, difference->widening, error);
     if (is_ddl && difference->rewriting->len > 0) {
         if (!worker_copies(worker) || worker->report.is_in_ring)
-            return refuse(table, "only a new copy would give the target the same rows", error);
+            return refuse(table, "only a new copy would give the target the same rows",
+                          "and skip this transaction", error);
         table_want_copy(worker, table, schema);
         return 0;
     }
@@ -169,11 +163,13 @@ static bool may_drop(const struct worker *worker, const struct applied_table *ta
            (table->has_statement || !worker->report.is_in_ring);
 }
 
+/* Other sources may still send rows of the old shape. */
 static int narrow(struct worker *worker, struct applied_table *table,
                   const struct comparison *comparison, struct error *error)
 {
     const GArray *alterations = comparison->difference.narrowing;
-    int shares = alterations->len > 0 ? is_shared(worker, comparison->new, error) : 0;
+    int shares =
+        alterations->len > 0 ? ledger_is_shared(worker->ledger, comparison->new->to, error) : 0;
 
     for (guint i = 0; shares >= 0 && i < alterations->len; i++) {
         struct alteration alteration = g_array_index(alterations, struct alteration, i);
@@ -184,23 +180,41 @@ static int narrow(struct worker *worker, struct applied_table *table,
     return MIN(shares, 0);
 }
 
-static int narrow_from(struct worker *worker, struct applied_table *table, const struct schema *old,
+/* Every schema that the target's table has been made for. */
+static GPtrArray *all_shapes(const struct applied_table *table)
+{
+    GPtrArray *shapes = g_ptr_array_new_with_free_func(schema_unref);
+
+    if (table->state.schema != NULL)
+        g_ptr_array_add(shapes, schema_ref(table->state.schema));
+    for (guint i = 0; table->shapes != NULL && i < table->shapes->len; i++)
+        g_ptr_array_add(shapes, schema_ref(table->shapes->pdata[i]));
+    return shapes;
+}
+
+static int narrow_from(struct worker *worker, struct applied_table *table, const GPtrArray *shapes,
                        const struct schema *new, struct error *error)
 {
-    g_auto(comparison_t) comparison = {0};
+    for (guint i = 0; i < shapes->len; i++) {
+        g_auto(comparison_t) comparison = {0};
+        if (!difference_is_none(shapes->pdata[i], new) &&
+            (compare(worker, shapes->pdata[i], new, false, &comparison, error) != 0 ||
+             narrow(worker, table, &comparison, error) != 0))
+            return -1;
+    }
+    return 0;
+}
 
-    if (old == NULL || difference_is_none(old, new))
-        return 0;
-    if (compare(worker, old, new, false, &comparison, error) != 0)
-        return -1;
-    return narrow(worker, table, &comparison, error);
+/* A schema with only the table's names on the target. */
+static struct schema *name_of(const struct applied_table *table)
+{
+    return schema_seal(schema_new("", table->state.namespace, table->state.name));
 }
 
 /* With a tag, only its own rows go while others write to the table. */
 static int drop(struct worker *worker, struct applied_table *table, struct error *error)
 {
-    g_autoptr(schema_ref_t) name =
-        schema_seal(schema_new("", table->state.namespace, table->state.name));
+    g_autoptr(schema_ref_t) name = name_of(table);
     const struct schema *shape = present_shape(table);
 
     if (!may_drop(worker, table))
@@ -226,8 +240,7 @@ int follow_drop(struct worker *worker, struct applied_table *table, struct error
 
 int follow_check_drop(struct worker *worker, const struct applied_table *table, struct error *error)
 {
-    g_autoptr(schema_ref_t) name =
-        schema_seal(schema_new("", table->state.namespace, table->state.name));
+    g_autoptr(schema_ref_t) name = name_of(table);
 
     if (!may_drop(worker, table) || config_text(worker->job->config, "tag") != NULL ||
         ledger_check_unshared(worker->ledger, "dropping", name, error) == 0)
@@ -240,20 +253,16 @@ int follow_check_drop(struct worker *worker, const struct applied_table *table, 
 static int settle(struct worker *worker, struct applied_table *table, struct schema *newest,
                   struct error *error)
 {
+    g_autoptr(GPtrArray) shapes = all_shapes(table);
     struct copy_state state = table->state;
 
     if (!table_is_followed(worker, table))
         return 0;
     if (newest->columns->len == 0)
         return drop(worker, table, error);
-    if (alters(worker) && !table->is_left_alone) {
-        if (narrow_from(worker, table, state.schema, newest, error) != 0)
-            return -1;
-        for (guint i = 0; table->shapes != NULL && i < table->shapes->len; i++) {
-            if (narrow_from(worker, table, table->shapes->pdata[i], newest, error) != 0)
-                return -1;
-        }
-    }
+    if (alters(worker) && !table->is_left_alone &&
+        narrow_from(worker, table, shapes, newest, error) != 0)
+        return -1;
     if (table->shapes == NULL && is_made_for(table, newest) && state.schema->cascades->len == 0 &&
         newest->cascades->len == 0)
         return 0;
@@ -272,11 +281,18 @@ void follow_note(struct worker *worker, struct applied_table *table, const struc
     table->is_left_alone = is_left_alone;
 }
 
+/* A source may log a ddl event late, so the rows that follow it have the last word. */
+static const struct schema *final_shape(const struct applied_table *table)
+{
+    return table->latest != NULL ? table->latest : table->newest;
+}
+
 int follow_settle(struct worker *worker, struct error *error)
 {
     while (worker->unsettled->len > 0) {
         struct applied_table *table = g_ptr_array_steal_index_fast(worker->unsettled, 0);
-        g_autoptr(schema_ref_t) newest = g_steal_pointer(&table->newest);
+        g_autoptr(schema_ref_t) newest = schema_ref(final_shape(table));
+        g_clear_pointer(&table->newest, schema_unref);
         if (settle(worker, table, newest, error) != 0)
             return -1;
     }
@@ -291,39 +307,68 @@ void follow_forget(struct worker *worker)
     g_ptr_array_set_size(worker->unsettled, 0);
 }
 
-/* The rows go first, since they may not survive. Until the copy is done, the table is pending. */
-static int rewrite(struct worker *worker, struct applied_table *table,
-                   const struct comparison *comparison, struct error *error)
+/* Others' rows would not survive a new type or key. It will do if the operator has seen to it. */
+static int rewrite_shared(struct worker *worker, struct applied_table *table,
+                          const struct comparison *comparison, struct error *error)
 {
-    int shares = is_shared(worker, comparison->new, error);
+    if (difference_rewrites(&comparison->difference, ALTER_REKEY))
+        return refuse(table, "its key cannot follow, since the target's also has others' rows",
+                      "and restart with `ddl = ignore` until the applier has caught up", error);
+    if (table_bind(worker, table, comparison->new->from, error) == 0)
+        return 0;
+    return error_wrap(error, "cannot retype a column of a table that also has others' rows");
+}
 
-    if (shares != 0 || config_is(worker->job->config, "copy", "merge"))
-        return shares < 0 ? -1 : refuse(table, "the target's table also has others' rows", error);
-    if (table_make_pending(worker, table, error) != 0 ||
-        alter(worker, table, (struct alteration){ALTER_EMPTY, .table = comparison->new->to},
-              error) != 0)
+static int rewrite(struct worker *worker, struct applied_table *table,
+                   const struct comparison *comparison, bool has_others, struct error *error)
+{
+    const struct difference *difference = &comparison->difference;
+    bool empties = difference_rewrites(difference, ALTER_RETYPE) ||
+                   difference_rewrites(difference, ALTER_REKEY);
+    struct alteration emptying = {ALTER_EMPTY, .table = comparison->new->to};
+
+    if ((empties && !has_others && alter(worker, table, emptying, error) != 0) ||
+        alter_all(worker, table, difference->widening, error) != 0)
         return -1;
-    return alter_all(worker, table, comparison->difference.rewriting, error);
+    return empties && has_others ? rewrite_shared(worker, table, comparison, error)
+                                 : alter_all(worker, table, difference->rewriting, error);
+}
+
+/* From here until its copy is done, the table is pending. A column that others' rows use keeps its
+ * name. */
+static int reshape(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                   struct error *error)
+{
+    g_autoptr(GPtrArray) shapes = all_shapes(table);
+    g_autoptr(schema_ref_t) name = name_of(table);
+    g_auto(comparison_t) comparison = {0};
+    int has_others = config_is(worker->job->config, "copy", "merge")
+                         ? 1
+                         : ledger_is_shared(worker->ledger, name, error);
+
+    if (has_others < 0 ||
+        compare(worker, present_shape(table), schema, !has_others, &comparison, error) != 0 ||
+        table_make_pending(worker, table, error) != 0 ||
+        rewrite(worker, table, &comparison, has_others, error) != 0 ||
+        narrow_from(worker, table, shapes, schema, error) != 0)
+        return -1;
+
+    struct copy_state state = table->state;
+    state.schema = (struct schema *)schema;
+    return table_store_state(worker, table, &state, false, error);
 }
 
 int follow_reshape(struct worker *worker, struct applied_table *table, const struct schema *schema,
                    struct error *error)
 {
-    g_autoptr(schema_ref_t) old =
-        present_shape(table) != NULL ? schema_ref(present_shape(table)) : NULL;
-    g_auto(comparison_t) comparison = {0};
-
     table->has_statement = true;
     table->is_left_alone = false;
+    table->trail = NULL;
+    g_clear_pointer(&table->trail_before, g_free);
     if (!alters(worker) || !table_is_ours(worker, table))
         return 0;
-    if (old != NULL ? difference_is_none(old, schema)
-                    : table_bind(worker, table, schema, error) == 0)
+    if (table->state.schema != NULL ? table->shapes == NULL && is_made_for(table, schema)
+                                    : table_bind(worker, table, schema, error) == 0)
         return 0;
-    if (compare(worker, old, schema, true, &comparison, error) != 0 ||
-        alter_all(worker, table, comparison.difference.widening, error) != 0 ||
-        (comparison.difference.rewriting->len > 0 &&
-         rewrite(worker, table, &comparison, error) != 0))
-        return -1;
-    return narrow(worker, table, &comparison, error);
+    return reshape(worker, table, schema, error);
 }

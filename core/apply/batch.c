@@ -2,6 +2,7 @@
 
 #include "core/base/arena.h"
 #include "core/model/render.h"
+#include "core/model/row.h"
 
 #include <inttypes.h>
 
@@ -153,20 +154,6 @@ static struct net_change *find_or_add(struct batch *batch, struct net_changes *c
     return change;
 }
 
-/* Absent values keep their earlier ones. */
-static struct slice merge_rows(struct slice earlier, struct slice later, GString *merged)
-{
-    struct reader old_values = reader_of(earlier);
-
-    merged->len = 0;
-    for (struct reader values = reader_of(later); reader_has_more(&values);) {
-        struct value old = row_next(&old_values);
-        struct value value = row_next(&values);
-        row_put(merged, value.kind == VALUE_ABSENT ? old : value);
-    }
-    return slice_of(merged);
-}
-
 /* Returns false, having changed nothing, if the change must keep its order. */
 static bool net_by_key(struct batch *batch, struct net_changes *changes,
                        const struct change *change)
@@ -189,7 +176,7 @@ static bool net_by_key(struct batch *batch, struct net_changes *changes,
         net->inserts = 1;
     } else if (change->op == OP_UPDATE) {
         net->is_update |= is_new;
-        row = some_absent && !is_new ? merge_rows(net->row, row, batch->scratch) : row;
+        row = some_absent && !is_new ? row_merge(net->row, row, batch->scratch) : row;
     } else {
         net->must_be_absent |= net->inserts > 0 && net->deletes == 0;
         net->deletes |= net->inserts == 0;

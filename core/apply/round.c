@@ -160,7 +160,12 @@ static int add_change(struct round *round, const struct event *event, struct err
     if (passes < 0 || (passes > 0 && projected.change.after.data != NULL &&
                        table_check_values(table, projected.change.after, error) != 0))
         return blame(round, event);
-    if (passes > 0 && round->resolves)
+    if (passes == PASSES_TENTATIVELY && !round->resolves && flush(round, error) != 0)
+        return -1;
+    round->resolves |= passes == PASSES_TENTATIVELY;
+    if (passes == PASSES_TENTATIVELY)
+        resolver_add_tentative(worker->resolver, table, &projected, in_order);
+    else if (passes > 0 && round->resolves)
         resolver_add(worker->resolver, table, &projected, in_order);
     else if (passes > 0)
         batch_add(worker->batch, table, &projected, in_order);

@@ -86,7 +86,7 @@ static int has_slot(struct link *link, uint64_t hash, struct error *error)
                   "cannot tell whether a change came from the target or from a clone of it: the "
                   "target has its slot %s, but another address",
                   name);
-        error->class = ERROR_RETRY;
+        error->class = ERROR_CONFLICT;
         return error_hint(error, "on a clone, drop that slot. Otherwise start the slot's channel, "
                                  "or reach the server at the address that the channel does");
     }

@@ -3,8 +3,8 @@
 
 # shellcheck source=tests/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
-
-repository=$BATS_TEST_DIRNAME/../..
+# shellcheck source=tests/system/manual.bash
+source "$BATS_TEST_DIRNAME/manual.bash"
 
 setup() {
     common_setup
@@ -12,16 +12,6 @@ setup() {
     PATH=$(pg_bindir):$PATH
     mkdir "$WORK/cache" "$WORK/exports"
     pg_sql "$SOURCE" 'create table orders (id int primary key, address text)'
-}
-
-# block PAGE HEADING LANGUAGE N: prints the Nth code block in that language under the heading.
-block() {
-    awk -v heading="$2" -v fence='```'"$3" -v wanted="$4" '
-        inside && $0 == "```" { inside = 0; next }
-        inside { if (chosen) { print; found = 1 }; next }
-        /^```/ { inside = 1; chosen = here && $0 == fence && ++count == wanted }
-        /^#+ / { sub(/^#+ /, ""); here = $0 == heading }
-        END { exit !found }' "$repository/$1" || fail "$1 has no $3 block $4 under '$2'"
 }
 
 # extract NAME PAGE HEADING N: saves a shell block as $WORK/NAME, with this test's paths and URLs.
@@ -32,13 +22,6 @@ extract() {
         -e "s|/var/cache/orders|$WORK/cache|g; s|/srv/exports|$WORK/exports|g" \
         -e "s|postgresql://cdc@db1/shop|$(pg_url "$SOURCE")|g" \
         -e "s|postgresql://cdc@db2/dw|$(pg_url "$TARGET")|g" <<<"$text" >"$WORK/$1"
-}
-
-# follow NAME [ARGUMENT...]: runs an extracted block; fails if a command does, or complains.
-follow() {
-    timeout 120 bash -e "$WORK/$1" "${@:2}" 2>"$WORK/stderr" 3>&- ||
-        echo "exit status $?" >>"$WORK/stderr"
-    expect_equal "complaints of $1" "$(<"$WORK/stderr")" ''
 }
 
 # change SQL...: commits each statement, and returns once it is in the log.

@@ -132,14 +132,14 @@ transfer() {
     expect_everywhere 'select id from late order by id' '1 2 3' a b
 }
 
-@test "ordinary accounts replicate both ways across two mounts, also a new table" {
+@test "ordinary accounts replicate both ways across two mounts, also schema changes" {
     local first=$MNT second
     create_everywhere a b
     use_ordinary_account a && use_ordinary_account b
     on a 'insert into seen values (1)'
     mount_new && second=$MNT && capture b
     MNT=$first && capture a && link a b
-    MNT=$second link b a 'copy = merge' 'exclude = seen'
+    MNT=$second link b a 'copy = no'
     there_and_back() {
         for _ in 1 2; do
             go_round ab && MNT=$second go_round ba || return 1
@@ -151,12 +151,13 @@ transfer() {
     expect_everywhere 'select id from t order by id' '1 2' a b
 
     if_postgres "set role user${BATS_TEST_NUMBER}a" 'create table late (id int primary key)'
-    on a 'create table if not exists late (id int primary key)' 'insert into late values (1)'
+    on a 'create table if not exists late (id int primary key)' 'alter table t add w int'
     there_and_back
-    on b 'insert into late values (2)'
-    on a 'delete from late where id = 1'
+    on a 'insert into late values (1)' 'update t set w = 5 where id = 1'
+    on b 'insert into late values (2)' 'insert into seen values (2)'
     there_and_back
-    expect_everywhere 'select id from late' 2 a b
+    expect_everywhere 'select late.id, w from late, t where t.id = 1 order by 1' '1|5 2|5' a b
+    expect_seen '1 2' a b
 }
 
 @test "a ring of three converges under writes on every node and kills, and then goes quiet" {

@@ -39,7 +39,7 @@ clone() {
     link a b && link b c
     on a 'insert into seen values (1)'
     go_round ab
-    wait_for_match graphs/g/appliers/bc/error 'from a clone of it'
+    expect_abnormal graphs/g/appliers/bc 'from a clone of it'
     on c 'select pg_drop_replication_slot(slot_name) from pg_replication_slots'
     wait_until 60 prints 1 on c 'select id from seen'
 }
@@ -85,7 +85,7 @@ clone() {
 @test "a mark precedes the rows that a trigger writes in a subtransaction" {
     create_everywhere a b
     on b "create function note() returns trigger language plpgsql as \$\$ begin
-            begin insert into seen values (new.id); exception when others then raise; end;
+            begin insert into public.seen values (new.id); exception when others then raise; end;
             return new; end \$\$" \
         'create trigger note before insert on t for each row execute function note()'
     capture a b

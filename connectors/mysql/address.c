@@ -1,6 +1,7 @@
 #include "connectors/mysql/address.h"
 
-#include "connectors/mysql/digits.h"
+#include "core/base/digits.h"
+#include "core/base/hex.h"
 
 enum {
     LONGEST = 16,
@@ -21,7 +22,7 @@ static char *write_uuid(char *at, const char *bytes)
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); bytes += sizes[i++]) {
         if (i > 0)
             *at++ = '-';
-        at = digits_write_hex(at, (struct slice){bytes, sizes[i]});
+        at = hex_write(at, (struct slice){bytes, sizes[i]});
     }
     return at;
 }
@@ -41,7 +42,7 @@ static char *write_group(char *at, const char *bytes)
     char digits[4];
     size_t zeros = 0;
 
-    digits_write_hex(digits, (struct slice){bytes, 2});
+    hex_write(digits, (struct slice){bytes, 2});
     while (zeros + 1 < sizeof digits && digits[zeros] == '0')
         zeros++;
     return mempcpy(at, digits + zeros, sizeof digits - zeros);

@@ -3,10 +3,11 @@
 #include "connectors/mysql/address.h"
 #include "connectors/mysql/conversion.h"
 #include "connectors/mysql/decimal.h"
-#include "connectors/mysql/digits.h"
 #include "connectors/mysql/json_diff.h"
-#include "connectors/mysql/real.h"
 #include "connectors/mysql/temporal.h"
+#include "core/base/digits.h"
+#include "core/base/hex.h"
+#include "core/base/real.h"
 
 #include <zlib.h>
 
@@ -143,7 +144,7 @@ void row_put_binary(GString *row, struct slice bytes, size_t least)
     size_t length = strlen("\\x") + 2 * (bytes.length + padding);
     char *at = varint_write(bytes_room(row, VARINT_MAX + length), VALUE_TEXT + length);
 
-    at = digits_write_hex(stpcpy(at, "\\x"), bytes);
+    at = hex_write(stpcpy(at, "\\x"), bytes);
     bytes_done(row, (char *)memset(at, '0', 2 * padding) + 2 * padding);
 }
 

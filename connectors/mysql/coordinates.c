@@ -1,5 +1,7 @@
 #include "connectors/mysql/coordinates.h"
 
+#include "core/base/digits.h"
+
 /* Other bytes of a file's name are written as %XX, so that a position needs no quoting. */
 static bool is_plain(char byte)
 {
@@ -23,18 +25,6 @@ bool coordinates_parse(const char *text, struct coordinates *coordinates)
     return *end == '\0' && coordinates_file_number(coordinates->file) > 0;
 }
 
-static char *put_number(char *at, char lead, uint64_t number)
-{
-    char digits[20];
-    char *first = digits + sizeof digits;
-
-    do
-        *--first = (char)('0' + number % 10);
-    while ((number /= 10) > 0);
-    *at++ = lead;
-    return mempcpy(at, first, (size_t)(digits + sizeof digits - first));
-}
-
 char *coordinates_format(const struct coordinates *coordinates, char text[POSITION_SIZE])
 {
     enum {
@@ -49,9 +39,9 @@ char *coordinates_format(const struct coordinates *coordinates, char text[POSITI
         else
             at += g_snprintf(at, sizeof "%00", "%%%02X", (unsigned char)*byte);
     }
-    at = put_number(at, ':', coordinates->offset);
+    at = digits_write(stpcpy(at, ":"), coordinates->offset);
     if (coordinates->epoch > 1)
-        at = put_number(at, '@', coordinates->epoch);
+        at = digits_write(stpcpy(at, "@"), coordinates->epoch);
     *at = '\0';
     return text;
 }

@@ -1,6 +1,8 @@
 /* A column's type, under any of its names. */
 #include "connectors/mysql/ddl.h"
 
+#include "core/base/hex.h"
+
 #define NATIONAL_CHARSET "utf8mb3"
 
 /* Where two start alike, the longer one comes first. */
@@ -65,8 +67,7 @@ static char *decode_hex(struct tokens *tokens, const char *digits)
     g_autoptr(GString) bytes = g_string_new(NULL);
 
     for (; g_ascii_isxdigit(digits[0]) && g_ascii_isxdigit(digits[1]); digits += 2)
-        bytes_put_byte(bytes,
-                       g_ascii_xdigit_value(digits[0]) * 16 + g_ascii_xdigit_value(digits[1]));
+        bytes_put_byte(bytes, hex_byte(digits));
     if (*digits != '\0')
         tokens_fail(tokens);
     return g_utf8_make_valid(bytes->str, -1);

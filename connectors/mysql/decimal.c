@@ -3,7 +3,7 @@
  */
 #include "connectors/mysql/decimal.h"
 
-#include "connectors/mysql/digits.h"
+#include "core/base/digits.h"
 
 enum {
     GROUP_DIGITS = 9,

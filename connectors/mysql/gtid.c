@@ -1,5 +1,7 @@
 #include "connectors/mysql/gtid.h"
 
+#include "core/base/hex.h"
+
 #include <inttypes.h>
 
 struct range {
@@ -137,8 +139,7 @@ static bool parse_mysql(struct gtids *gtids, const char *text)
         return false;
     for (size_t i = 0; i < sizeof source.uuid; i++, at += 2) {
         at += *at == '-';
-        source.uuid[i] =
-            (unsigned char)(g_ascii_xdigit_value(at[0]) * 16 + g_ascii_xdigit_value(at[1]));
+        source.uuid[i] = (unsigned char)hex_byte(at);
     }
     for (char **part = parts + 1; *part != NULL; part++) {
         char *end;

@@ -3,11 +3,11 @@
 #include "connectors/mysql/json_binary.h"
 
 #include "connectors/mysql/decimal.h"
-#include "connectors/mysql/digits.h"
-#include "connectors/mysql/real.h"
 #include "connectors/mysql/table_map.h"
 #include "connectors/mysql/temporal.h"
+#include "core/base/digits.h"
 #include "core/base/json.h"
+#include "core/base/real.h"
 
 #include <math.h>
 

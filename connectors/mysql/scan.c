@@ -4,9 +4,9 @@
 
 #include "connectors/mysql/cell.h"
 #include "connectors/mysql/conversion.h"
-#include "connectors/mysql/digits.h"
-#include "connectors/mysql/real.h"
 #include "connectors/mysql/temporal.h"
+#include "core/base/digits.h"
+#include "core/base/real.h"
 #include "core/model/bulk.h"
 
 struct selected {

@@ -136,8 +136,6 @@ int ledger_tables_provide(struct target *target, const char *database, struct er
 
 /* target_literal.c */
 void literal_put(const struct bound_column *column, struct value value, GString *sql);
-/* Appends the bytes of a binary value. */
-void literal_decode_bytes(struct slice text, GString *bytes);
 /* Checks what extents cannot express. Returns how many values are the empty one that an enum gets
  * for a wrong label, or -1. */
 int literal_check_row(const struct bound_table *table, struct slice row, struct error *error);

@@ -3,7 +3,7 @@
  * document with such numbers is built with JSON_OBJECT and JSON_ARRAY. */
 #include "connectors/mysql/target.h"
 
-#include "connectors/mysql/real.h"
+#include "core/base/real.h"
 
 enum {
     SAFE_DIGITS = 15,

@@ -1,14 +1,12 @@
 /* Values as SQL that the server reads back exactly. */
 #include "connectors/mysql/target.h"
 
-#include "connectors/mysql/real.h"
+#include "core/base/digits.h"
+#include "core/base/hex.h"
+#include "core/base/real.h"
 #include "core/model/fit.h"
 
 #include <math.h>
-
-enum {
-    LONGEST_FLOAT = 64
-};
 
 /* Quoted, a number would be compared as a double, and stored in a bit column as its characters. */
 static bool is_plain_number(struct slice text)
@@ -34,16 +32,13 @@ static void put_number(struct slice text, GString *sql)
 /* The value that the column will have. */
 static double read_float(const struct bound_column *column, struct slice text)
 {
-    char copy[LONGEST_FLOAT + 1];
-
-    *(char *)mempcpy(copy, text.data, MIN(text.length, LONGEST_FLOAT)) = '\0';
-    return column->form == LITERAL_FLOAT ? strtof(copy, NULL) : g_ascii_strtod(copy, NULL);
+    return column->form == LITERAL_FLOAT ? real_read_float(text) : real_read_double(text);
 }
 
 /* The server reads every number as a double, so a float needs all of a double's digits. */
 static void put_float(const struct bound_column *column, struct slice text, GString *sql)
 {
-    char digits[LONGEST_FLOAT];
+    char digits[SHORT_TEXT_MAX];
 
     if (column->form == LITERAL_FLOAT) {
         char *end = real_write_double(digits, read_float(column, text));
@@ -54,32 +49,18 @@ static void put_float(const struct bound_column *column, struct slice text, GStr
         bytes_put_literal(sql, "e0");
 }
 
-static unsigned hex_value(char digit)
-{
-    return ((unsigned)digit & 0xf) + ((unsigned)digit >> 6 & 1) * 9;
-}
-
 /* Takes back a literal that has grown by more than base64 would. */
 static void put_as_base64(GString *sql, size_t start, struct slice hex)
 {
     g_autoptr(GString) bytes = g_string_sized_new(hex.length / 2);
 
-    literal_decode_bytes(hex, bytes);
+    hex_decode_value(hex, bytes);
 
     g_autofree char *encoded = g_base64_encode((const guchar *)bytes->str, bytes->len);
     g_string_truncate(sql, start);
     bytes_put_literal(sql, "FROM_BASE64('");
     g_string_append(sql, encoded);
     bytes_put_literal(sql, "')");
-}
-
-void literal_decode_bytes(struct slice text, GString *bytes)
-{
-    char *at = bytes_room(bytes, text.length / 2);
-
-    for (size_t i = strlen("\\x"); i + 1 < text.length; i += 2)
-        *at++ = (char)(hex_value(text.data[i]) << 4 | hex_value(text.data[i + 1]));
-    bytes_done(bytes, at);
 }
 
 /* As they are, since hex would halve the largest value that fits a packet. */
@@ -94,7 +75,7 @@ static void put_bytes(struct slice text, GString *sql)
 
     char *at = bytes_room(sql, text.length);
     for (size_t i = strlen("\\x"); i + 1 < text.length; i += 2) {
-        char byte = (char)(hex_value(text.data[i]) << 4 | hex_value(text.data[i + 1]));
+        char byte = hex_byte(text.data + i);
         if (byte == '\'' || byte == '\\' || byte == '\0')
             *at++ = '\\';
         *at++ = (char)(byte != '\0' ? byte : '0');

@@ -1,6 +1,8 @@
 /* Finding exactly the row that a change is about, whatever the columns' collations. */
 #include "connectors/mysql/target.h"
 
+#include "core/base/hex.h"
+
 enum {
     LONGEST_COMPARED = 8 << 10, /* a longer value is found by its hash alone */
 };
@@ -17,7 +19,7 @@ static void put_hash_of(const struct bound_column *column, struct slice text, GS
     g_autoptr(GString) bytes = g_string_new(NULL);
 
     if (column->form == LITERAL_BYTES) {
-        literal_decode_bytes(text, bytes);
+        hex_decode_value(text, bytes);
         text = slice_of(bytes);
     }
 

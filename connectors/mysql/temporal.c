@@ -1,6 +1,6 @@
 #include "connectors/mysql/temporal.h"
 
-#include "connectors/mysql/digits.h"
+#include "core/base/digits.h"
 
 enum {
     MILLION = 1000000,

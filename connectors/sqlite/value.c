@@ -1,13 +1,11 @@
 #include "connectors/sqlite/value.h"
 
+#include "core/base/hex.h"
+#include "core/base/real.h"
 #include "core/model/fit.h"
 
 #include <inttypes.h>
 #include <math.h>
-
-enum {
-    NUMBER_TEXT_SIZE = 400
-};
 
 enum affinity lite_affinity(const char *declared_type, bool is_strict)
 {
@@ -85,15 +83,11 @@ static struct stored as_integer(struct slice text)
                                      : as_text(text);
 }
 
-/* SQLite's own reading of a number is not always the nearest float. What is too long for the copy
- * is zeros, since the value fits. */
+/* SQLite's own reading of a number is not always the nearest float. */
 static struct stored as_real(struct slice text)
 {
-    char copy[NUMBER_TEXT_SIZE];
+    double number = real_read_double(text);
 
-    *(char *)mempcpy(copy, text.data, MIN(text.length, sizeof copy - 1)) = '\0';
-
-    double number = g_ascii_strtod(copy, NULL);
     return isnan(number) ? as_text(text) : (struct stored){SQLITE_FLOAT, .real = number};
 }
 
@@ -108,20 +102,12 @@ static struct stored as_number(struct slice decimal)
     return as_integer(whole);
 }
 
-static unsigned nibble(char digit)
-{
-    return (unsigned)(digit <= '9' ? digit - '0' : (digit | ' ') - 'a' + 10);
-}
-
 static struct stored as_blob(struct slice hex, GString *blobs)
 {
-    size_t length = (MAX(hex.length, strlen("\\x")) - strlen("\\x")) / 2;
-    char *start = bytes_room(blobs, length);
+    size_t start = blobs->len;
 
-    for (size_t i = 0; i < length; i++)
-        start[i] = (char)(nibble(hex.data[2 * i + 2]) << 4 | nibble(hex.data[2 * i + 3]));
-    bytes_done(blobs, start + length);
-    return (struct stored){SQLITE_BLOB, .bytes = {start, length}};
+    hex_decode_value(hex, blobs);
+    return (struct stored){SQLITE_BLOB, .bytes = {blobs->str + start, blobs->len - start}};
 }
 
 /* An instant loses its +00, which SQLite's functions would not read. They take it as UTC. */
@@ -185,9 +171,7 @@ int lite_bind(sqlite3_stmt *statement, int parameter, struct stored value)
 
 static void put_hex(struct slice bytes, GString *sql)
 {
-    g_string_append(sql, "x'");
-    for (size_t i = 0; i < bytes.length; i++)
-        g_string_append_printf(sql, "%02x", (unsigned char)bytes.data[i]);
+    hex_put(g_string_append(sql, "x'"), bytes);
     g_string_append_c(sql, '\'');
 }
 

@@ -1,5 +1,8 @@
 #include "core/base/json.h"
 
+#include "core/base/digits.h"
+#include "core/base/hex.h"
+
 typedef unsigned char byte_vector __attribute__((vector_size(16)));
 
 static inline bool needs_escape(unsigned char byte)
@@ -37,10 +40,7 @@ static char *write_escape(char *at, unsigned char byte)
         *at++ = letters[byte];
         return at;
     }
-    at = mempcpy(at, "u00", 3);
-    *at++ = "01"[byte >> 4];
-    *at++ = "0123456789abcdef"[byte & 15];
-    return at;
+    return hex_write(mempcpy(at, "u00", 3), (struct slice){(const char *)&byte, 1});
 }
 
 void json_put_string(GString *out, struct slice text)
@@ -72,12 +72,5 @@ void json_put_text(GString *out, const char *text)
 
 void json_put_number(GString *out, uint64_t number)
 {
-    char digits[20];
-    char *first = digits + sizeof digits;
-
-    do {
-        *--first = (char)('0' + number % 10);
-        number /= 10;
-    } while (number != 0);
-    bytes_put(out, first, (size_t)(digits + sizeof digits - first));
+    bytes_done(out, digits_write(bytes_room(out, LONGEST_INTEGER), number));
 }

@@ -1,10 +1,11 @@
 /* Whether one number fits. Exact numbers are judged by their digits, and never through a float. */
 #include "core/model/fit_parts.h"
 
+#include "core/base/real.h"
+
 enum {
     EXACT_POWER = 22,     /* the highest of ten that a float holds */
     PADDABLE_DIGITS = 11, /* that stay exact in a float when zeros fill them up to 18 */
-    FLOAT_TEXT_SIZE = 400,
 };
 
 /* Without the zeros that say nothing. */
@@ -135,32 +136,18 @@ enum misfit misfit_of_exact(const struct extent *target, struct slice text)
     return FITS;
 }
 
-/* False if the text is too long to be a float's. */
-static bool read_float(struct slice text, double *number)
-{
-    char copy[FLOAT_TEXT_SIZE];
-
-    if (text.length >= sizeof copy)
-        return false;
-    *(char *)mempcpy(copy, text.data, text.length) = '\0';
-    *number = g_ascii_strtod(copy, NULL);
-    return true;
-}
-
 enum misfit misfit_of_float(const struct extent *source, const struct extent *target,
                             struct slice text)
 {
-    double number;
-
     if (text.length > 0 && !g_ascii_isdigit(text.data[text.length - 1]))
         return misfit_of_word(target->lacks, text);
     if (target->is_unsigned && digits_of(text).is_negative)
         return MISFIT_RANGE;
     if (extent_bits(target) == 64 || extent_bits(source) == 32)
         return FITS;
-    return read_float(text, &number) && ABS(number) <= G_MAXFLOAT && (float)number == number
-               ? FITS
-               : MISFIT_PRECISION;
+
+    double number = real_read_double(text);
+    return ABS(number) <= G_MAXFLOAT && (float)number == number ? FITS : MISFIT_PRECISION;
 }
 
 static void skip_spaces(struct reader *text)

@@ -1,6 +1,7 @@
 /* From a value's canonical text to JSON that is exact in jq and JavaScript. */
 #include "core/model/render.h"
 
+#include "core/base/hex.h"
 #include "core/base/json.h"
 
 static void put_integer(struct slice text, GString *out)
@@ -35,11 +36,6 @@ static void put_money(struct slice text, GString *out)
     bytes_put_byte(out, '"');
 }
 
-static inline unsigned hex_value(char digit)
-{
-    return ((unsigned)digit & 15) + 9 * ((unsigned)digit >> 6 & 1);
-}
-
 static void put_binary(struct slice text, GString *out)
 {
     unsigned char piece[3 * 1024];
@@ -51,8 +47,7 @@ static void put_binary(struct slice text, GString *out)
     for (size_t next = 2; next + 1 < text.length;) {
         size_t count = MIN(sizeof piece, (text.length - next) / 2);
         for (size_t i = 0; i < count; i++, next += 2)
-            piece[i] =
-                (unsigned char)(hex_value(text.data[next]) << 4 | hex_value(text.data[next + 1]));
+            piece[i] = (unsigned char)hex_byte(text.data + next);
         at += g_base64_encode_step(piece, count, FALSE, at, &state, &saved);
     }
     at += g_base64_encode_close(FALSE, at, &state, &saved);

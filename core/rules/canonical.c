@@ -1,11 +1,12 @@
 #include "core/rules/canonical.h"
 
-#include "core/base/json.h"
+#include "core/base/digits.h"
+#include "core/base/hex.h"
+#include "core/base/real.h"
 #include "core/rules/decimal.h"
 #include "core/rules/moment.h"
 #include "core/rules/portable.h"
 
-#include <float.h>
 #include <math.h>
 
 enum {
@@ -40,33 +41,6 @@ static bool is_utf8(struct slice text)
     return true;
 }
 
-static void put_integer(int64_t number, GString *out)
-{
-    if (number < 0)
-        bytes_put_byte(out, '-');
-    json_put_number(out, number < 0 ? -(uint64_t)number : (uint64_t)number);
-}
-
-/* The fewest digits that read back the same, with an exponent where PostgreSQL has one. */
-static void put_float(double real, bool is_single, GString *out)
-{
-    const int sure_digits = is_single ? FLT_DIG : DBL_DIG;
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-
-    if (!isfinite(real)) {
-        g_string_append(out, isnan(real) ? "NaN" : real < 0 ? "-Infinity" : "Infinity");
-        return;
-    }
-
-    int digits = fabs(real) < (is_single ? FLT_MIN : DBL_MIN) ? 0 : sure_digits - 1;
-    do
-        g_snprintf(text, sizeof text, "%.*g", ++digits, real);
-    while ((is_single ? strtof(text, NULL) : strtod(text, NULL)) != real);
-    if (digits > sure_digits && strspn(text + (real < 0), "0123456789") > (size_t)sure_digits)
-        g_snprintf(text, sizeof text, "%.*e", digits - 1, real);
-    g_string_append(out, text);
-}
-
 static bool put_as_float(const struct column *column, const struct expression_outcome *outcome,
                          struct slice text, GString *out)
 {
@@ -74,15 +48,16 @@ static bool put_as_float(const struct column *column, const struct expression_ou
 
     if (outcome->kind != OUTCOME_FLOAT) {
         enum decimal_class class = decimal_parse(text).class;
-        g_autofree char *terminated = g_strndup(text.data, text.length);
-        real = strtod(terminated, NULL);
+        real = real_read_double(text);
         if (class == DECIMAL_NO_NUMBER || (class == DECIMAL_FINITE && isinf(real)))
             return false;
     }
 
     bool is_single = column->extent.bits == 32;
     double stored = is_single ? (float)real : real;
-    put_float(stored, is_single, out);
+    char *at = bytes_room(out, SHORT_TEXT_MAX);
+    bytes_done(out,
+               is_single ? real_write_float(at, (float)stored) : real_write_double(at, stored));
     return isfinite(stored) == isfinite(real);
 }
 
@@ -138,18 +113,6 @@ static bool put_as_exact_number(const struct column *column, struct slice text, 
            number.fraction.length <= (column->type == TYPE_MONEY ? MONEY_SCALE : 0);
 }
 
-static void put_binary(struct slice bytes, GString *out)
-{
-    static const char digits[] = "0123456789abcdef";
-    char *at = stpcpy(bytes_room(out, 2 + 2 * bytes.length), "\\x");
-
-    for (size_t i = 0; i < bytes.length; i++) {
-        *at++ = digits[(unsigned char)bytes.data[i] >> 4];
-        *at++ = digits[bytes.data[i] & 15];
-    }
-    bytes_done(out, at);
-}
-
 /* The elements are the target's concern. */
 static bool is_array(struct slice text)
 {
@@ -179,7 +142,7 @@ static bool put_as(struct evaluator *evaluator, const struct column *column,
     case TYPE_MONEY:
         return put_as_exact_number(column, text, out);
     case TYPE_BINARY:
-        put_binary(text, out);
+        hex_put(g_string_append(out, "\\x"), text);
         return outcome->kind == OUTCOME_BLOB;
     default:
         return moment_put(column->type, text, out);
@@ -205,7 +168,7 @@ int canonical_put(struct evaluator *evaluator, const struct column *column,
     enum value_type type = column->array_delimiter != 0 ? TYPE_COUNT : column->type;
     bool is_float = outcome->kind == OUTCOME_FLOAT;
     bool is_number = is_float || outcome->kind == OUTCOME_INTEGER;
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    char digits[SHORT_TEXT_MAX];
     struct slice text = is_number ? slice_of_text("") : outcome->bytes;
 
     if (is_float && (type == TYPE_DECIMAL || type == TYPE_MONEY)) {
@@ -213,13 +176,10 @@ int canonical_put(struct evaluator *evaluator, const struct column *column,
         return error_hint(error, FLOAT_HINT);
     }
     if (is_number && !(is_float && type == TYPE_FLOAT)) {
-        size_t start = out->len;
-        if (is_float)
-            put_float(outcome->real, false, out);
-        else
-            put_integer(outcome->integer, out);
-        text = (struct slice){digits, g_strlcpy(digits, out->str + start, sizeof digits)};
-        bytes_done(out, out->str + start);
+        char *end = is_float
+                        ? real_write_double(digits, outcome->real)
+                        : digits_write_signed(digits, (uint64_t)outcome->integer, sizeof(int64_t));
+        text = (struct slice){digits, (size_t)(end - digits)};
     }
     return put_as(evaluator, column, outcome, text, out) ? 0 : refuse(column, outcome->kind, error);
 }

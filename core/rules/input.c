@@ -1,4 +1,6 @@
 /* The row that an expression reads, as a virtual table. */
+#include "core/base/hex.h"
+#include "core/base/real.h"
 #include "core/rules/evaluator.h"
 #include "core/rules/portable.h"
 
@@ -155,11 +157,10 @@ static void give_integer(sqlite3_context *context, struct slice text)
 }
 
 /* SQLite would make a null of NaN. As text it is greater than any number, as in PostgreSQL. */
-static void give_float(sqlite3_context *context, struct slice text, GString *scratch)
+static void give_float(sqlite3_context *context, struct slice text)
 {
-    bytes_put(scratch, text.data, text.length);
+    double real = real_read_double(text);
 
-    double real = g_ascii_strtod(scratch->str, NULL);
     if (isnan(real))
         give_text(context, text, SQLITE_STATIC);
     else
@@ -168,9 +169,7 @@ static void give_float(sqlite3_context *context, struct slice text, GString *scr
 
 static void give_binary(sqlite3_context *context, struct slice text, GString *scratch)
 {
-    for (size_t i = strlen("\\x"); i + 1 < text.length; i += 2)
-        bytes_put_byte(scratch, g_ascii_xdigit_value(text.data[i]) * 16 +
-                                    g_ascii_xdigit_value(text.data[i + 1]));
+    hex_decode_value(text, scratch);
     sqlite3_result_blob64(context, scratch->str, scratch->len, SQLITE_TRANSIENT);
 }
 
@@ -189,7 +188,7 @@ static void give_value(sqlite3_context *context, const struct column *column, st
             give_integer(context, text);
         break;
     case TYPE_FLOAT:
-        give_float(context, text, scratch);
+        give_float(context, text);
         break;
     case TYPE_BINARY:
         give_binary(context, text, scratch);

@@ -2,11 +2,11 @@
 #include "tests/unit/support.h"
 
 #include "connectors/mysql/conversion.h"
-#include "connectors/mysql/digits.h"
 #include "connectors/mysql/json_diff.h"
 #include "connectors/mysql/layout.h"
-#include "connectors/mysql/real.h"
 #include "connectors/mysql/temporal.h"
+#include "core/base/digits.h"
+#include "core/base/real.h"
 
 #include <math.h>
 #include <stdio.h>

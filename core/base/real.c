@@ -1,9 +1,9 @@
 /* The digits are found by Raffaello Giulietti's Schubfach method: scaled by the right power of ten,
  * the interval that rounds to a number holds at least one integer and at most one multiple of ten.
  */
-#include "connectors/mysql/real.h"
+#include "core/base/real.h"
 
-#include "connectors/mysql/digits.h"
+#include "core/base/digits.h"
 
 #include <float.h>
 #include <math.h>
@@ -15,6 +15,7 @@ enum {
     LEAST_POWER = -292,
     GREATEST_POWER = 324,
     LIMBS = 32,
+    USUAL_TEXT_SIZE = 128,
 };
 
 /* The leading 128 bits of each power of ten, rounded up. */
@@ -191,4 +192,25 @@ char *real_write_json(char *at, double number)
         return write_scientific(at, found, false);
     at = write_plain(at, &found);
     return is_whole ? stpcpy(at, ".0") : at;
+}
+
+/* A float is read as such, since rounding twice could miss the nearest. */
+static double read_text(struct slice text, bool is_float)
+{
+    char usual[USUAL_TEXT_SIZE];
+    g_autofree char *large = text.length >= sizeof usual ? g_malloc(text.length + 1) : NULL;
+    char *copy = large != NULL ? large : usual;
+
+    *(char *)mempcpy(copy, text.data, text.length) = '\0';
+    return is_float ? strtof(copy, NULL) : g_ascii_strtod(copy, NULL);
+}
+
+float real_read_float(struct slice text)
+{
+    return (float)read_text(text, true);
+}
+
+double real_read_double(struct slice text)
+{
+    return read_text(text, false);
 }

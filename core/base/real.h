@@ -1,5 +1,5 @@
-/* Floating-point numbers as the shortest text that reads back the same. Each function returns the
- * end of what it wrote. */
+/* Floating-point numbers as the shortest text that reads back the same, and back. A function that
+ * writes returns the end of what it wrote. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -11,6 +11,11 @@ char *real_write_double(char *at, double number);
 /* A finite number as MySQL prints it in a JSON document: 1e15, 0.00001, 2.0. */
 char *real_write_json(char *at, double number);
 
+/* The nearest number of that type to the one that the text starts with. */
+float real_read_float(struct slice text);
+double real_read_double(struct slice text);
+
+/* From their bits, in little-endian order. */
 static inline double real_take_double(struct reader *in)
 {
     union {

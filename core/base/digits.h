@@ -4,6 +4,7 @@
 #include "core/base/bytes.h"
 
 enum {
+    LONGEST_INTEGER = 20, /* of 64 bits, with its sign */
     /* Room for any number, date, time or address. */
     SHORT_TEXT_MAX = 100
 };
@@ -42,15 +43,4 @@ static inline char *digits_write_signed(char *at, uint64_t bits, size_t size)
         return digits_write(at, bits);
     *at++ = '-';
     return digits_write(at, 2 * sign - bits);
-}
-
-static inline char *digits_write_hex(char *at, struct slice bytes)
-{
-    static const char digits[] = "0123456789abcdef";
-
-    for (size_t i = 0; i < bytes.length; i++) {
-        *at++ = digits[(unsigned char)bytes.data[i] >> 4];
-        *at++ = digits[bytes.data[i] & 15];
-    }
-    return at;
 }

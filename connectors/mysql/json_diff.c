@@ -5,6 +5,7 @@
 #include "connectors/mysql/json_binary.h"
 #include "connectors/mysql/wire.h"
 #include "core/base/arena.h"
+#include "core/base/reading.h"
 
 enum operation {
     REPLACE = 0,
@@ -56,23 +57,13 @@ static bool take_apart(struct node *node)
     return true;
 }
 
-static bool skip(struct reader *path, const char *word)
-{
-    struct reader ahead = *path;
-
-    if (!slice_equal(reader_take(&ahead, strlen(word)), slice_of_text(word)))
-        return false;
-    *path = ahead;
-    return true;
-}
-
 /* The server escapes only quotes, backslashes and control characters. */
 static unsigned take_escaped(struct reader *path)
 {
     static const char letters[] = "bfnrt\"\\";
     static const char meanings[] = "\b\f\n\r\t\"\\";
 
-    if (skip(path, "u00")) {
+    if (reader_skip(path, "u00")) {
         int high = g_ascii_xdigit_value((char)reader_byte(path));
         int low = g_ascii_xdigit_value((char)reader_byte(path));
         path->overrun |= high < 0 || high > 7 || low < 0;
@@ -87,31 +78,32 @@ static struct slice take_key(struct reader *path, struct arena *keys)
 {
     const char *start = path->at;
 
-    if (!skip(path, "\"")) {
+    if (!reader_skip(path, "\"")) {
         while (reader_has_more(path) && *path->at != '.' && *path->at != '[')
             path->at++;
         return (struct slice){start, (size_t)(path->at - start)};
     }
     g_autoptr(GString) key = g_string_new(NULL);
-    while (!path->overrun && !skip(path, "\""))
-        bytes_put_byte(key, (int)(skip(path, "\\") ? take_escaped(path) : reader_byte(path)));
+    while (!path->overrun && !reader_skip(path, "\""))
+        bytes_put_byte(key,
+                       (int)(reader_skip(path, "\\") ? take_escaped(path) : reader_byte(path)));
     return arena_copy(keys, slice_of(key));
 }
 
 /* Takes .key, ."key", [3], [last] or [last-3]. */
 static struct step take_step(struct reader *path, struct arena *keys)
 {
-    struct step step = {.is_key = skip(path, ".")};
+    struct step step = {.is_key = reader_skip(path, ".")};
 
     if (step.is_key) {
         step.key = take_key(path, keys);
         return step;
     }
-    bool is_opened = skip(path, "[");
-    step.from_end = skip(path, "last-") || skip(path, "last");
+    bool is_opened = reader_skip(path, "[");
+    step.from_end = reader_skip(path, "last-") || reader_skip(path, "last");
     while (reader_has_more(path) && g_ascii_isdigit(*path->at) && step.index <= UINT32_MAX)
         step.index = 10 * step.index + reader_byte(path) - '0';
-    if (!is_opened || !skip(path, "]"))
+    if (!is_opened || !reader_skip(path, "]"))
         path->overrun = true;
     return step;
 }
@@ -181,7 +173,7 @@ static bool apply_next(struct node *root, struct reader *differences, struct are
     struct slice value =
         reader_take(differences, operation == REMOVE ? 0 : reader_packed(differences));
 
-    return !differences->overrun && skip(&path, "$") &&
+    return !differences->overrun && reader_skip(&path, "$") &&
            apply(root, operation, &path, json_part_of(value), keys);
 }
 

@@ -3,7 +3,10 @@
  * document with such numbers is built with JSON_OBJECT and JSON_ARRAY. */
 #include "connectors/mysql/target.h"
 
+#include "core/base/digits.h"
+#include "core/base/reading.h"
 #include "core/base/real.h"
+#include "core/model/decimal.h"
 
 enum {
     SAFE_DIGITS = 15,
@@ -17,24 +20,6 @@ static bool take_byte(struct reader *in, char byte)
     while (reader_has_more(in) && g_ascii_isspace(*in->at))
         in->at++;
     return reader_has_more(in) && *in->at == byte && reader_byte(in);
-}
-
-static bool take_word(struct reader *in, const char *word)
-{
-    size_t length = strlen(word);
-    bool is_there = (size_t)(in->end - in->at) >= length && memcmp(in->at, word, length) == 0;
-
-    in->at += is_there ? length : 0;
-    return is_there;
-}
-
-static size_t take_digits(struct reader *in)
-{
-    const char *start = in->at;
-
-    while (reader_has_more(in) && g_ascii_isdigit(*in->at))
-        in->at++;
-    return (size_t)(in->at - start);
 }
 
 /* From after the opening quote. The result has both quotes. */
@@ -51,33 +36,25 @@ static struct slice take_string(struct reader *in)
 
 struct number {
     struct slice text;
-    size_t digits;
-    size_t fraction;
-    bool has_exponent;
+    struct decimal parts;
 };
 
 static bool take_number(struct reader *in, struct number *number)
 {
     const char *start = in->at;
+    struct decimal parts = decimal_take(in);
 
-    take_word(in, "-");
-
-    size_t whole = take_digits(in);
-    bool has_point = take_word(in, ".");
-    number->fraction = has_point ? take_digits(in) : 0;
-    number->digits = whole + number->fraction;
-    number->has_exponent = take_word(in, "e") || take_word(in, "E");
-    if (number->has_exponent && !take_word(in, "-"))
-        take_word(in, "+");
-
-    bool is_whole = !number->has_exponent || take_digits(in) > 0;
-    number->text = (struct slice){start, (size_t)(in->at - start)};
-    return whole > 0 && has_point == (number->fraction > 0) && is_whole;
+    *number = (struct number){{start, (size_t)(in->at - start)}, parts};
+    return parts.class == DECIMAL_FINITE && *start != '+' && parts.width > 0 &&
+           parts.has_point == (parts.scale > 0);
 }
 
-static bool has_needless_zero(const struct number *number)
+static bool is_hard(const struct decimal *number)
 {
-    return number->fraction > 1 && number->text.data[number->text.length - 1] == '0';
+    bool has_needless_zero = number->scale > MAX(number->fraction.length, 1);
+
+    return number->has_exponent || has_needless_zero ||
+           number->width + number->scale > (number->scale > 0 ? SAFE_DIGITS : DOUBLE_DIGITS);
 }
 
 static bool has_hard_number(struct slice document)
@@ -88,9 +65,7 @@ static bool has_hard_number(struct slice document)
         if (!g_ascii_isdigit(*in.at)) {
             if (reader_byte(&in) == '"')
                 take_string(&in);
-        } else if (take_number(&in, &number) &&
-                   (number.has_exponent || has_needless_zero(&number) ||
-                    number.digits > (number.fraction > 0 ? SAFE_DIGITS : DOUBLE_DIGITS))) {
+        } else if (take_number(&in, &number) && is_hard(&number.parts)) {
             return true;
         }
     }
@@ -100,14 +75,13 @@ static bool has_hard_number(struct slice document)
 /* Whether the server would show some double in just this way. If not, it is a decimal. */
 static bool is_double(const struct number *number)
 {
-    char text[LONGEST_DOUBLE + 1];
-    char shown[LONGEST_DOUBLE + 1];
+    char shown[SHORT_TEXT_MAX];
 
-    if (number->fraction == 0 || number->text.length > LONGEST_DOUBLE)
+    if (number->parts.scale == 0 || number->text.length > LONGEST_DOUBLE)
         return false;
-    *(char *)mempcpy(text, number->text.data, number->text.length) = '\0';
-    *real_write_json(shown, g_ascii_strtod(text, NULL)) = '\0';
-    return strcmp(shown, text) == 0;
+
+    char *end = real_write_json(shown, real_read_double(number->text));
+    return slice_equal(number->text, (struct slice){shown, (size_t)(end - shown)});
 }
 
 static bool build_string(struct reader *in, GString *sql)
@@ -131,14 +105,14 @@ static bool build_scalar(struct reader *in, GString *sql)
     const char *start = in->at;
     struct number number;
 
-    if (take_word(in, "true") || take_word(in, "false") || take_word(in, "null")) {
+    if (reader_skip(in, "true") || reader_skip(in, "false") || reader_skip(in, "null")) {
         bytes_put(sql, start, (size_t)(in->at - start));
         return true;
     }
     if (!take_number(in, &number))
         return false;
     bytes_put(sql, number.text.data, number.text.length);
-    if (!number.has_exponent && is_double(&number))
+    if (!number.parts.has_exponent && is_double(&number))
         bytes_put_literal(sql, "e0");
     return true;
 }

@@ -1,64 +1,14 @@
 /* Whether one number fits. Exact numbers are judged by their digits, and never through a float. */
 #include "core/model/fit_parts.h"
 
+#include "core/base/reading.h"
 #include "core/base/real.h"
+#include "core/model/decimal.h"
 
 enum {
     EXACT_POWER = 22,     /* the highest of ten that a float holds */
     PADDABLE_DIGITS = 11, /* that stay exact in a float when zeros fill them up to 18 */
 };
-
-/* Without the zeros that say nothing. */
-struct digits {
-    bool is_negative;
-    struct slice whole;
-    struct slice fraction;
-    struct slice rest; /* what follows the digits */
-};
-
-static struct slice take_digits(struct reader *text)
-{
-    const char *start = text->at;
-
-    while (text->at < text->end && g_ascii_isdigit(*text->at))
-        text->at++;
-    return (struct slice){start, (size_t)(text->at - start)};
-}
-
-static bool take_any(struct reader *text, char one, char other)
-{
-    bool is_there = reader_has_more(text) && (*text->at == one || *text->at == other);
-
-    text->at += is_there;
-    return is_there;
-}
-
-static struct slice without_leading_zeros(struct slice digits)
-{
-    while (digits.length > 0 && *digits.data == '0')
-        digits = (struct slice){digits.data + 1, digits.length - 1};
-    return digits;
-}
-
-static struct slice without_trailing_zeros(struct slice digits)
-{
-    while (digits.length > 0 && digits.data[digits.length - 1] == '0')
-        digits.length--;
-    return digits;
-}
-
-static struct digits digits_of(struct slice text)
-{
-    struct reader rest = reader_of(text);
-    struct digits digits = {take_any(&rest, '-', '-'), .fraction = {"", 0}};
-
-    digits.whole = without_leading_zeros(take_digits(&rest));
-    if (take_any(&rest, '.', '.'))
-        digits.fraction = without_trailing_zeros(take_digits(&rest));
-    digits.rest = reader_rest(&rest);
-    digits.is_negative &= digits.whole.length + digits.fraction.length > 0;
-    return digits;
-}
 
 static bool is_at_most(struct slice digits, uint64_t limit)
 {
@@ -72,49 +22,50 @@ static bool is_at_most(struct slice digits, uint64_t limit)
     return number <= limit;
 }
 
-static bool is_spared_integer(const struct extent *target, const struct digits *digits)
+static bool is_spared_integer(const struct extent *target, const struct decimal *digits)
 {
     return target->bits > 0 && digits->fraction.length == 0 &&
            is_at_most(digits->whole, extent_limit(target, digits->is_negative));
 }
 
-static bool is_short(const struct digits *digits)
+static bool is_short(const struct decimal *digits)
 {
     if (digits->whole.length > 0)
         return digits->whole.length + digits->fraction.length <= FLOAT_DIGITS;
-    return without_leading_zeros(digits->fraction).length <= FLOAT_DIGITS &&
+    return slice_without_leading(digits->fraction, '0').length <= FLOAT_DIGITS &&
            digits->fraction.length <= FLOAT_EXPONENT;
 }
 
 /* The places before the point that the number reaches, which is negative for 0.01. */
-static int64_t highest_place(const struct digits *digits)
+static int64_t highest_place(const struct decimal *digits)
 {
     if (digits->whole.length > 0)
         return (int64_t)digits->whole.length;
-    return (int64_t)without_leading_zeros(digits->fraction).length -
+    return (int64_t)slice_without_leading(digits->fraction, '0').length -
            (int64_t)digits->fraction.length;
 }
 
 /* The places after the point that the number needs, which is negative for 100. */
-static int64_t lowest_place(const struct digits *digits)
+static int64_t lowest_place(const struct decimal *digits)
 {
     if (digits->fraction.length > 0)
         return (int64_t)digits->fraction.length;
-    return (int64_t)without_trailing_zeros(digits->whole).length - (int64_t)digits->whole.length;
+    return (int64_t)slice_without_trailing(digits->whole, '0').length -
+           (int64_t)digits->whole.length;
 }
 
 static enum misfit misfit_of_word(unsigned lacks, struct slice text)
 {
-    if (text.data[text.length - 1] == 'N')
+    if (decimal_parse(text).class == DECIMAL_NAN)
         return lacks & LACKS_NAN ? MISFIT_NAN : FITS;
     return lacks & LACKS_INFINITY ? MISFIT_INFINITY : FITS;
 }
 
 enum misfit misfit_of_exact(const struct extent *target, struct slice text)
 {
-    struct digits digits = digits_of(text);
+    struct decimal digits = decimal_parse(text);
 
-    if (digits.rest.length > 0)
+    if (digits.class != DECIMAL_FINITE || digits.has_exponent)
         return misfit_of_word(target->type == TYPE_DECIMAL ? target->lacks : ~0U, text);
     if (digits.whole.length + digits.fraction.length == 0)
         return FITS;
@@ -141,7 +92,7 @@ enum misfit misfit_of_float(const struct extent *source, const struct extent *ta
 {
     if (text.length > 0 && !g_ascii_isdigit(text.data[text.length - 1]))
         return misfit_of_word(target->lacks, text);
-    if (target->is_unsigned && digits_of(text).is_negative)
+    if (target->is_unsigned && decimal_parse(text).is_negative)
         return MISFIT_RANGE;
     if (extent_bits(target) == 64 || extent_bits(source) == 32)
         return FITS;
@@ -156,66 +107,36 @@ static void skip_spaces(struct reader *text)
         text->at++;
 }
 
-static bool looks_like_number(struct slice text)
+bool misfit_is_numeric_text(const struct extent *target, struct slice text)
 {
     struct reader rest = reader_of(text);
 
     skip_spaces(&rest);
-    take_any(&rest, '-', '+');
-    size_t count = take_digits(&rest).length;
-    if (take_any(&rest, '.', '.'))
-        count += take_digits(&rest).length;
-    if (take_any(&rest, 'e', 'E')) {
-        take_any(&rest, '-', '+');
-        if (take_digits(&rest).length == 0)
-            return false;
-    }
-    skip_spaces(&rest);
-    return count > 0 && !reader_has_more(&rest);
-}
 
-bool misfit_is_numeric_text(const struct extent *target, struct slice text)
-{
-    if (!looks_like_number(text))
+    struct decimal digits = decimal_take(&rest);
+    skip_spaces(&rest);
+    if (digits.class != DECIMAL_FINITE || reader_has_more(&rest))
         return false;
 
-    struct digits digits = digits_of(text);
     bool is_plain = slice_equal(text, slice_of_text("0")) ||
                     text.length == digits.is_negative + digits.whole.length;
     return !is_plain || !is_spared_integer(target, &digits);
-}
-
-/* Large ones all count as the same. */
-static int64_t take_exponent(struct reader *text)
-{
-    int64_t exponent = 0;
-
-    if (!take_any(text, 'e', 'E'))
-        return 0;
-
-    bool is_negative = reader_has_more(text) && *text->at == '-';
-    take_any(text, '-', '+');
-    for (struct reader digits = reader_of(take_digits(text)); reader_has_more(&digits); digits.at++)
-        exponent = MIN(exponent * 10 + (*digits.at - '0'), INT32_MAX);
-    return is_negative ? -exponent : exponent;
 }
 
 /* MySQL's parser gathers the digits in a float and scales that by a power of ten, so it finds the
  * nearest float only where both are exact. */
 bool misfit_is_long_json_number(struct slice text)
 {
-    struct digits digits = digits_of(text);
+    struct reader in = reader_of(text);
+    struct decimal digits = decimal_take(&in);
     struct extent integer = {TYPE_INTEGER, .bits = 64, .is_unsigned = !digits.is_negative};
-    const char *point = memchr(text.data, '.', text.length);
 
-    if (point == NULL && digits.rest.length == 0)
+    if (!digits.has_point && !digits.has_exponent)
         return !is_spared_integer(&integer, &digits);
 
-    struct reader rest = reader_of(digits.rest);
-    int64_t exponent = take_exponent(&rest);
-    int64_t places = point != NULL ? digits.rest.data - point - 1 : 0;
+    int64_t places = (int64_t)digits.scale;
     int64_t zeros = places - (int64_t)digits.fraction.length;
     int64_t count = highest_place(&digits) + (int64_t)digits.fraction.length;
-    return (count + zeros > FLOAT_DIGITS && count > PADDABLE_DIGITS) || exponent > EXACT_POWER ||
-           exponent - places < -EXACT_POWER;
+    return (count + zeros > FLOAT_DIGITS && count > PADDABLE_DIGITS) ||
+           digits.exponent > EXACT_POWER || digits.exponent - places < -EXACT_POWER;
 }

@@ -1,6 +1,8 @@
 /* Whether one value fits: text, binary data, dates and times. */
 #include "core/model/fit_parts.h"
 
+#include "core/base/reading.h"
+
 static bool has_astral_character(struct slice text)
 {
     bool found = false;
@@ -43,8 +45,7 @@ static enum misfit misfit_of_characters(const struct extent *source, const struc
     unsigned lacks = target->lacks;
 
     if (extent_ignores_blanks(source) && extent_ignores_blanks(target)) {
-        while (text.length > 0 && text.data[text.length - 1] == ' ')
-            text.length--;
+        text = slice_without_trailing(text, ' ');
         lacks &= ~(unsigned)LACKS_SHORT_VALUES;
     }
     if ((lacks & LACKS_NUL_CHARACTER) && memchr(text.data, '\0', text.length) != NULL)

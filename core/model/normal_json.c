@@ -1,7 +1,7 @@
 /* A JSON document without its blanks, with its strings and numbers by their meaning, and with the
  * members of each object in the order of their keys. */
+#include "core/base/reading.h"
 #include "core/model/normal_parts.h"
-#include "core/rules/reading.h"
 
 /* Neither occurs in UTF-8. */
 enum {

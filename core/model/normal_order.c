@@ -1,8 +1,8 @@
 /* The order of values. */
+#include "core/base/reading.h"
+#include "core/model/decimal.h"
 #include "core/model/normal_parts.h"
-#include "core/rules/decimal.h"
 #include "core/rules/portable.h"
-#include "core/rules/reading.h"
 
 enum {
     MOST_DIGITS = 7

@@ -3,7 +3,7 @@
 #include "core/base/digits.h"
 #include "core/base/hex.h"
 #include "core/base/real.h"
-#include "core/rules/decimal.h"
+#include "core/model/decimal.h"
 #include "core/rules/moment.h"
 #include "core/rules/portable.h"
 

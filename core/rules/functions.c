@@ -1,6 +1,6 @@
 /* What expressions have beyond SQLite's own functions. */
+#include "core/model/decimal.h"
 #include "core/model/fit.h"
-#include "core/rules/decimal.h"
 #include "core/rules/evaluator.h"
 
 #include <float.h>

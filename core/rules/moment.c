@@ -1,6 +1,6 @@
 #include "core/rules/moment.h"
 
-#include "core/rules/reading.h"
+#include "core/base/reading.h"
 
 enum {
     MOST_YEAR = 9999999,

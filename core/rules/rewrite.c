@@ -1,6 +1,6 @@
 /* SQLite knows a column's type only where the column stands bare in a comparison, and has no
  * literal for a long number. This adds to an expression what it takes to mean what it says. */
-#include "core/rules/decimal.h"
+#include "core/model/decimal.h"
 #include "core/rules/evaluator.h"
 
 #include <float.h>

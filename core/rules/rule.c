@@ -1,7 +1,7 @@
 #include "core/rules/rule.h"
 
+#include "core/base/reading.h"
 #include "core/base/words.h"
-#include "core/rules/reading.h"
 #include "core/rules/tokens.h"
 
 #define WILDCARDS "*?"

@@ -18,10 +18,18 @@ struct decimal {
     bool is_negative;      /* never for zero */
     struct slice whole;    /* without zeros at the start */
     struct slice fraction; /* without zeros at the end */
+    size_t width;          /* how many digits were written before the point */
     size_t scale;          /* how many digits were written after the point */
-    long exponent;         /* as in 1.5e+20 */
+    long exponent;         /* as in 1.5e+20; huge ones all count as the same */
+    bool has_point;
+    bool has_exponent;
 };
 
+/* Takes a sign, digits, a point and an exponent, as far as they come. The class is DECIMAL_FINITE
+ * or DECIMAL_NO_NUMBER. */
+struct decimal decimal_take(struct reader *in);
+
+/* Reads all of the text, which may also be NaN or an infinity. */
 struct decimal decimal_parse(struct slice text);
 
 /* Orders numbers by value, and after them other texts by their bytes. */

@@ -1,9 +1,9 @@
-#include "core/rules/decimal.h"
+#include "core/model/decimal.h"
 
-#include "core/rules/reading.h"
+#include "core/base/reading.h"
 
 enum {
-    MOST_EXPONENT_DIGITS = 6
+    HUGE_EXPONENT = 1000000
 };
 
 /* Returns whether it is a minus. */
@@ -12,21 +12,46 @@ static bool take_sign(struct reader *in)
     return !reader_skip(in, "+") && reader_skip(in, "-");
 }
 
-static long take_exponent(struct reader *in)
+/* Returns whether it has digits. */
+static bool take_exponent(struct reader *in, long *exponent)
 {
     bool is_negative = take_sign(in);
     struct slice digits = reader_digits(in);
-    long exponent = 0;
+    long size = 0;
 
-    in->overrun = digits.length == 0 || digits.length > MOST_EXPONENT_DIGITS;
-    for (size_t i = 0; !in->overrun && i < digits.length; i++)
-        exponent = exponent * 10 + (digits.data[i] - '0');
-    return is_negative ? -exponent : exponent;
+    for (size_t i = 0; i < digits.length; i++)
+        size = MIN(size * 10 + (digits.data[i] - '0'), HUGE_EXPONENT);
+    *exponent = is_negative ? -size : size;
+    return digits.length > 0;
+}
+
+struct decimal decimal_take(struct reader *in)
+{
+    struct decimal number = {DECIMAL_FINITE, .is_negative = take_sign(in)};
+    struct slice whole = reader_digits(in);
+
+    number.has_point = reader_skip(in, ".");
+
+    struct slice fraction = reader_digits(in);
+    number.has_exponent = reader_skip(in, "e") || reader_skip(in, "E");
+    if ((number.has_exponent && !take_exponent(in, &number.exponent)) ||
+        whole.length + fraction.length == 0)
+        number.class = DECIMAL_NO_NUMBER;
+    number.width = whole.length;
+    number.scale = fraction.length;
+    number.whole = slice_without_leading(whole, '0');
+    number.fraction = slice_without_trailing(fraction, '0');
+    number.is_negative &= number.whole.length + number.fraction.length > 0;
+    return number;
 }
 
 /* SQLite writes an infinite float as Inf. */
-static enum decimal_class class_of_word(struct slice word, bool is_negative)
+static enum decimal_class class_of_word(struct slice text)
 {
+    struct reader in = reader_of(text);
+    bool is_negative = take_sign(&in);
+    struct slice word = reader_rest(&in);
+
     if (slice_equal(word, slice_of_text("Infinity")) || slice_equal(word, slice_of_text("Inf")))
         return is_negative ? DECIMAL_MINUS_INFINITY : DECIMAL_INFINITY;
     return !is_negative && slice_equal(word, slice_of_text("NaN")) ? DECIMAL_NAN
@@ -36,24 +61,11 @@ static enum decimal_class class_of_word(struct slice word, bool is_negative)
 struct decimal decimal_parse(struct slice text)
 {
     struct reader in = reader_of(text);
-    struct decimal number = {DECIMAL_FINITE, .is_negative = take_sign(&in), .fraction = {"", 0}};
-    struct reader unsigned_part = in;
+    struct decimal number = decimal_take(&in);
 
-    number.whole = reader_digits(&in);
-    if (reader_skip(&in, "."))
-        number.fraction = reader_digits(&in);
-    number.scale = number.fraction.length;
-    if (reader_skip(&in, "e") || reader_skip(&in, "E"))
-        number.exponent = take_exponent(&in);
-    if (number.whole.length + number.scale == 0 || in.overrun || reader_has_more(&in))
-        return (struct decimal){.class =
-                                    class_of_word(reader_rest(&unsigned_part), number.is_negative)};
-
-    while (number.whole.length > 0 && *number.whole.data == '0')
-        number.whole = (struct slice){number.whole.data + 1, number.whole.length - 1};
-    while (number.fraction.length > 0 && number.fraction.data[number.fraction.length - 1] == '0')
-        number.fraction.length--;
-    number.is_negative &= number.whole.length + number.fraction.length > 0;
+    if (number.class != DECIMAL_FINITE || reader_has_more(&in) ||
+        labs(number.exponent) == HUGE_EXPONENT)
+        return (struct decimal){.class = class_of_word(text)};
     return number;
 }
 

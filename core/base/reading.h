@@ -22,3 +22,17 @@ static inline struct slice reader_digits(struct reader *in)
         in->at++;
     return (struct slice){start, (size_t)(in->at - start)};
 }
+
+static inline struct slice slice_without_leading(struct slice text, char unwanted)
+{
+    while (text.length > 0 && *text.data == unwanted)
+        text = (struct slice){text.data + 1, text.length - 1};
+    return text;
+}
+
+static inline struct slice slice_without_trailing(struct slice text, char unwanted)
+{
+    while (text.length > 0 && text.data[text.length - 1] == unwanted)
+        text.length--;
+    return text;
+}

@@ -5,6 +5,7 @@
 #include "connectors/mysql/json_binary.h"
 #include "connectors/mysql/wire.h"
 #include "core/base/arena.h"
+#include "core/base/json.h"
 #include "core/base/reading.h"
 
 enum operation {
@@ -60,18 +61,10 @@ static bool take_apart(struct node *node)
 /* The server escapes only quotes, backslashes and control characters. */
 static unsigned take_escaped(struct reader *path)
 {
-    static const char letters[] = "bfnrt\"\\";
-    static const char meanings[] = "\b\f\n\r\t\"\\";
+    gunichar character = json_take_escape(path);
 
-    if (reader_skip(path, "u00")) {
-        int high = g_ascii_xdigit_value((char)reader_byte(path));
-        int low = g_ascii_xdigit_value((char)reader_byte(path));
-        path->overrun |= high < 0 || high > 7 || low < 0;
-        return (unsigned)(16 * high + low);
-    }
-    const char *letter = memchr(letters, (int)reader_byte(path), strlen(letters));
-    path->overrun |= letter == NULL;
-    return letter != NULL ? (unsigned)meanings[letter - letters] : 0;
+    path->overrun |= character > 0x7f;
+    return character;
 }
 
 static struct slice take_key(struct reader *path, struct arena *keys)

@@ -8,7 +8,6 @@ enum {
     KEY_BYTES = 3072,
     MOST_KEY_PARTS = 16,
     HASH_BYTES = 32, /* also as many as any column takes that is no string */
-    LONGEST_CHARACTER = 4,
     INDEXED_PREFIX = 255,
     PAGE_BYTES = 7900, /* for a row's values */
     MOVED_OUT_BYTES = 41,

@@ -7,8 +7,7 @@
 
 enum {
     LONGEST_VARCHAR = 10485760,
-    MOST_DIGITS = 1000,
-    MICROSECONDS = 6
+    MOST_DIGITS = 1000
 };
 
 char *columns_list(const struct link *link, const struct schema *schema)

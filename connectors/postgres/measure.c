@@ -1,7 +1,6 @@
 #include "connectors/postgres/measure.h"
 
 enum {
-    MICROSECONDS = 6,
     LONGEST_LABEL = 63,
     LACKS_IN_ASCII = LACKS_NUL_CHARACTER | LACKS_ASTRAL_CHARACTERS,
     LACKS_IN_EXACT = LACKS_NAN | LACKS_INFINITY,

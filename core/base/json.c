@@ -2,6 +2,7 @@
 
 #include "core/base/digits.h"
 #include "core/base/hex.h"
+#include "core/base/reading.h"
 
 typedef unsigned char byte_vector __attribute__((vector_size(16)));
 
@@ -73,4 +74,37 @@ void json_put_text(GString *out, const char *text)
 void json_put_number(GString *out, uint64_t number)
 {
     bytes_done(out, digits_write(bytes_room(out, LONGEST_INTEGER), number));
+}
+
+/* Of UTF-16. */
+static gunichar take_unit(struct reader *text)
+{
+    static const char letters[] = "bfnrt\"\\/";
+    static const char meanings[] = "\b\f\n\r\t\"\\/";
+    unsigned letter = reader_byte(text);
+    gunichar unit = 0;
+
+    if (letter != 'u') {
+        const char *known = memchr(letters, (int)letter, strlen(letters));
+        text->overrun |= known == NULL;
+        return known != NULL ? (gunichar)meanings[known - letters] : letter;
+    }
+    for (size_t i = 0; i < strlen("ffff"); i++) {
+        char digit = (char)reader_byte(text);
+        text->overrun |= !g_ascii_isxdigit(digit);
+        unit = unit << 4 | (hex_value(digit) & 15);
+    }
+    return unit;
+}
+
+gunichar json_take_escape(struct reader *text)
+{
+    gunichar high = take_unit(text);
+    struct reader ahead = *text;
+    gunichar low = high >> 10 == 0xd800 >> 10 && reader_skip(&ahead, "\\") ? take_unit(&ahead) : 0;
+
+    if (low >> 10 != 0xdc00 >> 10)
+        return high;
+    *text = ahead;
+    return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
 }

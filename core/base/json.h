@@ -1,4 +1,5 @@
-/* Appending JSON. Text must already be valid UTF-8, which connectors see to. */
+/* Appending JSON, and reading its escapes. Text must already be valid UTF-8, which connectors see
+ * to. */
 #pragma once
 
 #include "core/base/bytes.h"
@@ -7,3 +8,7 @@
 void json_put_string(GString *out, struct slice text);
 void json_put_text(GString *out, const char *text);
 void json_put_number(GString *out, uint64_t number);
+
+/* Takes what follows a backslash, and both halves of a surrogate pair. Sets `overrun` if it is no
+ * escape. */
+gunichar json_take_escape(struct reader *text);

@@ -6,7 +6,6 @@
 #include <sqlite3.h>
 
 enum {
-    LONGEST_CHARACTER = 4,
     LONGEST_RULE = 800
 };
 

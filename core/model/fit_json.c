@@ -1,9 +1,7 @@
 /* Whether a column that stores JSON parsed would keep a document. It need not be valid. */
 #include "core/model/fit_parts.h"
 
-enum {
-    ESCAPE_DIGITS = 4
-};
+#include "core/base/json.h"
 
 struct scan {
     struct reader text;
@@ -12,20 +10,6 @@ struct scan {
     GArray *keys;
     uint64_t last_string;
 };
-
-gunichar json_take_escape(struct reader *text)
-{
-    static const char letters[] = "bfnrt";
-    unsigned letter = reader_byte(text);
-    const char *known = memchr(letters, (int)letter, strlen(letters));
-    gunichar unit = 0;
-
-    if (letter != 'u')
-        return known != NULL ? (gunichar) "\b\f\n\r\t"[known - letters] : letter;
-    for (int i = 0; i < ESCAPE_DIGITS; i++)
-        unit = unit << 4 | ((unsigned)g_ascii_xdigit_value((char)reader_byte(text)) & 15);
-    return unit;
-}
 
 static uint64_t hash_bytes(uint64_t hash, const char *bytes, int count)
 {
@@ -38,19 +22,15 @@ static uint64_t hash_bytes(uint64_t hash, const char *bytes, int count)
 static enum misfit take_string(struct scan *scan)
 {
     uint64_t hash = 0xcbf29ce484222325;
-    gunichar high = 0;
 
     while (reader_has_more(&scan->text) && *scan->text.at != '"') {
         char bytes[6] = {*scan->text.at++};
         int count = 1;
         if (bytes[0] == '\\') {
-            gunichar unit = json_take_escape(&scan->text);
-            if (unit == 0 && (scan->lacks & LACKS_NUL_CHARACTER))
+            gunichar character = json_take_escape(&scan->text);
+            if (character == 0 && (scan->lacks & LACKS_NUL_CHARACTER))
                 return MISFIT_JSON_NUL;
-            if (unit >> 10 == 0xdc00 >> 10)
-                unit = 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff));
-            high = unit;
-            count = unit >> 10 == 0xd800 >> 10 ? 0 : g_unichar_to_utf8(unit, bytes);
+            count = g_unichar_to_utf8(character, bytes);
         }
         hash = hash_bytes(hash, bytes, count);
     }

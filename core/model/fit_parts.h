@@ -74,8 +74,6 @@ bool misfit_is_numeric_text(const struct extent *target, struct slice text);
 bool misfit_is_long_json_number(struct slice text);
 
 /* fit_json.c */
-/* Takes what follows a backslash, and returns its UTF-16 unit. */
-gunichar json_take_escape(struct reader *text);
 enum misfit misfit_of_json(unsigned lacks, struct slice text);
 
 /* fit_hint.c */

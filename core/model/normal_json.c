@@ -1,5 +1,6 @@
 /* A JSON document without its blanks, with its strings and numbers by their meaning, and with the
  * members of each object in the order of their keys. */
+#include "core/base/json.h"
 #include "core/base/reading.h"
 #include "core/model/normal_parts.h"
 
@@ -16,25 +17,12 @@ struct document {
     GArray *starts;    /* size_t: where in `out` the members of each open object start, after a 0 */
 };
 
-static gunichar take_character(struct reader *text)
-{
-    gunichar high = json_take_escape(text);
-    struct reader ahead = *text;
-    gunichar low =
-        high >> 10 == 0xd800 >> 10 && reader_skip(&ahead, "\\") ? json_take_escape(&ahead) : 0;
-
-    if (low >> 10 != 0xdc00 >> 10)
-        return high;
-    *text = ahead;
-    return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
-}
-
 static bool put_string(struct reader *text, GString *out)
 {
     bytes_put_byte(out, STRING_EDGE);
     while (reader_has_more(text) && *text->at != '"') {
         if (reader_skip(text, "\\"))
-            g_string_append_unichar(out, take_character(text));
+            g_string_append_unichar(out, json_take_escape(text));
         else
             bytes_put_byte(out, *text->at++);
     }

@@ -22,6 +22,11 @@ enum value_type {
     TYPE_COUNT,
 };
 
+enum {
+    MICROSECONDS = 6,     /* the most digits after the point of any time */
+    LONGEST_CHARACTER = 4 /* in bytes of UTF-8 */
+};
+
 /* Values that a column would refuse, or alter. */
 enum lack {
     LACKS_NULL = 1 << 0,

@@ -8,7 +8,7 @@
 
 enum {
     MOST_PLACES = 1000,
-    LONGEST_CHARACTER = 6,
+    UNICHAR_ROOM = 6,
 };
 
 /* Its data is NULL for a null. */
@@ -32,9 +32,9 @@ static void change_case(sqlite3_context *context, struct slice text, bool to_upp
     if (text.data == NULL)
         return;
 
-    GString *out = g_string_sized_new(text.length + LONGEST_CHARACTER);
+    GString *out = g_string_sized_new(text.length + UNICHAR_ROOM);
     for (const char *at = text.data, *end = at + text.length; at < end;) {
-        char *room = bytes_room(out, LONGEST_CHARACTER);
+        char *room = bytes_room(out, UNICHAR_ROOM);
         gunichar character = (*at & 0x80) != 0 ? g_utf8_get_char_validated(at, end - at) : 0;
         if (character == 0 || !g_unichar_validate(character)) {
             *room++ = (char)(to_upper ? g_ascii_toupper(*at) : g_ascii_tolower(*at));

@@ -67,12 +67,6 @@ static inline struct bound_table *bound_table(struct target_table *table)
     return (struct bound_table *)table;
 }
 
-static inline int conflict_of(struct error *error)
-{
-    error->class = ERROR_CONFLICT;
-    return -1;
-}
-
 /* target_grants.c */
 /* Fails with EACCES and the GRANT statement, unless the account has all of `privileges`, as in
  * "SELECT, INSERT", on the table. */

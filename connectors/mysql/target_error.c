@@ -145,7 +145,7 @@ static int explain_conflict(const struct target *target, const struct bound_tabl
 {
     if (number == ER_DUP_ENTRY) {
         explain_duplicate(target, table, message, error);
-        return conflict_of(error);
+        return error_as_conflict(error);
     }
 
     const char *column = column_in(table, message);
@@ -156,7 +156,7 @@ static int explain_conflict(const struct target *target, const struct bound_tabl
                   column != NULL ? ", for the column " : "", column != NULL ? column : "", number);
     error_hint(error, "change the table on the target to take the row, and the applier goes on by "
                       "itself; or change the row with a `set` rule");
-    return conflict_of(error);
+    return error_as_conflict(error);
 }
 
 int refusal_explain(const struct target *target, const struct bound_table *table,
@@ -190,5 +190,5 @@ int refusal_of_warning(struct target *target, const struct bound_table *table, b
                                 error);
     error_set(error, EINVAL, "the target warns that it has altered a value");
     error_hint(error, "give the columns on the target the source's types");
-    return conflict_of(error);
+    return error_as_conflict(error);
 }

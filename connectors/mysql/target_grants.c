@@ -154,5 +154,5 @@ int grants_require(struct client *client, const char *database, const char *name
     error_set(error, EACCES, "the account lacks %s on %s.%s on the target", lacking->str, database,
               name);
     error_hint(error, "GRANT %s ON %s.* TO %s;", lacking->str, quoted->str, client->account);
-    return conflict_of(error);
+    return error_as_conflict(error);
 }

@@ -138,7 +138,7 @@ static int refuse_rounding(const struct bound_table *table, const struct bound_c
               column->field->name, column->rounds_to);
     error_hint(error, "ALTER TABLE %s MODIFY %s double%s;", table->name, column->name,
                column->field->not_null ? " NOT NULL" : "");
-    return conflict_of(error);
+    return error_as_conflict(error);
 }
 
 int literal_check_row(const struct bound_table *table, struct slice row, struct error *error)

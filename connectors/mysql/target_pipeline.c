@@ -100,7 +100,7 @@ static int refuse_size(const struct pipeline *pipeline, struct error *error)
               size, pipeline->target->client->max_packet);
     error_hint(error, "SET GLOBAL max_allowed_packet = %zu;  and the applier goes on by itself",
                MIN((size_t)1 << g_bit_storage(size + PACKET_OVERHEAD), (size_t)1 << 30));
-    return conflict_of(error);
+    return error_as_conflict(error);
 }
 
 int pipeline_end_statement(struct pipeline *pipeline, const struct bound_table *table,

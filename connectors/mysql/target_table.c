@@ -37,7 +37,7 @@ static int check_name(const struct schema *schema, const char *name, struct erro
               "beyond U+FFFF, and no blank at the end",
               name, schema->label, LONGEST_NAME);
     error_hint(error, "give it another with a `rename` rule");
-    return conflict_of(error);
+    return error_as_conflict(error);
 }
 
 static int refuse_twins(const char *one, const char *other, struct error *error)
@@ -45,29 +45,25 @@ static int refuse_twins(const char *one, const char *other, struct error *error)
     error_set(error, EINVAL, "%s and %s are the same name on the target, which ignores letter case",
               one, other);
     error_hint(error, "give one of them another with a `rename` rule");
-    return conflict_of(error);
+    return error_as_conflict(error);
 }
 
 static int check_names(const struct schema *schema, struct error *error)
 {
-    g_autoptr(GHashTable) folded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *earlier = NULL;
+    const char *twin = target_find_twins(schema, g_utf8_strdown, &earlier);
 
     if (check_name(schema, schema->namespace, error) != 0 ||
         check_name(schema, schema->name, error) != 0)
         return -1;
     for (guint i = 0; i < schema->columns->len; i++) {
-        char *name = schema_column(schema, i)->name;
-        g_autofree char *lower = g_utf8_strdown(name, -1);
-        const char *twin = g_hash_table_lookup(folded, lower);
-        if (check_name(schema, name, error) != 0)
+        if (check_name(schema, schema_column(schema, i)->name, error) != 0)
             return -1;
-        if (twin != NULL) {
-            refuse_twins(twin, name, error);
-            return error_wrap(error, "in %s", schema->label);
-        }
-        g_hash_table_insert(folded, g_steal_pointer(&lower), name);
     }
-    return 0;
+    if (twin == NULL)
+        return 0;
+    refuse_twins(earlier, twin, error);
+    return error_wrap(error, "in %s", schema->label);
 }
 
 /* Runs a query on information_schema that ends in the name of the column for the database. */
@@ -142,7 +138,7 @@ static int check_triggers(struct target *target, struct bound_table *table, stru
               "off: %s",
               schema->label, names->str);
     error_hint(error, "drop them, or set `triggers = fire`");
-    return conflict_of(error);
+    return error_as_conflict(error);
 }
 
 static int check_kind(const struct bound_table *table, struct error *error)
@@ -161,7 +157,7 @@ static int check_kind(const struct bound_table *table, struct error *error)
     } else {
         return 0;
     }
-    return conflict_of(error);
+    return error_as_conflict(error);
 }
 
 static int refuse_own_source(const struct schema *schema, struct error *error)

@@ -12,7 +12,7 @@ static int check_name(const struct schema *schema, const char *name, struct erro
         return 0;
     error_set(error, ENAMETOOLONG, "%s has a name that PostgreSQL would cut to %d bytes: %s",
               schema->label, LONGEST_NAME, name);
-    error->class = ERROR_CONFLICT;
+    error_as_conflict(error);
     return error_hint(error, "shorten it with a `rename` rule in the applier's config");
 }
 

@@ -83,12 +83,6 @@ void table_close(struct target_table *base)
     g_free(table);
 }
 
-static int refuse(struct error *error)
-{
-    error->class = ERROR_CONFLICT;
-    return -1;
-}
-
 static int check_table(const struct target *target, const struct postgres_table *table,
                        const PGresult *found, struct error *error)
 {
@@ -119,7 +113,7 @@ static int check_table(const struct target *target, const struct postgres_table 
     } else {
         return 0;
     }
-    return refuse(error);
+    return error_as_conflict(error);
 }
 
 static struct target_column column_of(const char *name, const PGresult *found, int row)
@@ -175,7 +169,7 @@ static int bind_column(const struct target *target, struct postgres_table *table
         error_set(error, EINVAL, "%s.%s is generated on the target, but not on the source",
                   table->table.schema->label, source->name);
         error_hint(error, "ALTER TABLE %s ALTER COLUMN %s DROP EXPRESSION;", table->name, name);
-        return refuse(error);
+        return error_as_conflict(error);
     }
     if (holds)
         return 0;

@@ -26,8 +26,7 @@ int lite_check_creatable(struct target *target G_GNUC_UNUSED, const struct schem
     } else {
         return 0;
     }
-    error->class = ERROR_CONFLICT;
-    return -1;
+    return error_as_conflict(error);
 }
 
 void lite_put_key(const struct schema *schema, GString *sql)

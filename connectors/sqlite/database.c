@@ -30,7 +30,7 @@ static int fail_about_data(struct lite *lite, int code, struct error *error)
                     code == SQLITE_CONSTRAINT_ROWID;
 
     error_set(error, is_taken ? EEXIST : EINVAL, "%s", sqlite3_errmsg(lite->handle));
-    error->class = ERROR_CONFLICT;
+    error_as_conflict(error);
     return error_hint(error, "%s in %s; the applier then goes on by itself",
                       is_taken ? "delete or change the row that is in the way" : "mend the table",
                       lite->path);

@@ -37,12 +37,6 @@ static bool is_true(char *const *row, int column)
     return *row[column] == '1';
 }
 
-static int refuse(struct error *error)
-{
-    error->class = ERROR_CONFLICT;
-    return -1;
-}
-
 static char *const *find_column(GHashTable *columns, const char *name)
 {
     g_autofree char *lower = g_ascii_strdown(name, -1);
@@ -52,19 +46,15 @@ static char *const *find_column(GHashTable *columns, const char *name)
 
 static int check_names(const struct schema *schema, struct error *error)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    const char *earlier = NULL;
+    const char *twin = target_find_twins(schema, g_ascii_strdown, &earlier);
 
-    for (guint i = 0; i < schema->columns->len; i++) {
-        const char *name = schema_column(schema, i)->name;
-        if (g_hash_table_add(seen, g_ascii_strdown(name, -1)))
-            continue;
-        error_set(error, EINVAL,
-                  "%s.%s differs from another column only in case, which SQLite ignores",
-                  schema->label, name);
-        error_hint(error, "give it another name with a `rename` rule in the applier's config");
-        return refuse(error);
-    }
-    return 0;
+    if (twin == NULL)
+        return 0;
+    error_set(error, EINVAL, "%s.%s differs from another column only in case, which SQLite ignores",
+              schema->label, twin);
+    error_hint(error, "give it another name with a `rename` rule in the applier's config");
+    return error_as_conflict(error);
 }
 
 static int check_table(const struct schema *schema, char *const *found, struct error *error)
@@ -81,7 +71,7 @@ static int check_table(const struct schema *schema, char *const *found, struct e
     } else {
         return 0;
     }
-    return refuse(error);
+    return error_as_conflict(error);
 }
 
 static int fail_as_missing(const struct schema *schema, const struct column *column,
@@ -123,7 +113,7 @@ static int bind_column(const struct target *target, struct lite_table *table, gu
         error_hint(
             error,
             "make it a plain column, or leave it out with an `omit` rule in the applier's config");
-        return refuse(error);
+        return error_as_conflict(error);
     }
     table->affinities[index] = lite_affinity(found[TYPE_NAME], is_strict);
     table->table.extents[index] = lite_measure(column->type, table->affinities[index]);

@@ -39,5 +39,12 @@ static inline int error_result(void)
 /* Puts "context: " before the message. */
 #define error_wrap(error, ...) (error_format_context(error, __VA_ARGS__), error_result())
 
+/* Puts an error that has been started in the class ERROR_CONFLICT. */
+static inline int error_as_conflict(struct error *error)
+{
+    error->class = ERROR_CONFLICT;
+    return -1;
+}
+
 /* Appends the text of an `error` file: nothing if there is no error. */
 void error_show(const struct error *error, GString *out);

@@ -3,10 +3,19 @@
 #include "core/model/bulk.h"
 #include "core/model/normal.h"
 
-static int as_conflict(struct error *error)
+const char *target_find_twins(const struct schema *schema, char *(*fold)(const char *, gssize),
+                              const char **earlier)
 {
-    error->class = ERROR_CONFLICT;
-    return -1;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    for (guint i = 0; i < schema->columns->len; i++) {
+        char *name = schema_column(schema, i)->name;
+        char *folded = fold(name, -1);
+        *earlier = g_hash_table_lookup(seen, folded);
+        if (!g_hash_table_insert(seen, folded, name))
+            return name;
+    }
+    return NULL;
 }
 
 int target_miscount(uint64_t affected, struct error *error)
@@ -14,7 +23,7 @@ int target_miscount(uint64_t affected, struct error *error)
     error_set(error, ENOENT, "the target has %s such row", affected == 0 ? "no" : "more than one");
     error_hint(error, "give it that one row, and the applier goes on by itself; or drop the table, "
                       "which is then copied anew");
-    return as_conflict(error);
+    return error_as_conflict(error);
 }
 
 int target_lacks_column(const struct schema *schema, const struct column *column,
@@ -25,7 +34,7 @@ int target_lacks_column(const struct schema *schema, const struct column *column
         error,
         "%s;  or rename the column that it was; or drop the table, which is then copied anew",
         add_column);
-    return as_conflict(error);
+    return error_as_conflict(error);
 }
 
 int target_alters_column(const struct schema *schema, const struct column *column,
@@ -34,7 +43,7 @@ int target_alters_column(const struct schema *schema, const struct column *colum
     error_set(error, EINVAL, "%s.%s is %s on the target, which may alter the source's %s",
               schema->label, column->name, type_name, column->type_name);
     error_hint(error, "%s", remedy);
-    return as_conflict(error);
+    return error_as_conflict(error);
 }
 
 int target_goes_stale(const struct schema *schema, const struct computed_column *column,
@@ -46,7 +55,7 @@ int target_goes_stale(const struct schema *schema, const struct computed_column 
               schema->label, column->name);
     error_hint(error, "drop it there, or make it GENERATED ALWAYS AS (%s) STORED",
                column->expression);
-    return as_conflict(error);
+    return error_as_conflict(error);
 }
 
 int target_pass_lines(const struct schema *schema, struct slice lines,

@@ -159,6 +159,11 @@ int target_pass_lines(const struct schema *schema, struct slice lines,
                       int (*take)(void *data, struct slice row, struct error *error), void *data,
                       struct error *error);
 
+/* Finds two columns whose names are the same once `fold`, such as g_utf8_strdown, has had them.
+ * Returns the later one's, or NULL. */
+const char *target_find_twins(const struct schema *schema, char *(*fold)(const char *, gssize),
+                              const char **earlier);
+
 /* Failures that read the same on every engine. All are of the class ERROR_CONFLICT. */
 
 /* A change has affected this many rows, and not one. */

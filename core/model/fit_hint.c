@@ -300,7 +300,7 @@ int misfit_explain(enum misfit misfit, const struct column *column, const struct
     g_string_replace(sql, "@", name, 0);
     error_set(error, EINVAL, "%s does not fit the target: its column %s has %s", row_name,
               column->name, causes[misfit]);
-    error->class = ERROR_CONFLICT;
+    error_as_conflict(error);
     if (sql->len == 0 || strlen(table) + strlen(name) + sql->len > LONGEST_RULE)
         return error_hint(error,
                           "widen that column on the target, to hold the source's %s; the "

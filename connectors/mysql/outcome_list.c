@@ -19,11 +19,6 @@ void outcome_list_start(struct outcome_list *list, GHashTable *before)
     g_array_set_clear_func(list->outcomes, clear_outcome);
 }
 
-static struct outcome *outcome_at(const struct outcome_list *list, guint place)
-{
-    return &g_array_index(list->outcomes, struct outcome, place);
-}
-
 /* A foreign key may have spelled its parent's columns in another letter case. */
 static void spell_parent_columns(const struct outcome_list *list, const struct definition *child)
 {
@@ -39,7 +34,7 @@ static void spell_parent_columns(const struct outcome_list *list, const struct d
 GArray *outcome_list_finish(struct outcome_list *list)
 {
     for (guint i = 0; i < list->outcomes->len; i++)
-        spell_parent_columns(list, outcome_at(list, i)->definition);
+        spell_parent_columns(list, outcome_at(list->outcomes, i)->definition);
     g_hash_table_unref(list->places);
     return list->outcomes;
 }
@@ -48,7 +43,7 @@ static struct outcome *find_outcome(const struct outcome_list *list, const char 
 {
     const guint *place = g_hash_table_lookup(list->places, identity);
 
-    return place != NULL ? outcome_at(list, *place) : NULL;
+    return place != NULL ? outcome_at(list->outcomes, *place) : NULL;
 }
 
 bool outcome_list_has(const struct outcome_list *list, struct table_name table)
@@ -166,8 +161,8 @@ void outcome_list_rename(struct outcome_list *list, struct table_name from, stru
     outcome_list_put(list, OUTCOME_DROPPED, from, NULL);
     outcome_list_put(list, OUTCOME_REWRITTEN, to, table);
     for (guint i = 0; i < list->outcomes->len; i++) {
-        if (outcome_at(list, i)->definition != NULL)
-            follow(outcome_at(list, i)->definition, &change);
+        if (outcome_at(list->outcomes, i)->definition != NULL)
+            follow(outcome_at(list->outcomes, i)->definition, &change);
     }
     retarget_children(list, &change);
 }

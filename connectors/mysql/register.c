@@ -198,11 +198,6 @@ int register_truncate(struct table_register *tables, const struct table_name *ta
     return log_event(tables, OP_TRUNCATE, table->database, table->name, (struct slice){0}, error);
 }
 
-static struct outcome *outcome_at(const GArray *outcomes, guint index)
-{
-    return &g_array_index(outcomes, struct outcome, index);
-}
-
 static char *column_key(const struct schema *table, const char *column)
 {
     g_autofree char *folded = g_utf8_casefold(column, -1);

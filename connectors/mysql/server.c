@@ -144,14 +144,6 @@ bool server_table_is_chosen(const struct selection *selection, const char *datab
     return is_for_users(database, name) && selection_has(selection, database, name);
 }
 
-static void clear_table_name(void *data)
-{
-    struct table_name *table = data;
-
-    g_free(table->database);
-    g_free(table->name);
-}
-
 GArray *server_tables(struct client *client, struct error *error)
 {
     g_autoptr(MYSQL_RES) list =
@@ -163,8 +155,7 @@ GArray *server_tables(struct client *client, struct error *error)
     if (list == NULL)
         return NULL;
 
-    GArray *tables = g_array_new(FALSE, FALSE, sizeof(struct table_name));
-    g_array_set_clear_func(tables, clear_table_name);
+    GArray *tables = table_names_new();
     for (MYSQL_ROW row; (row = mysql_fetch_row(list)) != NULL;) {
         if (is_for_users(row[0], row[1]))
             g_array_append_vals(tables, &(struct table_name){g_strdup(row[0]), g_strdup(row[1])},

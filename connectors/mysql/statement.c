@@ -159,7 +159,7 @@ static void clear_table_name(void *data)
     g_free(table->name);
 }
 
-static GArray *new_tables(void)
+GArray *table_names_new(void)
 {
     GArray *tables = g_array_new(FALSE, FALSE, sizeof(struct table_name));
 
@@ -206,7 +206,8 @@ void statement_read(const struct statement_text *text, struct statement *stateme
     g_auto(tokens_t) tokens = {0};
     struct ddl_opening opening;
 
-    *statement = (struct statement){STATEMENT_WRITE, .tables = new_tables(), .calls = new_tables()};
+    *statement = (struct statement){STATEMENT_WRITE, .tables = table_names_new(),
+                                    .calls = table_names_new()};
     tokens_start(&tokens, text);
     ddl_skip_settings(&tokens);
     if (read_transaction_control(&tokens, statement))

@@ -39,6 +39,9 @@ struct table_name {
     char *name;
 };
 
+/* An array of struct table_name that owns their texts. */
+GArray *table_names_new(void);
+
 struct statement {
     enum statement_kind kind;
     char *name; /* a savepoint's, in lower case; or an XA id, spelled the same wherever it stands */
@@ -77,6 +80,11 @@ struct outcome {
      * understood well enough; the table then never counts as merely altered. */
     struct definition *definition;
 };
+
+static inline struct outcome *outcome_at(const GArray *outcomes, guint index)
+{
+    return &g_array_index(outcomes, struct outcome, index);
+}
 
 /* Works out the effects of a STATEMENT_DDL, given the definitions that were in force before it, by
  * schema_identity; NULL stands for a table that exists and whose definition is unknown. Returns an

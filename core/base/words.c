@@ -118,3 +118,8 @@ int words_unknown(const char *noun, const char *word, const GPtrArray *known, st
         return error_hint(error, "there is no %s here", noun);
     return error_hint(error, "did you mean \"%s\"? Known: %s", nearest, all->str);
 }
+
+int words_compare(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    return strcmp(a, b);
+}

@@ -20,3 +20,6 @@ int words_to_duration(const char *text, uint64_t *microseconds, struct error *er
 
 /* Fails with EINVAL because `word` is no known `noun`; the hint has the nearest of `known`. */
 int words_unknown(const char *noun, const char *word, const GPtrArray *known, struct error *error);
+
+/* strcmp, for the keys of a GTree. */
+int words_compare(const void *a, const void *b, void *unused);

@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-static int compare_names(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-    return strcmp(a, b);
-}
-
 struct object *object_new(const struct kind *kind, struct object *parent, const char *name)
 {
     struct object *object = g_rc_box_new0(struct object);
@@ -20,7 +15,7 @@ struct object *object_new(const struct kind *kind, struct object *parent, const 
     object->draft = g_strdup("");
     object->modified = g_get_real_time();
     for (size_t i = 0; kind->children[i] != NULL; i++)
-        object->children[i] = g_tree_new_with_data(compare_names, NULL);
+        object->children[i] = g_tree_new_with_data(words_compare, NULL);
     if (parent == NULL) {
         object->path = g_strdup("");
         return object;

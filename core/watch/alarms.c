@@ -1,6 +1,7 @@
 #include "core/watch/alarms.h"
 
 #include "core/base/store.h"
+#include "core/base/words.h"
 #include "core/tree/draft.h"
 #include "core/tree/root.h"
 #include "core/watch/hook.h"
@@ -29,14 +30,9 @@ static void free_alarm(void *data)
     g_free(alarm);
 }
 
-static int compare_keys(const void *a, const void *b, void *unused G_GNUC_UNUSED)
-{
-    return strcmp(a, b);
-}
-
 static GTree *new_set(void)
 {
-    return g_tree_new_full(compare_keys, NULL, g_free, free_alarm);
+    return g_tree_new_full(words_compare, NULL, g_free, free_alarm);
 }
 
 struct alarms *alarms_new(void)

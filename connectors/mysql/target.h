@@ -178,6 +178,7 @@ struct row_list {
     const char *separator;
     const char *tail;
     size_t most_items;
+    size_t enough_bytes; /* a statement ends with the item that reaches them */
 };
 
 /* Adds as many such statements as the rows need. */

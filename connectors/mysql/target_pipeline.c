@@ -135,7 +135,7 @@ static size_t put_list(struct pipeline *pipeline, const struct bound_table *tabl
 
     g_string_append(sql, list->head);
     list->put_item(table, rows[0], sql);
-    for (; taken < count; taken++) {
+    for (; taken < count && sql->len - pipeline->start < list->enough_bytes; taken++) {
         size_t length = sql->len;
         bytes_put(sql, separator.data, separator.length);
         list->put_item(table, rows[taken], sql);
@@ -154,7 +154,8 @@ int pipeline_add_list(struct pipeline *pipeline, const struct bound_table *table
 {
     for (size_t done = 0; done < count;) {
         done += put_list(pipeline, table, list, rows + done, MIN(count - done, list->most_items));
-        if (pipeline_end_statement(pipeline, table, 0, error) != 0)
+        if (pipeline_end_statement(pipeline, table, 0, error) != 0 ||
+            (pipeline->target->has_seen_warning && pipeline_flush(pipeline, error) != 0))
             return -1;
     }
     return 0;

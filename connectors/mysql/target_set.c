@@ -4,6 +4,7 @@
 #include "core/model/render.h"
 
 enum {
+    INSERT_BYTES = 32 << 10, /* the server takes longer for each row of a larger statement */
     /* The server tries alternatives one by one for each row that it finds. */
     MOST_ALTERNATIVES = 100,
     MOST_LISTED_KEYS = 5000,
@@ -45,10 +46,10 @@ static int run_by_keys(struct pipeline *pipeline, const struct bound_table *tabl
     g_autofree char *head =
         g_strdup_printf("%s FROM %s WHERE %s%s(", action, table->name,
                         listed >= 0 ? table->columns[listed].name : "", listed >= 0 ? " IN " : "");
-    struct row_list list = {head, match_put_row, " OR ", tail, MOST_ALTERNATIVES};
+    struct row_list list = {head, match_put_row, " OR ", tail, MOST_ALTERNATIVES, SIZE_MAX};
 
     if (listed >= 0)
-        list = (struct row_list){head, put_key, ",", tail, MOST_LISTED_KEYS};
+        list = (struct row_list){head, put_key, ",", tail, MOST_LISTED_KEYS, SIZE_MAX};
     if (pipeline_add_list(pipeline, table, &list, rows, count, error) != 0)
         return -1;
     return pipeline_flush(pipeline, error);
@@ -69,7 +70,7 @@ static int insert(struct pipeline *pipeline, const struct bound_table *table, co
                   const struct slice *rows, size_t count, struct error *error)
 {
     g_autofree char *head = g_strconcat("INSERT ", table->name, table->insert_head->str, NULL);
-    struct row_list list = {head, change_put_values, ",", tail, SIZE_MAX};
+    struct row_list list = {head, change_put_values, ",", tail, SIZE_MAX, INSERT_BYTES};
 
     if (pipeline_add_list(pipeline, table, &list, rows, count, error) != 0)
         return -1;

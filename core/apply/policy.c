@@ -191,8 +191,10 @@ static bool is_older(struct policy *policy, const struct change *change, struct 
     int order =
         compare_versions(schema, (size_t)find_version(policy, schema), change_latest(change), row);
 
-    if (order > 0 || change->op == OP_DELETE)
-        return order < 0;
+    if (order > 0)
+        return false;
+    if (change->op == OP_DELETE)
+        return order < 0 || (change->before_is_whole && !follows_from(policy, change, row));
     if (change->op == OP_UPDATE && (order == 0 || (is_in_ring && change->before_is_whole)) &&
         follows_from(policy, change, row))
         return false;

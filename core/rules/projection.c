@@ -127,12 +127,12 @@ static int convert(struct plan *plan, const struct outlet *outlet, struct value 
     return error_hint(error, "make it give text such as '{1,2}'");
 }
 
-/* Replaces the source's row, whose values have been split. */
+/* Replaces the source's row, whose values have been split; or makes the old one that it lacks. */
 static int map_row(struct plan *plan, enum role role, struct slice *row, struct error *error)
 {
     GString **out = role == ROLE_OLD ? &plan->before : &plan->after;
 
-    if (!plan->changes_values)
+    if (!plan->changes_values && row->data != NULL)
         return 0;
     bytes_reset(out, USUAL_ROW);
     for (guint i = 0; i < plan->outlets->len; i++) {
@@ -186,7 +186,7 @@ static int project(struct plan *plan, struct change *change, struct error *error
     if (!was_in) {
         change->before = (struct slice){0};
         change->before_is_whole = false;
-    } else if (change->before.data != NULL || plan->key_reads_other_columns) {
+    } else if (change->before.data != NULL || plan->key_reads_other_columns || !is_in) {
         if (map_row(plan, ROLE_OLD, &change->before, error) != 0)
             return -1;
     }

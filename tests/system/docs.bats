@@ -125,6 +125,24 @@ SQL
     expect_equal orders "$(pg_checksum "$SOURCE" orders)" "$wanted"
 }
 
+@test "ten shards go into one table, and one of them is copied anew" {
+    local n heading='Ten shards into one table'
+    for n in $(seq 10); do
+        db_create "${SOURCE}_$n"
+        pg_sql "${SOURCE}_$n" 'create table orders (id int primary key, total int)' \
+            "insert into orders select generate_series(1, $n), 1"
+    done
+    extract shards docs/shards.md "$heading" 1
+    extract anew docs/shards.md "$heading" 2
+    sed -i "s|postgresql://cdc@shard\$n/shop|$(pg_url "${SOURCE}_")\$n|" "$WORK/shards"
+    follow shards
+    expect_equal rows "$(pg_sql "$TARGET" 'select count(*), sum(shard) from orders')" '55|385'
+
+    pg_sql "$TARGET" 'update orders set total = 0'
+    follow anew
+    expect_equal mended "$(pg_sql "$TARGET" 'select shard, count(*) from orders where total = 1 group by 1')" '3|3'
+}
+
 @test "the manual's JSON examples have the fields of real lines, in their order" {
     pg_sql "$SOURCE" 'alter table orders add total numeric, add notes text' \
         'alter table orders drop address, alter notes set storage external' \

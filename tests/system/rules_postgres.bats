@@ -42,8 +42,8 @@ each_built_in() {
 
     echo 'where = t: n > 0' >>"$APPLIER/config"
     control "$APPLIER" restart
-    db_sql "$SOURCE" 'update t set n = 3'
-    expect_abnormal "$APPLIER" 'needs the old value of n' 'before = full'
+    db_sql "$SOURCE" 'update t set n = 0' 'update t set n = 3'
+    expect_abnormal "$APPLIER" 'did not send all the values' 'before = full'
 
     echo 'before = full' >>"$CHANNEL/config"
     control "$CHANNEL" prepare
@@ -51,6 +51,17 @@ each_built_in() {
     expect_target 'select n from t' 3
     db_sql "$SOURCE" 'update t set n = 0'
     expect_target 'select count(*) from t' 0
+}
+
+@test "a where outside the key needs no old rows, and makes no conflicts" {
+    db_sql "$SOURCE" 'create table t (id int primary key, status text)' \
+        "insert into t select n, case when n % 2 = 0 then 'draft' else 'new' end from generate_series(1, 8) n"
+    replicate "where = public.t: status <> 'draft'"
+    in_one_batch "insert into t values (9, 'new'), (10, 'draft')" "update t set status = 'draft' where id in (1, 2, 9)" \
+        "update t set status = 'paid' where id in (3, 4, 9)" 'delete from t where id in (5, 6, 10)' \
+        "update t set id = id * 10, status = 'moved' where id in (7, 8)"
+    expect_target 'table t order by id' '3|paid 4|paid 9|paid 70|moved 80|moved'
+    expect_equal conflicts "$(<"$APPLIER/conflicts")" ''
 }
 
 @test "the manual's rules do what it says" {

@@ -169,7 +169,8 @@ static const char *pass(struct projection *projection, enum op op, const char *b
         return result == 0 ? DROPPED : error_text();
     assert_ptr_equal(projected.schema, projection->to);
 
-    g_autoptr(GString) out = g_string_new(op_name(projected.op));
+    g_autoptr(GString) out = g_string_new(result == PASSES_TENTATIVELY ? "perhaps " : "");
+    g_string_append(out, op_name(projected.op));
     show_row(projected.before, out);
     show_row(projected.after, out);
     g_strlcpy(text, out->str, sizeof text);
@@ -618,8 +619,10 @@ TEST(absent_values_fail_unless_the_outcome_is_certain)
     g_autoptr(projection_t) set =
         project(ORDERS, "set = t: note = id || note\nset = t: status = iif(total > 5, note, 'x')");
 
-    assert_contains(pass(where, OP_UPDATE, NULL, "1|new|1|a"), "needs the old value of status");
-    assert_contains(pass(where, OP_DELETE, "1|?|?|?", NULL), "before = full");
+    assert_string_equal(pass(where, OP_UPDATE, NULL, "1|new|1|a"), "perhaps update 1|new|1|a");
+    assert_string_equal(pass(where, OP_UPDATE, NULL, "1|draft|1|a"), "perhaps delete 1|?|?|?");
+    assert_string_equal(pass(where, OP_DELETE, "1|?|?|?", NULL), "perhaps delete 1|?|?|?");
+    assert_contains(pass(where, OP_UPDATE, NULL, "1|?|1|a"), "before = full");
     assert_string_equal(pass(where, OP_DELETE, "100|?|?|?", NULL), DROPPED);
 
     assert_string_equal(pass(by_key, OP_UPDATE, NULL, "1|a|1|?"), "update 1|a|1|?");
@@ -631,6 +634,30 @@ TEST(absent_values_fail_unless_the_outcome_is_certain)
     assert_contains(pass(set, OP_UPDATE, NULL, "1|a|6|?"), "unchanged value of note");
     assert_contains(pass(set, OP_UPDATE, "2|?|?|?", "1|a|1|?"), "unchanged value of note");
     assert_string_equal(pass(set, OP_DELETE, "1|?|?|?", NULL), "delete 1|?|?|?");
+}
+
+TEST(a_tag_is_the_last_column_and_leads_the_key)
+{
+    g_autoptr(projection_t) keyed =
+        project(ORDERS, "tag = shard: 3\nomit = t.note\nwhere = t: total > 1");
+    g_autoptr(projection_t) keyless = project("n integer", "tag = shard: 007");
+    g_autoptr(projection_t) quoted = project("n integer", "tag = shard: '3'");
+
+    assert_int_equal(schema_column(keyed->to, keyed->tag_column)->type, TYPE_INTEGER);
+    assert_int_equal(schema_column(keyed->to, keyed->tag_column)->key_rank, 1);
+    assert_int_equal(schema_column(keyed->to, 0)->key_rank, 2);
+    assert_string_equal(pass(keyed, OP_UPDATE, "1|a|1|b", "1|a|2|b"), "insert 1|a|2|3");
+    assert_string_equal(pass(keyed, OP_DELETE, "1|a|2|b", NULL), "delete 1|a|2|3");
+    assert_false(keyless->to->has_key);
+    assert_string_equal(insert(keyless, "1"), "1|007");
+    assert_int_equal(schema_column(keyless->to, 1)->type, TYPE_TEXT);
+    assert_int_equal(schema_column(quoted->to, 1)->type, TYPE_TEXT);
+
+    assert_null(try_on("like", open_table(ORDERS), "tag = 3"));
+    assert_contains(error_text(), "`shard: 3`");
+    assert_null(try_on("like", open_table(ORDERS), "tag = a: 1, b: 2"));
+    assert_null(try_on("like", open_table(ORDERS), "tag = note: 3"));
+    assert_contains(error_text(), "has a column of that name");
 }
 
 TEST(old_keys_are_mapped_too)
@@ -733,6 +760,7 @@ int main(void)
         cmocka_unit_test(the_clock_is_read_for_each_row),
         cmocka_unit_test(updates_cross_the_boundary_of_where),
         cmocka_unit_test(absent_values_fail_unless_the_outcome_is_certain),
+        cmocka_unit_test(a_tag_is_the_last_column_and_leads_the_key),
         cmocka_unit_test(old_keys_are_mapped_too),
         cmocka_unit_test(decimals_compare_and_round_as_integers_do),
         cmocka_unit_test(any_rule_works_or_fails_with_a_hint),

@@ -1,6 +1,7 @@
 #include "core/apply/applier.h"
 
 #include "core/apply/check.h"
+#include "core/apply/conflicts_file.h"
 #include "core/apply/dispatch.h"
 #include "core/apply/orders.h"
 #include "core/apply/progress.h"
@@ -55,6 +56,7 @@ static const struct file_kind files[] = {
     ERROR_FILE,
     {"precheck", .show = check_show},
     {"position", .show = progress_show_position},
+    CONFLICTS_FILE,
     VERIFY_FILE,
     {0},
 };

@@ -151,5 +151,7 @@ int main(int argc, char **argv)
     free(options.config_directory);
     g_free(options.paths[0]);
     g_free(options.paths[1]);
+    if (task_any_stray_is_running())
+        _exit(status);
     return status;
 }

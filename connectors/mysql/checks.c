@@ -171,7 +171,7 @@ static void note_cascades(const struct checks *checks, struct dictionary *dictio
 {
     g_autoptr(schema_ref_t) schema = schema_new(MYSQL_DIALECT, table->database, table->name);
 
-    dictionary_add_cascades(dictionary, schema);
+    dictionary_add_cascades(dictionary, schema, true);
     for (guint i = 0; i < schema->cascades->len; i++) {
         const struct cascade *cascade = schema_cascade(schema, i);
         const struct cascade_end *parent = &cascade->parent;

@@ -216,7 +216,7 @@ static MYSQL *try_to_connect(struct task *task, const struct server_url *url, en
 
     g_atomic_rc_box_acquire(attempt);
     g_autoptr(GThread) thread =
-        attempt->done >= 0 ? g_thread_try_new("connect", run_attempt, attempt, NULL) : NULL;
+        attempt->done >= 0 ? task_start_stray("connect", run_attempt, attempt) : NULL;
     if (thread == NULL) {
         release_attempt(attempt);
         task_fail_as_exhausted(error);

@@ -295,7 +295,7 @@ static void add_cascade(const struct dictionary *dictionary, struct reference re
                                          has_text(child, key->columns)});
 }
 
-void dictionary_add_cascades(struct dictionary *dictionary, struct schema *schema)
+void dictionary_add_cascades(struct dictionary *dictionary, struct schema *schema, bool checks_keys)
 {
     const struct known_table *own = dictionary_get(dictionary, schema->namespace, schema->name);
     g_autoptr(GPtrArray) reached = g_ptr_array_new_with_free_func(g_free);
@@ -303,10 +303,14 @@ void dictionary_add_cascades(struct dictionary *dictionary, struct schema *schem
     g_autoptr(GHashTable) added = g_hash_table_new(NULL, NULL);
 
     for (guint i = 0; own != NULL && i < own->definition->foreign_keys->len; i++) {
-        if (acts(key_at(own->definition, i)))
-            add_cascade(dictionary, (struct reference){own->definition, key_at(own->definition, i)},
-                        added, schema);
+        const struct foreign_key *key = key_at(own->definition, i);
+        bool is_own_parent = strcmp(key->parent_database, schema->namespace) == 0 &&
+                             strcmp(key->parent_name, schema->name) == 0;
+        if (acts(key) && (checks_keys || !is_own_parent))
+            add_cascade(dictionary, (struct reference){own->definition, key}, added, schema);
     }
+    if (!checks_keys)
+        return;
     g_ptr_array_add(reached, schema_identity(schema->namespace, schema->name));
     for (guint i = 0; i < reached->len; i++) {
         GArray *references = g_hash_table_lookup(children_of_all(dictionary), reached->pdata[i]);

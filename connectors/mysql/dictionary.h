@@ -50,5 +50,7 @@ GList *dictionary_ancestors(struct dictionary *dictionary);
 /* Whether a change to the table can cascade into a chosen one. */
 bool dictionary_cascades_from(struct dictionary *dictionary, const char *database,
                               const char *name);
-/* Adds its cascades to a schema that is not yet sealed. */
-void dictionary_add_cascades(struct dictionary *dictionary, struct schema *schema);
+/* Adds its cascades to a schema that is not yet sealed. For rows that were written without foreign
+ * key checks, only those that reach it from other tables. */
+void dictionary_add_cascades(struct dictionary *dictionary, struct schema *schema,
+                             bool checks_keys);

@@ -72,7 +72,7 @@ static void record(struct table_register *tables, const char *identity)
     g_autofree char *memo = g_strconcat(
         known->since.epoch > 0 ? coordinates_format(&known->since, since) : "", "\n", saved, NULL);
     g_autoptr(schema_ref_t) schema = fields_to_schema(table->database, table->name, table->fields);
-    dictionary_add_cascades(&tables->dictionary, schema);
+    dictionary_add_cascades(&tables->dictionary, schema, true);
     catalog_put(tables->output.catalog, identity,
                 &(struct catalog_entry){schema_seal(schema), memo,
                                         register_captures(tables, table->database, table->name)});
@@ -140,7 +140,7 @@ int register_gap_below(struct table_register *tables, const char *database, cons
 {
     g_autoptr(schema_ref_t) schema = schema_new(MYSQL_DIALECT, database, name);
 
-    dictionary_add_cascades(&tables->dictionary, schema);
+    dictionary_add_cascades(&tables->dictionary, schema, true);
     for (guint i = 0; i < schema->cascades->len; i++) {
         const struct cascade_end *child = &schema_cascade(schema, i)->child;
         if (!cascade_end_is(child, database, name) &&

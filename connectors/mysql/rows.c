@@ -133,8 +133,7 @@ static int describe(struct row_decoder *decoder, struct mapped_table *table, str
     for (size_t i = 0; i < G_N_ELEMENTS(table->schemas); i++) {
         struct schema *schema =
             fields_to_schema(table->database, table->name, table->layout->fields);
-        if (i == 0)
-            dictionary_add_cascades(dictionary, schema);
+        dictionary_add_cascades(dictionary, schema, i == 0);
         table->schemas[i] = schema_seal(schema);
     }
     return 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "connectors/mysql/definition.h"
+#include "connectors/mysql/grants.h"
 #include "core/engine/target.h"
 
 extern const struct target_ops mysql_target_ops;
@@ -71,12 +72,6 @@ static inline int conflict_of(struct error *error)
     error->class = ERROR_CONFLICT;
     return -1;
 }
-
-/* target_grants.c */
-/* Fails with EACCES and the GRANT statement, unless the account has all of `privileges`, as in
- * "SELECT, INSERT", on the table. */
-int grants_require(struct client *client, const char *database, const char *name,
-                   const char *privileges, struct error *error);
 
 /* target_durable.c */
 /* Outside a transaction: returns once a power failure could not undo any commit so far. */

@@ -320,7 +320,7 @@ void link_close(struct link *link)
     /* PQcancel blocks if the server hangs, so it gets a thread of its own. */
     bool is_busy = PQtransactionStatus(link->connection) == PQTRANS_ACTIVE && !link->is_streaming;
     PGcancel *cancel = is_busy ? PQgetCancel(link->connection) : NULL;
-    GThread *thread = cancel != NULL ? g_thread_try_new("cancel", send_cancel, cancel, NULL) : NULL;
+    GThread *thread = cancel != NULL ? task_start_stray("cancel", send_cancel, cancel) : NULL;
     if (thread != NULL)
         g_thread_unref(thread);
     else

@@ -32,6 +32,41 @@ bool task_any_is_running(void)
     return tasks_running > 0;
 }
 
+struct stray {
+    GThreadFunc run;
+    void *data;
+};
+
+static int strays_running;
+
+static void *run_stray(void *data)
+{
+    g_autofree struct stray *stray = data;
+
+    stray->run(stray->data);
+    g_atomic_int_add(&strays_running, -1);
+    return NULL;
+}
+
+GThread *task_start_stray(const char *name, GThreadFunc run, void *data)
+{
+    struct stray *stray = g_memdup2(&(struct stray){run, data}, sizeof *stray);
+
+    g_atomic_int_inc(&strays_running);
+
+    GThread *thread = g_thread_try_new(name, run_stray, stray, NULL);
+    if (thread == NULL) {
+        g_atomic_int_add(&strays_running, -1);
+        g_free(stray);
+    }
+    return thread;
+}
+
+bool task_any_stray_is_running(void)
+{
+    return g_atomic_int_get(&strays_running) > 0;
+}
+
 /* Calls at one priority run in the order of their posting, so the end comes last. */
 static void post(GSourceFunc call, struct task *task)
 {

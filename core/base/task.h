@@ -21,6 +21,12 @@ struct task *task_start(const struct task_calls *calls, void *data);
 /* Whether a task has yet to end. */
 bool task_any_is_running(void);
 
+/* A thread for a library call that cannot be cancelled, which its task may leave behind. NULL if
+ * none can be had. The caller joins or unrefs it. */
+GThread *task_start_stray(const char *name, GThreadFunc run, void *data);
+/* While one runs, the libraries must not be cleaned up, as exit() does. */
+bool task_any_stray_is_running(void);
+
 /* Makes the present wait and all later ones fail with ECANCELED. */
 void task_cancel(struct task *task);
 bool task_is_cancelled(const struct task *task);

@@ -46,6 +46,7 @@ binlog_end() {
 }
 
 # reset_binlog [NUMBER]
+# shellcheck disable=SC2120
 reset_binlog() {
     local what='binary logs and gtids'
     if is_mariadb || is_mysql_8_0; then what=master; fi
@@ -74,11 +75,12 @@ _try_to_purge() {
 
 # follow_server REPLICA PRIMARY: makes one server the other's replica, by GTID.
 follow_server() {
-    local options="X_host = '127.0.0.1', X_port = $(my_port "$2"), X_user = 'root', X_password = '$(my_password "$2")'"
+    local login
+    login="X_host = '127.0.0.1', X_port = $(my_port "$2"), X_user = 'root', X_password = '$(my_password "$2")'"
     if is_mariadb; then
-        my_sql "$1" "change master to ${options//X_/master_}, master_use_gtid = current_pos" 'start replica'
+        my_sql "$1" "change master to ${login//X_/master_}, master_use_gtid = current_pos" 'start replica'
     else
-        my_sql "$1" "change replication source to ${options//X_/source_}, source_auto_position = 1,
+        my_sql "$1" "change replication source to ${login//X_/source_}, source_auto_position = 1,
             get_source_public_key = 1" 'start replica'
     fi
 }

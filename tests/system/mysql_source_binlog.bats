@@ -143,7 +143,8 @@ damage() {
 }
 
 @test "an idle channel keeps its connections, costs nothing, and moves on with other tables' changes" {
-    local connections cpu list="select group_concat(id order by id) from information_schema.processlist
+    local connections cpu list
+    list="select group_concat(id order by id) from information_schema.processlist
         where id <> connection_id() and id > $(sql 'select connection_id()')"
     create_tables t other
     set_global wait_timeout 2

@@ -23,7 +23,8 @@ reach() {
 promptly() {
     local start
     start=$(now_ms)
-    "$@" && (($(now_ms) - start < 5000)) || fail "too slow: $*"
+    "$@" || return 1
+    (($(now_ms) - start < 5000)) || fail "too slow: $*"
 }
 
 @test "a wrong password is named as that, and never shown" {

@@ -14,6 +14,7 @@ load() {
     {
         echo 'function thread_init() connection = sysbench.sql.driver():connect() end'
         echo 'function event() local n = sysbench.tid'
+        # shellcheck disable=SC2016
         printf 'connection:query((string.gsub("%s", "$n", n)))\n' begin "${@:3}" commit
         echo end
     } >"$SANDBOX/$1.lua"
@@ -73,6 +74,7 @@ copies_under_load() {
     create_keyless t
     sql "set global rpl_semi_sync_${role}_wait_point = after_sync, global rpl_semi_sync_${role}_timeout = 5000"
     set_global "rpl_semi_sync_${role}_enabled" 1
+    # shellcheck disable=SC2016
     start_shell inserting 'my_sql "$1" "insert into t values (1)"' "$SOURCE"
     wait_until 60 prints 1 sql "$waiting"
     start_channel c

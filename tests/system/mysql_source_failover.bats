@@ -15,8 +15,8 @@ setup() {
     SPARE=spare/$SCHEMA
     my_sql spare 'stop replica' 'reset replica all' "$(by_flavour 'do 0' "set global gtid_slave_pos = ''")"
     db_create "$SPARE"
-    SOURCE=$SPARE reset_binlog
-    reset_binlog
+    SOURCE=$SPARE reset_binlog 1
+    reset_binlog 1
     follow_server spare source
     # The two binlogs' numbers and offsets differ.
     my_sql spare 'flush local binary logs'

@@ -136,6 +136,7 @@ expect_tables() {
 }
 
 @test "odd names stay data" {
+    # shellcheck disable=SC2016
     local table='`a``b'\''c\ d.é%s`'
     sql "create table $table (\`i\`\`d\` int primary key, \`'\` int)" "insert into $table values (1, 1)" \
         'create table T (id int primary key)' 'create table t (id int primary key)'

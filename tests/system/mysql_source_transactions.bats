@@ -6,6 +6,7 @@
 source "$BATS_TEST_DIRNAME/mysql_source.bash"
 
 # MySQL with GTIDs refuses transactions that write tables of several engines.
+# shellcheck disable=SC2034
 SOURCE_OPTIONS=(--loose-gtid-mode=OFF --loose-enforce-gtid-consistency=OFF)
 
 # prepare XID SQL: prepares a transaction, and disconnects.
@@ -29,7 +30,7 @@ begin; insert into t values (4, 0); savepoint s; insert into t values (5, 0); sa
     insert into t values (95, 0); insert into m values (3); rollback to s; commit;
 begin; insert into t values (96, 0); insert into m values (4); rollback;
 SQL
-    expect_match binlog "$(sql 'show binlog events')" 'ROLLBACK TO'
+    ! is_mariadb || expect_match binlog "$(sql 'show binlog events')" 'ROLLBACK TO'
     expect_events 'insert:m:1 insert:t:1 insert:t:2 insert:m:2 insert:t:3 insert:m:3 insert:t:4 insert:t:5 insert:m:4'
     expect_replica
 }

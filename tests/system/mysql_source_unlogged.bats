@@ -6,6 +6,7 @@
 source "$BATS_TEST_DIRNAME/mysql_source.bash"
 
 # MySQL with GTIDs refuses transactions that write tables of several engines.
+# shellcheck disable=SC2034
 SOURCE_OPTIONS=(--loose-gtid-mode=OFF --loose-enforce-gtid-consistency=OFF
     --log-bin-trust-function-creators=1 --secure-file-priv=)
 

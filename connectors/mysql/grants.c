@@ -1,6 +1,7 @@
 /* What the account may do with a table. Only SHOW GRANTS counts its roles on every server. */
 #include "connectors/mysql/grants.h"
-#include "connectors/mysql/target.h"
+
+#include "connectors/mysql/field.h"
 
 #include <mysqld_error.h>
 
@@ -154,5 +155,6 @@ int grants_require(struct client *client, const char *database, const char *name
     error_set(error, EACCES, "the account lacks %s on %s.%s on the target", lacking->str, database,
               name);
     error_hint(error, "GRANT %s ON %s.* TO %s;", lacking->str, quoted->str, client->account);
-    return conflict_of(error);
+    error->class = ERROR_CONFLICT;
+    return -1;
 }

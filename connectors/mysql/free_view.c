@@ -76,7 +76,7 @@ static void note_lull(void *data, MYSQL *mysql G_GNUC_UNUSED, MYSQL_RES *found)
  * logged. */
 static int try_mysql(struct view *view, bool has_gtids, struct error *error)
 {
-    struct lull lull = {.ends = {{view->place.epoch}, {view->place.epoch}}};
+    struct lull lull = {.ends = {view->place, view->place}};
     const char *status = server_status_sql(view->reader);
     g_autofree char *sql = g_strdup_printf(
         "%s; %s SELECT length(@@global.gtid_owned); " VIEW_BEGIN_SQL "; %s; %s", status,

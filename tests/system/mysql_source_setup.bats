@@ -88,7 +88,8 @@ expect_tables() {
     expect_replica seen writable
 
     sql "revoke select on seen from $ACCOUNT"
-    sql 'alter table seen modify v smallint'
+    sql 'alter table seen modify v varchar(9)'
+    expect_events gap:seen
     expect_abnormal "$APPLIER" seen 'GRANT SELECT'
     expect_rows "$TARGET" 'select * from seen' '1|1'
 }

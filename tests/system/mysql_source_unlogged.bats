@@ -59,14 +59,16 @@ stops_at() {
 }
 
 @test "a statement that may reach captured tables by a trigger, a view or a function stops it" {
-    local statement events=''
+    local statement events='' creation=()
+    # MySQL refuses it.
+    ! is_mariadb || creation=('create table other3 as select bump() as n')
     replicate_some
     sql 'create trigger copy after insert on other for each row insert into t values (new.id, 0)' \
         'create view other_view as select * from t' 'create table other2 (id int)'
     printf '%s\n' 'delimiter //' \
         'create function bump() returns int begin update t set v = v + 1; return 1; end //' | sql
     for statement in 'insert into other values (1, 0)' 'update other_view set v = 5' 'do bump()' \
-        'insert into other2 values (bump())' 'create table other3 as select bump() as n'; do
+        'insert into other2 values (bump())' "${creation[@]}"; do
         sql 'set binlog_format = statement' "$statement"
         expect_stop "$events" 'a trigger, a view or a function'
         control "$CHANNEL" skip-gap

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: CDCFS_BUILD=DIR tests/run.sh [NAME...]
 # Runs the unit and system tests, JOBS files at a time. A NAME selects the files whose path has it.
-# A file with a line `# engines: A B` runs once for each, as PATH@A and PATH@B.
+# A file with a line `# engines: A B` runs once for each, as PATH@A and PATH@B; under the
+# sanitizers, only for the first.
 # TEST_TIMEOUT and FILE_TIMEOUT, in seconds, bound one system test and one file.
 set -euo pipefail
 shopt -s nullglob
@@ -24,6 +25,7 @@ every_run() {
     for file in tests/unit/test_*.c tests/system/*.bats; do
         read -ra pairs <<<"$(sed -n 's/^# engines: //p' "$file")"
         ((${#pairs[@]})) || echo "$file"
+        [[ ! ${CDCFS_SANITIZED:-} ]] || pairs=("${pairs[@]:0:1}")
         printf '%s\n' "${pairs[@]/#/$file@}"
     done
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "connectors/mysql/definition.h"
+#include "connectors/mysql/grants.h"
 #include "core/engine/target.h"
 
 extern const struct target_ops mysql_target_ops;
@@ -66,12 +67,6 @@ static inline struct bound_table *bound_table(struct target_table *table)
 {
     return (struct bound_table *)table;
 }
-
-/* target_grants.c */
-/* Fails with EACCES and the GRANT statement, unless the account has all of `privileges`, as in
- * "SELECT, INSERT", on the table. */
-int grants_require(struct client *client, const char *database, const char *name,
-                   const char *privileges, struct error *error);
 
 /* target_durable.c */
 /* Outside a transaction: returns once a power failure could not undo any commit so far. */

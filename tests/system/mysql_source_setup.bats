@@ -88,7 +88,8 @@ expect_tables() {
     expect_replica seen writable
 
     sql "revoke select on seen from $ACCOUNT"
-    sql 'alter table seen modify v smallint'
+    sql 'alter table seen modify v varchar(9)'
+    expect_events gap:seen
     expect_abnormal "$APPLIER" seen 'GRANT SELECT'
     expect_rows "$TARGET" 'select * from seen' '1|1'
 }
@@ -136,6 +137,7 @@ expect_tables() {
 }
 
 @test "odd names stay data" {
+    # shellcheck disable=SC2016
     local table='`a``b'\''c\ d.é%s`'
     sql "create table $table (\`i\`\`d\` int primary key, \`'\` int)" "insert into $table values (1, 1)" \
         'create table T (id int primary key)' 'create table t (id int primary key)'

@@ -1,6 +1,7 @@
 /* What the account may do with a table. Only SHOW GRANTS counts its roles on every server. */
 #include "connectors/mysql/grants.h"
-#include "connectors/mysql/target.h"
+
+#include "connectors/mysql/field.h"
 
 #include <mysqld_error.h>
 

@@ -1,6 +1,7 @@
 #include "connectors/mysql/connector.h"
 
 #include "connectors/mysql/client.h"
+#include "connectors/mysql/counter.h"
 #include "connectors/mysql/estimate.h"
 #include "connectors/mysql/field.h"
 #include "connectors/mysql/place.h"
@@ -59,6 +60,7 @@ const struct connector mysql_connector = {
     .test = test,
     .sole_namespace = client_database,
     .target = &mysql_target_ops,
+    .counters = &server_counter_ops,
     .measure_column = field_measure_column,
     .is_position = is_position,
     .compare_positions = compare_positions,

@@ -1,3 +1,4 @@
+/* Row counts from the planner's and the statistics' figures. No table is locked. */
 #pragma once
 
 #include "core/engine/connector.h"

@@ -1,5 +1,6 @@
 #include "connectors/postgres/postgres.h"
 
+#include "connectors/postgres/counter.h"
 #include "connectors/postgres/estimate.h"
 #include "connectors/postgres/link.h"
 #include "connectors/postgres/measure.h"
@@ -43,4 +44,5 @@ const struct connector postgres_connector = {
     .source = &postgres_source_ops,
     .snapshot = &postgres_snapshot_ops,
     .target = &postgres_target_ops,
+    .counters = &postgres_counter_ops,
 };

@@ -1,5 +1,6 @@
 #include "connectors/sqlite/sqlite.h"
 
+#include "connectors/sqlite/counter.h"
 #include "connectors/sqlite/target.h"
 
 #include <unistd.h>
@@ -48,4 +49,5 @@ const struct connector sqlite_connector = {
     .test = test,
     .sole_namespace = sole_namespace,
     .target = &lite_target_ops,
+    .counters = &lite_counter_ops,
 };

@@ -2,10 +2,13 @@
 
 #include "core/apply/check.h"
 #include "core/apply/conflicts_file.h"
+#include "core/apply/cutover.h"
 #include "core/apply/dispatch.h"
 #include "core/apply/orders.h"
 #include "core/apply/progress.h"
 #include "core/apply/standing.h"
+#include "core/apply/stray.h"
+#include "core/apply/until.h"
 #include "core/apply/verify_verb.h"
 #include "core/model/selection.h"
 #include "core/rules/projection.h"
@@ -33,20 +36,31 @@ struct object *applier_active_channel(struct object *object)
 
 static const char *state(struct object *object)
 {
-    const char *general = supervisor_state(object);
+    const char *general = cutover_is_done(object) ? "cut-over" : supervisor_state(object);
 
     return general != NULL ? general : applier_of(object)->report.is_copying ? "copying" : "normal";
+}
+
+static void start(struct object *object, struct request *request)
+{
+    if (cutover_is_done(object))
+        cutover_refuse_as_stopped(object, request);
+    else
+        supervisor_start(object, request);
 }
 
 static void raise_alarms(struct object *object)
 {
     alarm_on_delay(object, applier_delay(object));
+    stray_raise_alarm(object);
 }
 
 static void tick(struct object *object)
 {
     progress_measure(object);
     standing_save(object);
+    until_watch(object);
+    stray_watch(object);
 }
 
 static const struct file_kind files[] = {
@@ -81,13 +95,14 @@ static const struct config_key keys[] = {
 
 static const struct verb verbs[] = {
     {"check", check_verb, .states = "not-started copying normal abnormal stopped"},
-    {"start", supervisor_start, .states = "not-started abnormal stopped"},
+    {"start", start, .states = "not-started abnormal stopped"},
     {"stop", supervisor_stop, .states = "copying normal abnormal"},
-    {"restart", supervisor_restart, "copying normal abnormal stopped", orders_restart_at},
+    {"restart", supervisor_restart, "copying normal abnormal stopped cut-over", orders_restart_at},
     {"skip", NULL, "abnormal", orders_skip},
     {"copy", NULL, "copying normal abnormal", orders_copy},
     {"verify", NULL, "copying normal abnormal stopped cut-over", verify_verb},
     {"sync", applier_sync, .states = "copying normal"},
+    {"cutover", cutover_verb, .states = "copying normal"},
     {0},
 };
 
@@ -96,6 +111,10 @@ static const struct gauge gauges[] = {
     {"backlog_events", "Events in the log after that transaction."},
     {"delay_seconds", "Age of the oldest transaction that is not applied."},
     {"rows_per_second", "Rows written to the target in the last second."},
+    {"tables_to_copy", "Tables that the copy under way has yet to finish."},
+    {"rows_copied", "Rows that the copy under way has read."},
+    {"rows_expected", "Rows that it will read in all, by the source's statistics."},
+    {"copy_seconds_left", "Time that it will still take, at its rate so far."},
     {0},
 };
 
@@ -109,6 +128,7 @@ const struct kind applier_kind = {
     .runner = &applier_runner,
     .state = state,
     .status = progress_show_status,
+    .check_config = seek_check_until,
     .open = standing_open,
     .free = standing_free,
     .raise_alarms = raise_alarms,

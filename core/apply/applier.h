@@ -4,6 +4,7 @@
 #include "core/tree/object.h"
 
 struct apply_job;
+struct schema;
 
 /* The channel that its draft names. */
 struct object *applier_drafted_channel(struct object *applier, struct error *error);
@@ -13,6 +14,8 @@ struct object *applier_active_channel(struct object *applier);
 /* A job for a task beside the applier's own, from the drafts or the active configs. */
 struct apply_job *applier_new_job(struct object *applier, bool from_drafts, struct error *error);
 
+/* Whether a verb's argument names the table. */
+bool applier_table_is_named(const struct schema *schema, const char *name);
 /* The schemas that an applier's config chooses, or the one of them that a verb names as `table` or
  * `schema.table`, unless `name` is NULL. The caller frees the array. */
 GPtrArray *applier_tables_named(const struct config *config, const GPtrArray *schemas,

@@ -1,9 +1,12 @@
 #include "core/apply/dispatch.h"
 
 #include "core/apply/applier.h"
+#include "core/apply/cutover.h"
 #include "core/apply/orders.h"
+#include "core/apply/progress.h"
 #include "core/apply/ring.h"
 #include "core/apply/standing.h"
+#include "core/apply/until.h"
 #include "core/channel/channel.h"
 #include "core/tree/kinds.h"
 
@@ -44,7 +47,10 @@ static struct apply_job *job_for(struct object *object, const struct plan *plan,
     job->is_in_ring = is_in_ring || applier_of(object)->is_in_ring;
     job->tables = g_ptr_array_ref(channel_of(channel)->tables);
     job->wanted_ticket = applier_of(object)->sync_ticket;
-    return job;
+    if (until_give(object, channel, job, error) == 0)
+        return job;
+    apply_job_unref(job);
+    return NULL;
 }
 
 struct apply_job *applier_new_job(struct object *applier, bool from_drafts, struct error *error)
@@ -81,9 +87,15 @@ static void progressed(struct object *object, void *data)
     g_mutex_unlock(&job->lock);
     if (!report.is_ready)
         return;
+    report.is_copying &= !report.is_at_until || report.tables_to_copy > 0;
 
     bool is_milestone = applier->report.is_copying != report.is_copying ||
                         applier->is_in_ring != report.is_in_ring || !supervisor_is_ready(object);
+    if (!supervisor_is_ready(object) && supervisor_is_running(object)) {
+        until_take_up(object, job);
+        cutover_forget(object);
+    }
+    progress_note_report(object, &report);
     applier->log_id = log_id(job->log);
     applier->report = report;
     applier->is_in_ring = report.is_in_ring;
@@ -97,6 +109,7 @@ static void progressed(struct object *object, void *data)
     supervisor_satisfy(object, report.synced_ticket, NULL);
     if (report.wants_channel_sync && applier_active_channel(object) != NULL)
         channel_refresh(applier_active_channel(object));
+    until_watch(object);
 }
 
 const struct runner applier_runner = {"target",   new_job,         apply_job_run,
@@ -142,37 +155,54 @@ uint64_t appliers_needed_trx(struct object *channel)
     return needed;
 }
 
-static void sync_with_log(struct object *object, struct request *request, const struct error *error)
+uint64_t applier_issue_ticket(struct object *applier)
 {
-    struct apply_job *job = supervisor_job(object);
+    struct apply_job *job = supervisor_job(applier);
+    uint64_t ticket = ++applier_of(applier)->sync_ticket;
+
+    if (job != NULL) {
+        g_mutex_lock(&job->lock);
+        job->wanted_ticket = ticket;
+        g_mutex_unlock(&job->lock);
+    }
+    supervisor_wake(applier);
+    return ticket;
+}
+
+static bool rests_at_until(const struct object *applier)
+{
+    return applier_of(applier)->is_at_until && !supervisor_should_run(applier) &&
+           !cutover_is_done(applier);
+}
+
+static void sync_with_log(struct object *applier, struct request *request,
+                          const struct error *error)
+{
+    struct error later;
 
     if (error != NULL) {
         request_finish(request, error);
-        return;
+    } else if (rests_at_until(applier)) {
+        request_finish(request, until_check_synced(applier, &later) == 0 ? NULL : &later);
+    } else {
+        request->ticket = applier_issue_ticket(applier);
+        supervisor_await(applier, request);
     }
-    request->ticket = ++applier_of(object)->sync_ticket;
-    if (job != NULL) {
-        g_mutex_lock(&job->lock);
-        job->wanted_ticket = request->ticket;
-        g_mutex_unlock(&job->lock);
-    }
-    if (supervisor_await(object, request))
-        supervisor_wake(object);
 }
 
-void applier_sync(struct object *object, struct request *request)
+void applier_sync(struct object *applier, struct request *request)
 {
     struct error error;
 
-    if (!supervisor_should_run(object) || object->active == NULL) {
-        supervisor_refuse_as_stopped(object, request);
+    if (applier->active == NULL || (!supervisor_should_run(applier) && !rests_at_until(applier))) {
+        cutover_refuse_as_stopped(applier, request);
         return;
     }
 
     struct object *channel =
-        object_find(object, &channel_kind, config_text(object->active, "channel"), &error);
+        object_find(applier, &channel_kind, config_text(applier->active, "channel"), &error);
     if (channel != NULL)
-        channel_sync(channel, object_then(object, request, sync_with_log));
+        channel_sync(channel, object_then(applier, request, sync_with_log));
     else
         request_finish(request, &error);
 }

@@ -1,5 +1,10 @@
 /* A graph is a set of appliers. Its verbs go to all of them at once. */
 #include "core/apply/applier.h"
+#include "core/apply/cutover.h"
+#include "core/apply/drawing.h"
+#include "core/apply/progress.h"
+#include "core/channel/channel.h"
+#include "core/model/selection.h"
 #include "core/tree/files.h"
 #include "core/tree/kinds.h"
 #include "core/tree/supervisor.h"
@@ -37,10 +42,11 @@ static void on_part_done(void *data, const struct error *error)
     count_down(part->broadcast);
 }
 
-static void broadcast(struct object *graph, struct request *request,
-                      void (*run)(struct object *applier, struct request *request))
+typedef void applier_verb(struct object *applier, const char *line, struct request *request);
+
+static void broadcast(const GPtrArray *appliers, applier_verb *run, const char *line,
+                      struct request *request)
 {
-    g_autoptr(GPtrArray) appliers = object_descendants(graph, &applier_kind);
     struct broadcast *all = g_new0(struct broadcast, 1);
 
     all->request = request;
@@ -48,9 +54,53 @@ static void broadcast(struct object *graph, struct request *request,
     for (guint i = 0; i < appliers->len; i++) {
         struct object *applier = appliers->pdata[i];
         struct part part = {all, g_strdup(applier->name)};
-        run(applier, request_step(request, on_part_done, g_memdup2(&part, sizeof part)));
+        run(applier, line, request_step(request, on_part_done, g_memdup2(&part, sizeof part)));
     }
     count_down(all);
+}
+
+static bool has_table(struct object *applier, const char *table)
+{
+    const struct object *channel = applier_active_channel(applier);
+
+    if (channel == NULL)
+        return false;
+
+    g_autoptr(selection_t) selection = selection_new(applier->active);
+    const GPtrArray *schemas = channel_of(channel)->tables;
+    for (guint i = 0; i < schemas->len; i++) {
+        const struct schema *schema = schemas->pdata[i];
+        if (applier_table_is_named(schema, table) &&
+            selection_has(selection, schema->namespace, schema->name))
+            return true;
+    }
+    return false;
+}
+
+/* Leaves out those that are cut over, and those that lack the table, if one is named. Where that
+ * would be all, all get the verb, to refuse it. */
+static GPtrArray *concerned(struct object *graph, const char *table)
+{
+    GPtrArray *appliers = object_descendants(graph, &applier_kind);
+
+    for (guint i = appliers->len; i-- > 0;) {
+        struct object *applier = appliers->pdata[i];
+        if (cutover_is_done(applier) || (table != NULL && !has_table(applier, table)))
+            g_ptr_array_remove_index(appliers, i);
+    }
+    if (appliers->len > 0)
+        return appliers;
+    g_ptr_array_unref(appliers);
+    return object_descendants(graph, &applier_kind);
+}
+
+static void pass_on(struct object *graph, const char *verb, const char *table,
+                    struct request *request)
+{
+    g_autoptr(GPtrArray) appliers = concerned(graph, table);
+    g_autofree char *line = g_strjoin(" ", verb, table, NULL);
+
+    broadcast(appliers, control_run, line, request);
 }
 
 static void start_after_channel(struct object *applier, struct request *request,
@@ -68,36 +118,30 @@ static void start_after_channel(struct object *applier, struct request *request,
 }
 
 /* A channel that should be running already is left alone, and so is its draft. */
-static void start_with_channel(struct object *applier, struct request *request)
+static void start_with_channel(struct object *applier, const char *line, struct request *request)
 {
     struct error reported_by_start;
     struct object *channel = applier_drafted_channel(applier, &reported_by_start);
 
-    if (channel == NULL || supervisor_should_run(channel))
-        control_run(applier, "start", request);
+    if (channel == NULL || supervisor_should_run(channel) || cutover_is_done(applier))
+        control_run(applier, line, request);
     else
-        control_run(channel, "start", object_then(applier, request, start_after_channel));
+        control_run(channel, line, object_then(applier, request, start_after_channel));
 }
 
-static void stop_one(struct object *applier, struct request *request)
+static void restart_unless_cut_over(struct object *applier, const char *line,
+                                    struct request *request)
 {
-    control_run(applier, "stop", request);
-}
-
-static void restart_one(struct object *applier, struct request *request)
-{
-    control_run(applier, "restart", request);
-}
-
-static void sync_one(struct object *applier, struct request *request)
-{
-    control_run(applier, "sync", request);
+    if (cutover_is_done(applier))
+        cutover_refuse_as_stopped(applier, request);
+    else
+        control_run(applier, line, request);
 }
 
 static const char *state(struct object *graph)
 {
-    static const char *const by_precedence[] = {"abnormal", "copying", "normal", "stopped",
-                                                "not-started"};
+    static const char *const by_precedence[] = {"abnormal", "copying",  "normal",
+                                                "stopped",  "cut-over", "not-started"};
     g_autoptr(GPtrArray) appliers = object_descendants(graph, &applier_kind);
 
     for (size_t rank = 0; rank < G_N_ELEMENTS(by_precedence); rank++) {
@@ -111,10 +155,11 @@ static const char *state(struct object *graph)
 
 static void start(struct object *graph, struct request *request)
 {
+    g_autoptr(GPtrArray) appliers = concerned(graph, NULL);
     struct error error;
 
-    if (g_tree_nnodes(object_children(graph, &applier_kind)) > 0) {
-        broadcast(graph, request, start_with_channel);
+    if (appliers->len > 0) {
+        broadcast(appliers, start_with_channel, "start", request);
         return;
     }
     error_set(&error, EINVAL, "this graph has no appliers");
@@ -122,36 +167,87 @@ static void start(struct object *graph, struct request *request)
     request_finish(request, &error);
 }
 
-static void stop(struct object *graph, struct request *request)
+/* An offset, a trx or a position means something else in each channel. */
+static int check_place(const GPtrArray *appliers, const char *place, struct error *error)
 {
-    broadcast(graph, request, stop_one);
+    struct seek_target target;
+    struct error reported_by_restart;
+
+    if (seek_parse(place, g_get_real_time(), &target, error) != 0)
+        return -1;
+    if (target.kind != SEEK_TO_OFFSET && target.kind != SEEK_TO_TRX &&
+        target.kind != SEEK_TO_POSITION)
+        return 0;
+    for (guint i = 1; i < appliers->len; i++) {
+        if (applier_drafted_channel(appliers->pdata[i], &reported_by_restart) ==
+            applier_drafted_channel(appliers->pdata[0], &reported_by_restart))
+            continue;
+        error_set(error, EINVAL, "this graph's appliers read different channels");
+        return error_hint(error, "restart it at a time, or each applier at its own place");
+    }
+    return 0;
 }
 
-static void restart(struct object *graph, struct request *request)
+static void restart(struct object *graph, const char *place, struct request *request)
 {
-    broadcast(graph, request, restart_one);
+    g_autoptr(GPtrArray) appliers = concerned(graph, NULL);
+    g_autofree char *line = g_strjoin(" ", "restart", place, NULL);
+    struct error error;
+
+    if (place != NULL && check_place(appliers, place, &error) != 0)
+        request_finish(request, &error);
+    else
+        broadcast(appliers, restart_unless_cut_over, line, request);
+}
+
+static void check(struct object *graph, struct request *request)
+{
+    pass_on(graph, "check", NULL, request);
+}
+
+static void stop(struct object *graph, struct request *request)
+{
+    pass_on(graph, "stop", NULL, request);
+}
+
+static void copy(struct object *graph, const char *table, struct request *request)
+{
+    pass_on(graph, "copy", table, request);
+}
+
+static void verify(struct object *graph, const char *table, struct request *request)
+{
+    pass_on(graph, "verify", table, request);
 }
 
 static void sync_verb(struct object *graph, struct request *request)
 {
-    broadcast(graph, request, sync_one);
+    pass_on(graph, "sync", NULL, request);
+}
+
+static void cutover(struct object *graph, struct request *request)
+{
+    pass_on(graph, "cutover", NULL, request);
 }
 
 static void status(struct object *graph, GString *out)
 {
     g_autoptr(GPtrArray) appliers = object_descendants(graph, &applier_kind);
+    struct apply_progress sum = {0};
     unsigned running = 0;
-    int64_t delay = 0;
+    unsigned abnormal = 0;
 
     for (guint i = 0; i < appliers->len; i++) {
         struct object *applier = appliers->pdata[i];
-        int64_t its_delay = applier->is_broken ? 0 : applier_delay(applier);
         running += supervisor_should_run(applier);
-        delay = MAX(delay, its_delay);
+        abnormal += strcmp(status_state(applier), "abnormal") == 0;
+        if (!applier->is_broken)
+            progress_add(applier, &sum);
     }
     status_put_number(out, "appliers", appliers->len);
     status_put_number(out, "appliers_running", running);
-    status_put_seconds(out, "delay_seconds", delay);
+    status_put_number(out, "appliers_abnormal", abnormal);
+    progress_put(&sum, out);
 }
 
 /* The failure of its own last verb, or else that of its first abnormal applier. */
@@ -168,20 +264,29 @@ static void show_error(struct object *graph, GString *out)
     error_show(&problem, out);
 }
 
+static const struct file_kind files[] = {
+    CONTROL_FILE, STATUS_FILE, {"error", .show = show_error}, {"graph.dot", .show = drawing_show},
+    {0},
+};
+
+static const struct verb verbs[] = {
+    {"check", check, .states = "not-started copying normal abnormal stopped"},
+    {"start", start, .states = "not-started copying normal abnormal stopped"},
+    {"stop", stop, .states = "copying normal abnormal"},
+    {"restart", NULL, "copying normal abnormal stopped", restart},
+    {"copy", NULL, "copying normal abnormal", copy},
+    {"verify", NULL, "normal", verify},
+    {"sync", sync_verb, .states = "copying normal"},
+    {"cutover", cutover, .states = "copying normal"},
+    {0},
+};
+
 const struct kind graph_kind = {
     .noun = "graph",
     .directory = "graphs",
-    .files =
-        (const struct file_kind[]){CONTROL_FILE, STATUS_FILE, {"error", .show = show_error}, {0}},
+    .files = files,
     .children = {&applier_kind},
-    .verbs =
-        (const struct verb[]){
-            {"start", start, .states = "not-started copying normal abnormal stopped"},
-            {"stop", stop, .states = "copying normal abnormal"},
-            {"restart", restart, .states = "copying normal abnormal stopped"},
-            {"sync", sync_verb, .states = "copying normal"},
-            {0},
-        },
+    .verbs = verbs,
     .state = state,
     .status = status,
 };

@@ -1,6 +1,7 @@
 #include "core/apply/orders.h"
 
 #include "core/apply/applier.h"
+#include "core/apply/cutover.h"
 #include "core/apply/standing.h"
 #include "core/base/words.h"
 #include "core/channel/channel.h"
@@ -86,11 +87,16 @@ void orders_skip(struct object *applier, const char *trx, struct request *reques
     struct error error;
 
     if (!supervisor_should_run(applier))
-        supervisor_refuse_as_stopped(applier, request);
+        cutover_refuse_as_stopped(applier, request);
     else if (check_stuck_on(applier_of(applier), trx, &error) != 0)
         request_finish(request, &error);
     else
         issue(applier, ORDER_SKIP, false, g_strdup(trx), request);
+}
+
+bool applier_table_is_named(const struct schema *schema, const char *name)
+{
+    return strcmp(name, schema->label) == 0 || strcmp(name, schema->name) == 0;
 }
 
 GPtrArray *applier_tables_named(const struct config *config, const GPtrArray *schemas,
@@ -105,7 +111,7 @@ GPtrArray *applier_tables_named(const struct config *config, const GPtrArray *sc
         if (!selection_has(selection, schema->namespace, schema->name))
             continue;
         g_ptr_array_add(labels, schema->label);
-        if (name == NULL || strcmp(name, schema->label) == 0 || strcmp(name, schema->name) == 0)
+        if (name == NULL || applier_table_is_named(schema, name))
             g_ptr_array_add(named, schema_ref(schema));
     }
     if (name == NULL || named->len == 1)
@@ -125,7 +131,7 @@ void orders_copy(struct object *applier, const char *table, struct request *requ
     struct error error;
 
     if (!supervisor_should_run(applier) || channel == NULL) {
-        supervisor_refuse_as_stopped(applier, request);
+        cutover_refuse_as_stopped(applier, request);
         return;
     }
 

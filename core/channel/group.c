@@ -67,19 +67,6 @@ int group_activate(struct object *object, struct error *error)
     return 0;
 }
 
-static int check_config(const struct config *config, struct error *error)
-{
-    const char *until = config_text(config, "until");
-    struct seek_target target = {0};
-
-    if (until != NULL && seek_parse(until, g_get_real_time(), &target, error) != 0)
-        return error_wrap(error, "until");
-    if (target.kind != SEEK_TO_SNAPSHOT)
-        return 0;
-    error_set(error, EINVAL, "until: a snapshot is no place to end at");
-    return error_hint(error, "write `until = latest`");
-}
-
 bool group_may_pass_hidden(const struct object *object)
 {
     const struct group *group = group_of(object);
@@ -393,7 +380,7 @@ const struct kind group_kind = {
     .gauges = gauges,
     .state = state,
     .status = status,
-    .check_config = check_config,
+    .check_config = seek_check_until,
     .create = create,
     .open = open_group,
     .free = free_group,

@@ -105,6 +105,19 @@ int seek_parse(const char *text, int64_t now, struct seek_target *target, struct
     return 0;
 }
 
+int seek_check_until(const struct config *config, struct error *error)
+{
+    const char *until = config_text(config, "until");
+    struct seek_target target = {0};
+
+    if (until != NULL && seek_parse(until, g_get_real_time(), &target, error) != 0)
+        return error_wrap(error, "until");
+    if (target.kind != SEEK_TO_SNAPSHOT)
+        return 0;
+    error_set(error, EINVAL, "until: a snapshot is no place to end at");
+    return error_hint(error, "write `until = latest`");
+}
+
 static const struct connector *connector_for(struct object *channel,
                                              const struct seek_target *target, struct error *error)
 {

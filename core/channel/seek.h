@@ -23,6 +23,9 @@ struct seek_target {
 /* A time such as `-10m` counts back from `now`. */
 int seek_parse(const char *text, int64_t now, struct seek_target *target, struct error *error);
 
+/* A kind's check_config for the key `until`. */
+int seek_check_until(const struct config *config, struct error *error);
+
 /* The offset of the first event at or after the target. Not for SEEK_TO_SNAPSHOT. */
 int seek_resolve(struct object *channel, const struct seek_target *target, uint64_t *offset,
                  struct error *error);

@@ -23,6 +23,7 @@ struct connector {
     char *(*sole_namespace)(const struct config *connection);
 
     const struct target_ops *target;
+    const struct counter_ops *counters;
 
     /* The rest is NULL for an engine that is no source. */
 

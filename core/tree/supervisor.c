@@ -345,18 +345,26 @@ void supervisor_restart_on(struct object *object, struct plan *plan, struct requ
     start(object, true, plan, request);
 }
 
-static void end_worker(struct supervisor *supervisor, struct request *request)
+static void end_worker(struct supervisor *supervisor, const struct error *outcome,
+                       struct request *request)
 {
     cancel(supervisor);
     fail_all(&supervisor->starting, "it was stopped before it had started");
-    fail_all(&supervisor->awaiting, "it was stopped before it had got there");
+    request_finish_all(&supervisor->awaiting, outcome);
     if (supervisor->attempt.task != NULL)
         request_park(request, &supervisor->stopping);
     else
         request_finish(request, NULL);
 }
 
-void supervisor_stop(struct object *object, struct request *request)
+static const struct error *cut_short(struct error *error)
+{
+    error_set(error, ECANCELED, "it was stopped before it had got there");
+    return error;
+}
+
+void supervisor_stop_because(struct object *object, const struct error *outcome,
+                             struct request *request)
 {
     struct supervisor *supervisor = object->supervisor;
     struct error error;
@@ -366,8 +374,13 @@ void supervisor_stop(struct object *object, struct request *request)
         return;
     }
     object_set_condition(object, NULL);
-    end_worker(supervisor, request);
+    end_worker(supervisor, outcome, request);
     journal_note_state(object);
+}
+
+void supervisor_stop(struct object *object, struct request *request)
+{
+    supervisor_stop_because(object, cut_short(&(struct error){0}), request);
 }
 
 void supervisor_halt(struct object *object, struct request *request)
@@ -377,7 +390,7 @@ void supervisor_halt(struct object *object, struct request *request)
         return;
     }
     object->supervisor->is_halted = true;
-    end_worker(object->supervisor, request);
+    end_worker(object->supervisor, cut_short(&(struct error){0}), request);
 }
 
 void supervisor_resume(struct object *object)
@@ -485,6 +498,11 @@ const char *supervisor_state(const struct object *object)
 bool supervisor_should_run(const struct object *object)
 {
     return object->supervisor->wanted == RUNNING;
+}
+
+bool supervisor_is_running(const struct object *object)
+{
+    return is_running(object->supervisor);
 }
 
 bool supervisor_is_ready(const struct object *object)

@@ -42,6 +42,9 @@ void supervisor_start(struct object *object, struct request *request);
 void supervisor_restart(struct object *object, struct request *request);
 void supervisor_restart_with(struct object *object, unsigned options, struct request *request);
 void supervisor_stop(struct object *object, struct request *request);
+/* Stops, and gives those who await the worker this outcome. NULL is success. */
+void supervisor_stop_because(struct object *object, const struct error *outcome,
+                             struct request *request);
 /* Restarts with a plan that the caller has made, and takes that over. */
 void supervisor_restart_on(struct object *object, struct plan *plan, struct request *request);
 
@@ -65,6 +68,8 @@ void supervisor_satisfy(struct object *object, uint64_t ticket, const struct err
 /* "unconfigured", "not-started", "stopped" or "abnormal"; or NULL if the kind knows better. */
 const char *supervisor_state(const struct object *object);
 bool supervisor_should_run(const struct object *object);
+/* Whether it has a worker that has not been told to end. */
+bool supervisor_is_running(const struct object *object);
 bool supervisor_is_ready(const struct object *object);
 char *supervisor_waiting_on(struct object *object);
 

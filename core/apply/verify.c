@@ -71,29 +71,46 @@ static int add_notes(struct comparison *comparison, struct spool *notes, struct 
     return more;
 }
 
-/* A note's `row` stands for what only the target has. If that has changed since the look before,
- * then in a two-way graph the change is still on its way to the source. */
+/* Returns how many rows differ. The note's `count` and `row` get a hash of what only the source
+ * has, and of what only the target has. */
+static uint64_t sum_up_key(const struct weight *weights, size_t count, struct weight *note)
+{
+    uint64_t rows[2] = {0};
+    uint64_t hashes[2] = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        bool is_targets = weights[i].count < 0;
+        rows[is_targets] += (uint64_t)ABS(weights[i].count);
+        hashes[is_targets] += (uint64_t)weights[i].count * weights[i].row;
+    }
+    *note = (struct weight){weights->key, hashes[1], (int64_t)hashes[0], .is_note = true};
+    return MAX(rows[0], rows[1]);
+}
+
+/* In a two-way graph, a row that has changed on both sides since the look before is being written
+ * on the target, and the source follows. */
+static bool persists(const struct verification *verification, const struct weight *earlier,
+                     const struct weight *note)
+{
+    if (earlier == NULL)
+        return verification->suspicion.looks == 0;
+    return !verification->is_two_way || earlier->row == note->row || earlier->count == note->count;
+}
+
 static int judge_key(void *data, const struct weight *weights, size_t count, struct error *error)
 {
     struct comparison *comparison = data;
     struct verification *verification = comparison->verification;
     const struct weight *earlier = weights->is_note ? weights : NULL;
-    struct weight note = {weights->key, .is_note = true};
-    uint64_t on_source = 0;
-    uint64_t on_target = 0;
+    struct weight note;
 
     weights += earlier != NULL;
     count -= earlier != NULL;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t surplus = (uint64_t)MAX(-weights[i].count, 0);
-        on_source += (uint64_t)MAX(weights[i].count, 0);
-        on_target += surplus;
-        note.row += surplus * weights[i].row;
-    }
-    if (count == 0 || (verification->suspicion.looks > 0 &&
-                       (earlier == NULL || (verification->is_two_way && earlier->row != note.row))))
+
+    uint64_t rows = count > 0 ? sum_up_key(weights, count, &note) : 0;
+    if (rows == 0 || !persists(verification, earlier, &note))
         return 0;
-    comparison->rows += MAX(on_source, on_target);
+    comparison->rows += rows;
     if (comparison->is_last) {
         sample_list(verification->suspicion.sample, comparison->table->projection, weights, count,
                     &verification->listing);

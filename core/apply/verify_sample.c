@@ -1,7 +1,5 @@
 #include "core/apply/verify_sample.h"
 
-#include "core/base/json.h"
-#include "core/model/normal.h"
 #include "core/model/render.h"
 
 enum {
@@ -60,34 +58,13 @@ void sample_offer(struct sample *sample, struct weight weight, struct slice row)
                             g_bytes_new(row.data, row.length));
 }
 
-/* What is no value of its column's type is shown as a string. */
 static void put_row(const struct schema *schema, GBytes *row, bool key_only, GString *out)
 {
-    if (row == NULL || (key_only && !schema->has_key)) {
+    if (row == NULL || (key_only && !schema->has_key))
         bytes_put_literal(out, "null");
-        return;
-    }
-
-    struct reader values =
-        reader_of((struct slice){g_bytes_get_data(row, NULL), g_bytes_get_size(row)});
-    const char *separator = "";
-    bytes_put_byte(out, '{');
-    for (guint i = 0; i < schema->columns->len; i++) {
-        const struct column *column = schema_column(schema, i);
-        struct value value = row_next(&values);
-        if (key_only && column->key_rank == 0)
-            continue;
-        bytes_put(g_string_append(out, separator), column->json_name.data,
-                  column->json_name.length);
-        separator = ",";
-        if (value.kind != VALUE_TEXT)
-            bytes_put_literal(out, "null");
-        else if (normal_is_value(column, value.text))
-            render_value(column, value.text, out);
-        else
-            json_put_string(out, value.text);
-    }
-    bytes_put_byte(out, '}');
+    else
+        render_row(schema, (struct slice){g_bytes_get_data(row, NULL), g_bytes_get_size(row)},
+                   key_only, out);
 }
 
 static void put_line(const struct projection *projection, GBytes *source, GBytes *target,

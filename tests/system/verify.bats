@@ -89,6 +89,21 @@ churn() {
     expect_replica queue
 }
 
+reshape() {
+    echo "alter table t add column c$1 int; insert into t (id, c$1) values (100 + $1, 1);
+        alter table t drop column c$1; truncate table t; insert into t (id) values ($1);"
+}
+
+@test "schema changes and truncates in flight raise no alarm" {
+    create_t
+    replicate
+    start_writer reshape 0.7
+    for _ in 1 2 3 4; do
+        expect_clean
+    done
+    stop_writer
+}
+
 @test "rows are compared as the rules make them" {
     db_sql "$SOURCE" 'create table t (id int primary key, word varchar(20), secret int, luck int)' \
         "insert into t values (1, 'one', 1, 0), (2, 'draft', 2, 0), (3, 'three', 3, 0)"
@@ -125,6 +140,17 @@ churn() {
     wait_for_status "$APPLIER" state abnormal
     expect_differences 'abnormal, and 1 transaction behind' \
         <<<'["t",{"id":5},{"id":5,"word":null,"price":null},{"id":5,"word":"mine","price":null}]'
+}
+
+@test "it works after a cutover" {
+    create_t
+    replicate
+    control "$APPLIER" cutover
+    expect_clean
+    db_sql "$TARGET" 'delete from t where id = 2'
+    expect_differences '1 row differs' <<<'["t",{"id":2},{"id":2,"word":"two","price":null},null]'
+    expect_no_match error "$(<"$APPLIER/error")" behind
+    expect_equal state "$(status_of "$APPLIER" state)" cut-over
 }
 
 @test "a table that cannot be compared is named, and the others still are" {
@@ -173,4 +199,11 @@ hold_on_source() {
     control "$APPLIER" restart
     session_run commit
     process_expect verifier 0
+}
+
+@test "the daemon can stop in the middle of it" {
+    hold_on_source
+    cd /
+    mount_stop
+    process_expect verifier 1
 }

@@ -18,6 +18,8 @@ churn() {
     create graphs/g/appliers/back 'channel = back' 'target = source' 'copy = no'
     replicate 'copy = no'
     control graphs/g/appliers/back start
+    db_sql "$TARGET" 'update t set n = 1 where id = 0'
+    control graphs/g/appliers/back sync
     SOURCE=$TARGET start_writer churn 0.002
     for _ in 1 2 3; do
         refused EBADMSG "$APPLIER/control" verify
@@ -26,5 +28,9 @@ churn() {
     done
     db_sql "$TARGET" 'update t set n = 2 where id = 3'
     control "$APPLIER" verify
+    control graphs/g/appliers/back stop
+    sleep 0.5
+    refused EBADMSG "$APPLIER/control" verify
+    expect_match keys "$(jq -c .key "$APPLIER/verify")" '"id":0}' '"id":1}' '"id":2}'
     stop_writer
 }

@@ -237,7 +237,8 @@ static int take(struct tracker *tracker, const struct sighting *sighting, struct
     bool is_renamed = entry == NULL || strcmp(entry->schema->identity, schema->identity) != 0;
     /* A partition's columns change with its parent's, which has its own event. */
     bool is_news = sighting->is_subject || is_renamed ||
-                   (!look_alike(entry->schema, schema) && (captured || !shape->is_partition));
+                   (!look_alike(entry->schema, schema) && (captured || !shape->is_partition)) ||
+                   (captured && !schema_has_same_types(entry->schema, schema));
     if (gap < 0 ||
         (is_renamed && entry != NULL && entry->is_captured &&
          put_departure(tracker, entry, sighting->sql, error) != 0) ||

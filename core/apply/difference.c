@@ -15,17 +15,6 @@ static bool keeps_computed(const struct computed_column *column, const struct sc
            strcmp(other->expression, column->expression) == 0;
 }
 
-static bool have_same_types(const struct schema *a, const struct schema *b)
-{
-    for (guint i = 0; a->custom_types->len == b->custom_types->len && i < a->custom_types->len;
-         i++) {
-        if (strcmp(g_array_index(a->custom_types, struct custom_type, i).definition,
-                   g_array_index(b->custom_types, struct custom_type, i).definition) != 0)
-            return false;
-    }
-    return a->custom_types->len == b->custom_types->len;
-}
-
 /* One that is not known, or is only a charset's name, counts as the same as any of that charset. */
 static bool have_same_collation(const struct column *a, const struct column *b)
 {
@@ -70,7 +59,7 @@ bool difference_is_none(const struct schema *a, const struct schema *b)
         if (!keeps_computed(computed_at(a, i), b))
             return false;
     }
-    return have_same_types(a, b);
+    return schema_has_same_types(a, b);
 }
 
 static void add(GArray *list, enum alteration_kind kind, const struct schema *table,
@@ -234,7 +223,7 @@ void difference_find(const struct schema *old, const struct schema *new, bool gu
     *difference = (struct difference){g_array_new(FALSE, FALSE, sizeof(struct alteration)),
                                       g_array_new(FALSE, FALSE, sizeof(struct alteration)),
                                       g_array_new(FALSE, FALSE, sizeof(struct alteration))};
-    if (new->custom_types->len > 0 && (old == NULL || !have_same_types(old, new)))
+    if (new->custom_types->len > 0 && (old == NULL || !schema_has_same_types(old, new)))
         add(difference->widening, ALTER_TYPES, new, NULL, NULL);
     for (guint i = 0; old == NULL && i < new->columns->len; i++)
         add(difference->widening, ALTER_ADD, new, schema_column(new, i)->name, NULL);

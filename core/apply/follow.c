@@ -36,7 +36,7 @@ static int compare(struct worker *worker, const struct schema *old, const struct
     return 0;
 }
 
-static bool alters(const struct worker *worker)
+bool follow_alters(const struct worker *worker)
 {
     return config_is(worker->job->config, "ddl", "follow") ||
            config_is(worker->job->config, "ddl", "keep");
@@ -62,7 +62,7 @@ bool follow_is_due(struct worker *worker, struct applied_table *table, const str
 {
     if (table->fitting == schema->fingerprint)
         return false;
-    if (alters(worker) && !is_made_for(table, schema))
+    if (follow_alters(worker) && !is_made_for(table, schema))
         return true;
     table->fitting = schema->fingerprint;
     return false;
@@ -71,7 +71,7 @@ bool follow_is_due(struct worker *worker, struct applied_table *table, const str
 bool follow_will_come(struct worker *worker, const struct applied_table *table,
                       const struct schema *schema)
 {
-    return alters(worker) && table_is_ours(worker, table) && !is_made_for(table, schema);
+    return follow_alters(worker) && table_is_ours(worker, table) && !is_made_for(table, schema);
 }
 
 static int alter(struct worker *worker, struct applied_table *table, struct alteration alteration,
@@ -260,7 +260,7 @@ static int settle(struct worker *worker, struct applied_table *table, struct sch
         return 0;
     if (newest->columns->len == 0)
         return drop(worker, table, error);
-    if (alters(worker) && !table->is_left_alone &&
+    if (follow_alters(worker) && !table->is_left_alone &&
         narrow_from(worker, table, shapes, newest, error) != 0)
         return -1;
     if (table->shapes == NULL && is_made_for(table, newest) && state.schema->cascades->len == 0 &&
@@ -334,6 +334,29 @@ static int rewrite(struct worker *worker, struct applied_table *table,
                                  : alter_all(worker, table, difference->rewriting, error);
 }
 
+/* A column that was kept when the source dropped it may come back with another type. */
+static int retype_returned(struct worker *worker, struct applied_table *table,
+                           const struct comparison *comparison, struct error *error)
+{
+    const GArray *widening = comparison->difference.widening;
+    struct alteration emptying = {ALTER_EMPTY, .table = comparison->new->to};
+
+    if (comparison->old == NULL || table_bind(worker, table, comparison->new->from, error) == 0)
+        return 0;
+    if (error->class != ERROR_CONFLICT)
+        return -1;
+    for (guint i = 0; i < widening->len; i++) {
+        struct alteration alteration = g_array_index(widening, struct alteration, i);
+        if (alteration.kind != ALTER_ADD)
+            continue;
+        alteration.kind = ALTER_RETYPE;
+        if (alter(worker, table, emptying, error) != 0 ||
+            alter(worker, table, alteration, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 /* From here until its copy is done, the table is pending. A column that others' rows use keeps its
  * name. */
 static int reshape(struct worker *worker, struct applied_table *table, const struct schema *schema,
@@ -350,7 +373,8 @@ static int reshape(struct worker *worker, struct applied_table *table, const str
         compare(worker, present_shape(table), schema, !has_others, &comparison, error) != 0 ||
         table_make_pending(worker, table, error) != 0 ||
         rewrite(worker, table, &comparison, has_others, error) != 0 ||
-        narrow_from(worker, table, shapes, schema, error) != 0)
+        narrow_from(worker, table, shapes, schema, error) != 0 ||
+        (!has_others && retype_returned(worker, table, &comparison, error) != 0))
         return -1;
 
     struct copy_state state = table->state;
@@ -365,7 +389,7 @@ int follow_reshape(struct worker *worker, struct applied_table *table, const str
     table->is_left_alone = false;
     table->trail = NULL;
     g_clear_pointer(&table->trail_before, g_free);
-    if (!alters(worker) || !table_is_ours(worker, table))
+    if (!follow_alters(worker) || !table_is_ours(worker, table))
         return 0;
     if (table->state.schema != NULL ? table->shapes == NULL && is_made_for(table, schema)
                                     : table_bind(worker, table, schema, error) == 0)

@@ -5,11 +5,18 @@
 
 #include "core/apply/worker.h"
 
+/* Whether `ddl` lets the applier alter tables. */
+bool follow_alters(const struct worker *worker);
+
 /* Whether the table must be widened, or copied anew, before it takes rows of this schema. */
 bool follow_is_due(struct worker *worker, struct applied_table *table, const struct schema *schema);
 /* Rows only add columns. All else takes a ddl event, so that nothing is guessed. */
 int follow_widen(struct worker *worker, struct applied_table *table, const struct schema *schema,
                  bool is_ddl, struct error *error);
+
+/* After a conflict: gives the table's enums the labels that the source has now. `table` may be
+ * NULL. */
+int follow_labels(struct worker *worker, const struct applied_table *table, struct error *error);
 
 /* Whether the log will yet bring the table to the channel's present schema. */
 bool follow_will_come(struct worker *worker, const struct applied_table *table,

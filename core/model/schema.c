@@ -356,3 +356,14 @@ struct slice custom_type_labels(const struct custom_type *type)
     return (struct slice){type->definition + strlen(start),
                           strlen(type->definition) - strlen(start) - strlen(")")};
 }
+
+bool schema_has_same_types(const struct schema *a, const struct schema *b)
+{
+    for (guint i = 0; a->custom_types->len == b->custom_types->len && i < a->custom_types->len;
+         i++) {
+        if (strcmp(g_array_index(a->custom_types, struct custom_type, i).definition,
+                   g_array_index(b->custom_types, struct custom_type, i).definition) != 0)
+            return false;
+    }
+    return a->custom_types->len == b->custom_types->len;
+}

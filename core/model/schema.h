@@ -121,6 +121,9 @@ int schema_find_column(const struct schema *schema, const char *name);
 /* NULL if it has none of that name. */
 const struct computed_column *schema_find_computed(const struct schema *schema, const char *name);
 
+/* Whether their custom types are defined alike. */
+bool schema_has_same_types(const struct schema *a, const struct schema *b);
+
 /* An enum's labels as SQL literals with ", " between. Without data for any other type. */
 struct slice custom_type_labels(const struct custom_type *type);
 

@@ -214,9 +214,9 @@ SQL
     expect_rows "$TARGET" 'table t order by id' 'mine|5|1 new|3|2 new|7|7'
 }
 
-@test "a column added with a default stops the applier, and then every row gets its value" {
+@test "with ddl = ignore, a column added with a default stops the applier, and then every row gets its value" {
     pg_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
-    replicate
+    replicate 'ddl = ignore'
     pg_sql "$SOURCE" 'insert into t values (2)' 'alter table t add quota int default 40' \
         'alter table t alter quota set default 50' 'insert into t values (3, null), (4, default)'
     expect_abnormal "$APPLIER" public.t 'ADD COLUMN "?quota"? integer'
@@ -226,9 +226,9 @@ SQL
     expect_rows "$TARGET" 'table t order by id' '1|40 2|40 3| 4|50'
 }
 
-@test "a renamed column stops the applier until the target follows" {
+@test "with ddl = ignore, a renamed column stops the applier until the target follows" {
     pg_sql "$SOURCE" 'create table t (id int primary key, cost int)' 'insert into t values (1, 10)'
-    replicate
+    replicate 'ddl = ignore'
     pg_sql "$SOURCE" 'alter table t rename cost to net' 'insert into t values (2, 20)'
     expect_abnormal "$APPLIER" public.t net
     expect_rows "$TARGET" 'table t' '1|10'
@@ -237,9 +237,9 @@ SQL
     expect_replica
 }
 
-@test "a type change that rewrites the values has the table copied again" {
+@test "with ddl = ignore, a type change that rewrites the values still has the table copied again" {
     pg_sql "$SOURCE" 'create table t (id int primary key, v numeric(8,2))' 'insert into t values (1, 1.25)'
-    replicate
+    replicate 'ddl = ignore'
     pg_sql "$SOURCE" 'alter table t alter v type bigint using v * 100' 'insert into t values (2, 300)'
     control "$APPLIER" sync
     expect_rows "$TARGET" 'table t order by id' '1|125.00 2|300.00'

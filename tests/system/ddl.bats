@@ -54,14 +54,11 @@ p alter table p detach partition p2
 p drop table p3
 CHANGES
 
-    pg_sql "$TARGET" 'alter table t add r float8, add d int'
     expect_gaps t 'alter table t add r float8 default random()'
     expect_gaps t 'alter table t add d int default 7'
     expect_replica t p
 
     expect_gaps t 'alter table t rename n to m'
-    wait_for_match graphs/g/appliers/a/error 'ALTER TABLE'
-    pg_sql "$TARGET" 'alter table t rename n to m'
     expect_replica t p
 }
 

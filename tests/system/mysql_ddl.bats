@@ -64,15 +64,6 @@ expect_gaps() {
             "$CHANNEL/history")" "$1"
 }
 
-# expect_replica_or_stop TABLE: an applier does not alter tables, so it may stop and say why.
-expect_replica_or_stop() {
-    if control "$APPLIER" sync 2>/dev/null; then
-        db_expect_same "$SOURCE" "$TARGET" "$1"
-    else
-        expect_abnormal "$APPLIER" "$1"
-    fi
-}
-
 @test "each ddl event has the columns of its own time, whatever the syntax" {
     expect_history_of "$BATS_TEST_DIRNAME/mysql_ddl.sql"
 }
@@ -131,16 +122,6 @@ expect_replica_or_stop() {
     run -1 grep -rlE "sesame|$user" "$MNT.state"
 }
 
-@test "F23: a new column's default reaches the rows that were there" {
-    db_sql "$SOURCE" 'create table plans (id int primary key)' 'insert into plans values (1)'
-    replicate
-    db_sql "$TARGET" 'alter table plans add quota int'
-    in_one_batch 'insert into plans values (2)' 'alter table plans add column quota int default 40' \
-        'alter table plans alter column quota set default 50' 'insert into plans values (3, null), (4, default)'
-    expect_replica plans
-    expect_rows "$TARGET" 'select id, coalesce(quota, 0) from plans order by id' '1|40 2|40 3|0 4|50'
-}
-
 @test "F24: capture that lags behind a reorder names each value rightly" {
     db_sql "$SOURCE" 'create table routes (id int primary key, src varchar(9), dst varchar(9))'
     replicate
@@ -160,9 +141,6 @@ expect_replica_or_stop() {
     while_stopped "$wrapper alter /* step 4 */ table goods /*!50100 rename column cost to net */" \
         'insert into goods values (2, 20)'
     expect_equal columns "$(jq -c 'select(.op == "ddl") | [.columns[].name]' "$CHANNEL/history")" '["id","net"]'
-    expect_abnormal "$APPLIER" goods net
-    db_sql "$TARGET" 'alter table goods rename column cost to net'
-    control "$APPLIER" start
     expect_replica goods
 }
 
@@ -171,7 +149,6 @@ expect_replica_or_stop() {
     start_channel c "tables = $SCHEMA.stock"
     start_applier a c
     expect_replica stock
-    db_sql "$TARGET" 'alter table stock add bin int'
     while_stopped 'create table _stock_new (id int primary key, bin int default 9, qty int)' \
         'insert into _stock_new (id, qty) select id, qty from stock' \
         'rename table stock to _stock_old, _stock_new to stock' 'drop table _stock_old' \
@@ -195,12 +172,12 @@ expect_replica_or_stop() {
     db_sql "$SOURCE" 'create table t (id int primary key, n int)' 'insert into t values (1, 1)'
     replicate
     in_one_batch 'alter table t drop n' 'alter table t add n int' 'insert into t values (2, 2)'
-    expect_replica_or_stop t
+    expect_replica t
 }
 
 @test "a table that is replaced keeps no old rows on the target" {
     db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
     replicate
     in_one_batch 'drop table t' 'create table t (id int primary key)' 'insert into t values (2)'
-    expect_replica_or_stop t
+    expect_replica t
 }

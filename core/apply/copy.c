@@ -7,6 +7,7 @@
 #include "core/apply/scope.h"
 #include "core/apply/tables.h"
 #include "core/apply/trail.h"
+#include "core/apply/until.h"
 #include "core/model/cascade.h"
 
 enum {
@@ -211,6 +212,9 @@ static int open_snapshot(struct copier *copier, struct error *error)
     const struct worker *worker = copier->worker;
     struct log_state log;
 
+    if (until_check_copy(worker->job, error) != 0)
+        return -1;
+
     /* In this order, so that the snapshot holds all that the log does. */
     log_get_state(worker->job->log, &log);
     copier->trx = log.end.trx - 1;
@@ -355,6 +359,7 @@ int copy_tables(struct worker *worker, struct error *error)
     if (result != 0)
         return -1;
     worker->report.tables_to_copy = 0;
+    worker->report.tables_copied = worker->to_copy->len;
     g_ptr_array_set_size(worker->to_copy, 0);
     return 0;
 }

@@ -93,7 +93,7 @@ static int rest(struct course *course, bool is_held, struct error *error)
     struct worker *worker = &course->worker;
     struct apply_job *job = worker->job;
 
-    worker->report.is_healthy = true;
+    worker_note_health(worker);
     take_stock(course);
     g_mutex_lock(&job->lock);
     bool has_mail = job->tables != NULL || has_new_ticket(course) || has_new_hold(worker);

@@ -5,6 +5,7 @@
 #include "core/apply/replay.h"
 #include "core/apply/resolver.h"
 #include "core/apply/tables.h"
+#include "core/apply/until.h"
 
 #include <inttypes.h>
 
@@ -119,6 +120,16 @@ static bool is_ordered_again(const struct apply_job *job, const struct schema *s
     return false;
 }
 
+static bool will_copy(struct worker *worker, const GPtrArray *schemas)
+{
+    for (guint i = 0; worker_copies(worker) && i < schemas->len; i++) {
+        const struct applied_table *table = tables_get(worker, schemas->pdata[i]);
+        if (table->is_selected && !table_is_followed(worker, table))
+            return true;
+    }
+    return worker->job->copy_again != NULL;
+}
+
 /* Goes on after a failure that is about one table. Returns -1 after any other. */
 static int check_tables(struct worker *worker, const GPtrArray *schemas, struct precheck *precheck,
                         struct error *error)
@@ -126,6 +137,8 @@ static int check_tables(struct worker *worker, const GPtrArray *schemas, struct 
     unsigned existing = 0;
 
     if (check_names(worker, schemas, error) != 0)
+        precheck_fail(precheck, error);
+    if (will_copy(worker, schemas) && until_check_copy(worker->job, error) != 0)
         precheck_fail(precheck, error);
     for (guint i = 0; i < schemas->len; i++) {
         struct applied_table *table = tables_get(worker, schemas->pdata[i]);

@@ -114,7 +114,7 @@ static int commit(struct round *round, struct error *error)
         ledger_commit(worker->ledger, &round->reached, error) != 0)
         return -1;
     worker->report.position = round->reached;
-    worker->report.is_healthy = true;
+    worker_note_health(worker);
     return 0;
 }
 
@@ -195,6 +195,9 @@ static int recover(struct round *round, struct error *error)
     if (round->is_row_by_row && is_next)
         resolver_publish_stuck(worker->resolver, next_trx);
     if (round_undo(round, error) != 0)
+        return -1;
+    if (!round->is_row_by_row && conflict.code == EINVAL &&
+        follow_labels(worker, round->failure.table, error) != 0)
         return -1;
     if (!round->resolves && resolver_settles(worker->resolver)) {
         worker->resolves_until = round->trx;

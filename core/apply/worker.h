@@ -85,6 +85,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(worker_t, worker_close)
 /* Publishes `report`. */
 void worker_report(struct worker *worker);
 
+/* It has got on. That proves nothing while a copy beside the stream may yet fail again. */
+static inline void worker_note_health(struct worker *worker)
+{
+    worker->report.is_healthy |= worker->report.needed_trx == 0;
+}
+
 /* Whether existing rows are copied. */
 static inline bool worker_copies(const struct worker *worker)
 {

@@ -17,11 +17,11 @@ source "$BATS_TEST_DIRNAME/mysql_target.bash"
         control "$APPLIER" sync
         control "$APPLIER" stop
         my_crash target
-        # Without the binary log, recovery shows only what InnoDB's own log has as committed.
-        my_start target --skip-log-bin
+        # Without the binary log, recovery keeps only what InnoDB's own log has as committed.
+        my_start target --skip-log-bin --tc-heuristic-recover=ROLLBACK
         db_expect_same "$SOURCE" "$TARGET"
         my_crash target
-        sed -i '/skip-log-bin/d' "$SANDBOX/target.my/options"
+        sed -i '/skip-log-bin\|heuristic/d' "$SANDBOX/target.my/options"
         my_start target
         control "$APPLIER" start
     done

@@ -1,27 +1,9 @@
 #!/usr/bin/env bats
 # `verify`: what it finds, and what it must not take for a difference.
 
-# engines: postgres-sqlite postgres-postgres mariadb-postgres mysql-mysql
-# shellcheck source=tests/system/engines.bash
-source "$BATS_TEST_DIRNAME/engines.bash"
-
-# expect_clean [TABLE]: fails unless `verify` succeeds and leaves its file empty.
-expect_clean() {
-    control "$APPLIER" "verify $*" || fail "$(head -c 2000 "$APPLIER/verify")" || return 1
-    expect_equal verify "$(<"$APPLIER/verify")" ''
-}
-
-# expect_differences PATTERN...: fails unless `verify` fails with such an error, and lists the
-# [table, key, source, target] that stdin has, in any order.
-expect_differences() {
-    refused EBADMSG "$APPLIER/control" verify </dev/null && expect_error "$APPLIER" "$@" &&
-        diff <(jq -c '[.table, .key, .source, .target]' "$APPLIER/verify" | sort) <(sort)
-}
-
-create_t() {
-    db_sql "$SOURCE" 'create table t (id int primary key, word varchar(20), price decimal(8,2))' \
-        "insert into t values (1, 'one', 1.5), (2, 'two', null), (3, 'three', 3), (4, '', 4)"
-}
+# engines: postgres-sqlite mariadb-postgres mysql-mysql
+# shellcheck source=tests/system/verify.bash
+source "$BATS_TEST_DIRNAME/verify.bash"
 
 @test "missing, extra and altered rows are listed, until they are mended" {
     create_t
@@ -171,39 +153,4 @@ LINES
     start_applier a c
     expect_clean
     expect_rows "$TARGET" 'select count(*) from t' 20000
-}
-
-# hold_on_source: starts a `verify` that holds the applier until the session commits.
-hold_on_source() {
-    [[ $SOURCE_ENGINE == postgres ]] || skip 'needs a snapshot that waits for open transactions'
-    create_t
-    replicate
-    session_open "$SOURCE" 'begin; insert into t (id) values (10)'
-    # shellcheck disable=SC2016
-    process_start verifier env --default-signal=INT bash -c 'exec /bin/echo verify >"$1"' - "$MNT/$APPLIER/control"
-    wait_for_blocked "$SOURCE" 1
-}
-
-@test "an interrupted one lets the applier go on" {
-    hold_on_source
-    process_signal verifier INT
-    insert_ids 5
-    control "$APPLIER" sync
-    session_run commit
-    expect_clean
-}
-
-@test "it outlasts a restart of the applier" {
-    hold_on_source
-    insert_ids 5
-    control "$APPLIER" restart
-    session_run commit
-    process_expect verifier 0
-}
-
-@test "the daemon can stop in the middle of it" {
-    hold_on_source
-    cd /
-    mount_stop
-    process_expect verifier 1
 }

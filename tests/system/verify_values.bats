@@ -2,8 +2,8 @@
 # `verify` on targets whose columns are wider than the source's, or of another kind.
 
 # engines: postgres-postgres postgres-mysql mariadb-postgres postgres-sqlite
-# shellcheck source=tests/system/engines.bash
-source "$BATS_TEST_DIRNAME/engines.bash"
+# shellcheck source=tests/system/verify.bash
+source "$BATS_TEST_DIRNAME/verify.bash"
 
 # Each line is: the source's type | the target's | a value | another, in the target's SQL
 declare -gA COLUMNS_OF=(
@@ -57,7 +57,7 @@ timestamptz|text|'2027-01-02 08:30:00.5+00'|'2027-01-02 08:30:00'"
     db_sql "$SOURCE" <"$SANDBOX/source.sql"
     db_sql "$TARGET" <"$SANDBOX/target.sql"
     replicate
-    control "$APPLIER" verify || fail "$(<"$APPLIER/verify")"
+    expect_clean
     db_sql "$TARGET" <"$SANDBOX/change.sql"
     refused EBADMSG "$APPLIER/control" verify
     diff <(seq -f 't%g' "$n" | sort) <(jq -r .table "$APPLIER/verify" | sort)
@@ -65,12 +65,12 @@ timestamptz|text|'2027-01-02 08:30:00.5+00'|'2027-01-02 08:30:00'"
 
 @test "every type of PostgreSQL's is the same on another engine" {
     [[ $PAIR == postgres-@(mysql|sqlite) ]] || skip 'values.bats and mysql_values_applied.bats have the other pairs'
-    awk -F ' ¦ ' '$1 == 13 && $2 !~ /kinds/ && $3 !~ /NaN|nfinity| BC|[0-9]{5}-/ {
+    awk -F ' ¦ ' '$1 == 13 && $2 !~ /kinds/ && $3 !~ /NaN|nfinity| BC|^.[0-9][0-9][0-9][0-9][0-9]+-..-/ {
         columns = columns ", c" NR " " $2; values = values ", " $3 }
         END { print "create table t (id int primary key" columns "); insert into t values (1" values ")" }' \
         "$BATS_TEST_DIRNAME/values.txt" | db_sql "$SOURCE"
     replicate
-    control "$APPLIER" verify || fail "$(<"$APPLIER/verify")"
+    expect_clean
 }
 
 @test "a sample database is the same on another engine" {
@@ -85,5 +85,5 @@ timestamptz|text|'2027-01-02 08:30:00.5+00'|'2027-01-02 08:30:00'"
         start_channel c
     fi
     start_applier a c
-    control "$APPLIER" verify || fail "$(head -c 2000 "$APPLIER/verify")"
+    expect_clean
 }

@@ -132,6 +132,19 @@ transfer() {
     expect_everywhere 'select id from late order by id' '1 2 3' a b
 }
 
+@test "a table that has come and gone is not made again where it came from" {
+    two_way
+    control graphs/g/appliers/ba stop
+    on a 'create table brief (id int primary key)' 'insert into brief values (1)'
+    go_round ab
+    on a 'drop table brief'
+    go_round ab
+    control channels/b sync && control graphs/g/appliers/ba start
+    go_round ba ab
+    run ! on a 'select * from brief'
+    run ! on b 'select * from brief'
+}
+
 @test "ordinary accounts replicate both ways across two mounts, also schema changes" {
     local first=$MNT second
     create_everywhere a b

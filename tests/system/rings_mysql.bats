@@ -54,3 +54,18 @@ filter_marks() {
     MNT=$first expect_abnormal graphs/g/appliers/ab 'go round a ring' apply_position_schema
     expect_seen 1 a b
 }
+
+@test "a ring stops where the binlog takes statements instead of rows" {
+    create_everywhere a b
+    capture a b
+    link a b && link b a 'copy = no'
+    control graphs/g/appliers/ab stop
+    on b 'set global binlog_format = statement'
+    on a 'insert into seen values (1)'
+    control graphs/g/appliers/ab start || true
+    expect_abnormal graphs/g/appliers/ab STATEMENT
+    on b 'set global binlog_format = row'
+    control graphs/g/appliers/ab restart
+    go_round ab ba
+    expect_seen 1 a b
+}

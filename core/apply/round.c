@@ -221,7 +221,7 @@ static int apply_event(struct round *round, const struct event *event, struct er
          (trail_take(worker, table, event, error) != 0 && blame(round, event) != 0)))
         return -1;
     if (!table_is_followed(worker, table)) {
-        if (change->op != OP_DDL)
+        if (change->op != OP_DDL && !table->is_echo)
             table_want_copy(worker, table, change->schema);
         return 0;
     }

@@ -33,7 +33,7 @@ step() {
     [[ -d $newer ]] || skip "no PostgreSQL 18: run 'make deps' or set PG18_PREFIX"
     (($(pg_sql source 'show server_version_num') >= 150000)) || skip 'the page needs PostgreSQL 15'
     PG_BINDIR=$newer pg_new new fsync=off
-    PATH=$newer:$PATH
+    PATH=$(pg_bindir):$PATH
     for server in source new; do
         pg_sql "$server" "create role app login password 'secret'" 'create database shop owner app'
         block "$PAGE" 'What you need' sql 1 | pg_sql "$server"

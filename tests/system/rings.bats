@@ -130,6 +130,14 @@ transfer() {
     on a 'insert into late values (3)'
     go_round ab ba
     expect_everywhere 'select id from late order by id' '1 2 3' a b
+
+    on a 'drop table late'
+    go_round ab ba
+    on a 'create table late (id int primary key)' 'insert into late values (4)'
+    go_round ab ba
+    on b 'insert into late values (5)'
+    go_round ba
+    expect_everywhere 'select id from late order by id' '4 5' a b
 }
 
 @test "a table that has come and gone is not made again where it came from" {

@@ -62,8 +62,8 @@ filter_marks() {
     control graphs/g/appliers/ab stop
     on b 'set global binlog_format = statement'
     on a 'insert into seen values (1)'
-    control graphs/g/appliers/ab start || true
-    expect_abnormal graphs/g/appliers/ab STATEMENT
+    refused EINVAL graphs/g/appliers/ab/control start
+    expect_error graphs/g/appliers/ab STATEMENT
     on b 'set global binlog_format = row'
     control graphs/g/appliers/ab restart
     go_round ab ba

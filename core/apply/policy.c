@@ -94,7 +94,7 @@ int policy_check(const struct policy *policy, const struct schema *schema, struc
         check_version(policy, schema, error) == 0)
         return 0;
     error->class = ERROR_CONFLICT;
-    return error_wrap(error, "%s: `on_conflict = newer %s`", schema->label, policy->column);
+    return error_wrap(error, "`on_conflict = newer %s`", policy->column);
 }
 
 /* Null is the oldest. A value that was not sent counts as equal. */

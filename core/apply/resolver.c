@@ -99,7 +99,9 @@ bool resolver_sees_all(const struct resolver *resolver)
 int resolver_check_table(const struct resolver *resolver, const struct applied_table *table,
                          struct error *error)
 {
-    return policy_check(&resolver->policy, table->projection->to, error);
+    if (policy_check(&resolver->policy, table->projection->to, error) == 0)
+        return 0;
+    return error_wrap(error, "%s", table->projection->from->label);
 }
 
 static struct slice keep(struct resolver *resolver, struct slice row)

@@ -47,12 +47,13 @@ expect_merged() {
     expect_merged 'select * from t order by shard, id' '1|10|1 2|2|2 5|2|2 2|30|3000000000'
 }
 
-@test "a new copy, copy = replace and a drop touch only the own rows" {
+@test "a new copy, verify, copy = replace and a drop touch only the own rows" {
     three_tagged_shards
     start_all
     db_sql "$TARGET" 'update t set n = 0'
     control "$APPLIERS/s1" copy
     expect_merged 'select n from t order by shard' '1 1 0 0 0 0'
+    control "$APPLIERS/s1" verify
 
     echo 'source_id = anew' >>"$APPLIERS/s2/config"
     run ! control "$APPLIERS/s2" restart
@@ -86,6 +87,8 @@ expect_merged() {
     add_shard 1 1 'copy = merge'
     add_shard 2 11 'copy = merge'
     start_all
+    run ! control "$APPLIERS/s1" verify
+    expect_equal "the other's rows" "$(jq .key.id "$APPLIERS/s1/verify" | sort | paste -sd ' ')" '11 12'
     on_shard 1 'truncate t'
     expect_abnormal "$APPLIERS/s1" 'would erase the rows' tag
     control "$APPLIERS/s1" "skip $(status_of "$APPLIERS/s1" stuck_trx)"

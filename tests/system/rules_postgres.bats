@@ -23,6 +23,15 @@ each_built_in() {
     expect_replica
 }
 
+@test "on_conflict finds a row without a key whatever its types" {
+    pg_sql "$SOURCE" "create table t (id int $(each_built_in ', c%d %s default (%s)'))" \
+        'alter table t replica identity full' 'insert into t (id) values (null), (1)'
+    replicate 'on_conflict = newer id'
+    pg_sql "$SOURCE" 'update t set id = 2 where id is null' 'delete from t where id = 1'
+    expect_replica
+    expect_equal conflicts "$(<"$APPLIER/conflicts")" ''
+}
+
 @test "a result that the server would cut stops the applier, until the hinted rule follows" {
     pg_sql "$SOURCE" 'create table t (id int primary key, name varchar(3))'
     replicate "set = t: name = name || '  '" 'rename = public.t.name -> title'

@@ -2,8 +2,8 @@
 
 #include "connectors/postgres/target.h"
 
-/* A row for each column that owns a sequence or has it in its default, and for each other sequence.
- */
+/* A row for each column that owns a sequence or has it in its default, and for each other sequence
+ * but those of extensions, and the keys of channels' event triggers. */
 #define LIST_SQL                                                                                   \
     "WITH uses AS ("                                                                               \
     "  SELECT objid AS sequence, refobjid AS relation, refobjsubid AS number FROM pg_depend"       \
@@ -20,7 +20,8 @@
     " LEFT JOIN pg_attribute ON (attrelid, attnum) = (relation, number)"                           \
     " LEFT JOIN pg_type y ON y.oid = atttypid"                                                     \
     " LEFT JOIN pg_attrdef ON (adrelid, adnum) = (relation, number)"                               \
-    " WHERE s.relpersistence <> 't' AND NOT EXISTS (SELECT FROM pg_depend"                         \
+    " WHERE s.relpersistence <> 't' AND sn.nspname !~ '^cdcfs_.*_[0-9a-f]{16}$'"                   \
+    " AND NOT EXISTS (SELECT FROM pg_depend"                                                       \
     "  WHERE (classid, objid, deptype) = ('pg_class'::regclass, s.oid, 'e'))"
 
 enum {
@@ -128,8 +129,8 @@ static int advance_one(struct link *link, const struct counter *counter, struct 
     if (link_run(link, error,
                  "BEGIN READ WRITE; SET LOCAL synchronous_commit = on; " CREATION_LOCK_SQL
                  " SELECT setval(seqrelid, (last + steps * step)::bigint) FROM " STATE_SQL ","
-                 " LATERAL (SELECT div(%s(%s::numeric, %s) - last + step - sign(step::numeric),"
-                 "  step) AS steps) gap WHERE steps > 0; COMMIT",
+                 " LATERAL (SELECT div(%s(%s::numeric, %s) - last, step) AS steps) gap"
+                 " WHERE steps > 0; COMMIT",
                  sequence, counter->descends ? "least" : "greatest", last, row) == 0)
         return 0;
     return explain(link, sequence, "SELECT, UPDATE", error);

@@ -22,6 +22,14 @@ char *applier_source_id(const struct object *applier, const struct config *confi
                                  log_id, applier->name, applier->id);
 }
 
+/* A ring that passes through other mounts is known only from an earlier echo. */
+static bool was_in_ring(const struct object *object, const struct config *config)
+{
+    return applier_of(object)->is_in_ring && object->active != NULL &&
+           strcmp(config_text(config, "channel"), config_text(object->active, "channel")) == 0 &&
+           strcmp(config_text(config, "target"), config_text(object->active, "target")) == 0;
+}
+
 static struct apply_job *job_for(struct object *object, const struct plan *plan,
                                  struct error *error)
 {
@@ -44,7 +52,7 @@ static struct apply_job *job_for(struct object *object, const struct plan *plan,
     job->source_id = applier_source_id(object, plan->config, channel->id);
     job->directory = g_strdup(object->directory);
     job->is_attended = plan->is_attended;
-    job->is_in_ring = is_in_ring || applier_of(object)->is_in_ring;
+    job->is_in_ring = is_in_ring || was_in_ring(object, plan->config);
     job->tables = g_ptr_array_ref(channel_of(channel)->tables);
     job->wanted_ticket = applier_of(object)->sync_ticket;
     if (until_give(object, channel, job, error) == 0)

@@ -275,7 +275,7 @@ static const struct verb verbs[] = {
     {"stop", stop, .states = "copying normal abnormal"},
     {"restart", NULL, "copying normal abnormal stopped", restart},
     {"copy", NULL, "copying normal abnormal", copy},
-    {"verify", NULL, "normal", verify},
+    {"verify", NULL, "copying normal abnormal stopped cut-over", verify},
     {"sync", sync_verb, .states = "copying normal"},
     {"cutover", cutover, .states = "copying normal"},
     {0},

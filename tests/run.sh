@@ -13,6 +13,9 @@ source tests/lib/all.sh
 
 export BATS_TEST_TIMEOUT=${TEST_TIMEOUT:-300} CMOCKA_MESSAGE_OUTPUT=TAP
 
+# A version manager's wrapper takes longer to start than Python itself.
+PATH=$(dirname "$(python3 -c 'import sys; print(sys.executable)')"):$PATH
+
 if [[ ${CDCFS_SANITIZED:-} ]]; then
     export G_SLICE=always-malloc G_DEBUG=gc-friendly,fatal-criticals
     # Shims are preloaded ahead of the sanitizer's runtime.

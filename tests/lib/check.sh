@@ -19,10 +19,12 @@ now_ms() {
 
 # wait_until SECONDS COMMAND...: repeats COMMAND until it succeeds; fails after SECONDS.
 wait_until() {
-    local deadline=$(($(now_ms) + $1 * 1000))
+    local wait_began=${EPOCHREALTIME//[!0-9]/} waited_ms
     until "${@:2}"; do
-        (($(now_ms) < deadline)) || fail "gave up after $1 s waiting for: ${*:2}" || return 1
-        sleep 0.02
+        waited_ms=$(((${EPOCHREALTIME//[!0-9]/} - wait_began) / 1000))
+        ((waited_ms < $1 * 1000)) || fail "gave up after $1 s waiting for: ${*:2}" || return 1
+        # Polling takes the processor from what is awaited, so it slows down.
+        sleep "$((waited_ms < 8000 ? 20 + waited_ms / 20 : 420))e-3"
     done
 }
 

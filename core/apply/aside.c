@@ -66,8 +66,8 @@ static void start_next(struct aside *aside)
 static bool can_go_aside(const struct worker *worker, const struct applied_table *table)
 {
     return table->state.is_pending && table_is_ours(worker, table) && !table->has_failed_aside &&
-           table->to_copy->cascades->len == 0 && !worker->ops->has_one_writer &&
-           !worker->has_triggers;
+           table->to_copy->columns->len > 0 && table->to_copy->cascades->len == 0 &&
+           !worker->ops->has_one_writer && !worker->has_triggers;
 }
 
 struct aside *aside_start(struct worker *worker)
@@ -160,8 +160,14 @@ int aside_tend(struct aside **asides, struct worker *worker, struct error *error
     worker->report.tables_copied += is_in_step > 0;
     forget_copy(aside);
     while (aside->tables.length > 0 &&
-           ((struct applied_table *)g_queue_peek_head(&aside->tables))->latest == NULL)
-        ((struct applied_table *)g_queue_pop_head(&aside->tables))->is_aside = false;
+           ((struct applied_table *)g_queue_peek_head(&aside->tables))->latest == NULL) {
+        /* It was dropped while it waited, and a copy finds that out. */
+        struct applied_table *gone = g_queue_pop_head(&aside->tables);
+        g_autoptr(schema_ref_t) name =
+            schema_seal(schema_new("", gone->state.source_namespace, gone->state.source_name));
+        gone->is_aside = false;
+        table_want_copy(worker, gone, name);
+    }
     if (is_in_step >= 0 && aside->tables.length > 0)
         start_next(aside);
     else

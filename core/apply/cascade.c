@@ -178,7 +178,7 @@ static struct applied_table *table_in_step(struct cascades *cascades, const stru
 
 static int copy_again(struct worker *worker, struct applied_table *table, struct error *error)
 {
-    if (worker_copies(worker) && !worker->report.is_in_ring) {
+    if (worker_copies_again(worker)) {
         table_want_copy(worker, table, table->latest);
         return 0;
     }

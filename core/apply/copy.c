@@ -160,11 +160,13 @@ static struct copy_state state_after(const struct copier *copier, const struct a
                                      const struct schema *schema, bool has_rows)
 {
     struct copy_state state = table->state;
+    struct log_state log;
 
     state.log_id = log_id(copier->worker->job->log);
     state.is_pending = false;
     state.schema = schema != NULL ? (struct schema *)schema : state.schema;
-    state.trx = has_rows ? copier->trx : 0;
+    log_get_state(copier->worker->job->log, &log);
+    state.trx = has_rows ? copier->trx : log.end.trx - 1;
     g_strlcpy(state.point, has_rows ? copier->snapshot->point : "", sizeof state.point);
     return state;
 }
@@ -199,12 +201,15 @@ static int note_absence(struct copier *copier, struct applied_table *table, stru
     struct copy_state state = state_after(copier, table, NULL, true);
     bool is_ours = table_is_ours(worker, table);
 
+    if (is_ours && follow_drop(worker, table, error) != 0)
+        return -1;
+    is_ours &= table->is_stored;
     if (table->is_stored &&
         table_store_state(worker, table, is_ours ? &state : NULL, false, error) != 0)
         return -1;
     table_take_state(table, &state);
     table->is_stored = is_ours;
-    return is_ours ? follow_drop(worker, table, error) : 0;
+    return 0;
 }
 
 static int open_snapshot(struct copier *copier, struct error *error)
@@ -276,11 +281,26 @@ static int open_table(struct copier *copier, const struct schema *name, struct s
     return -1;
 }
 
-/* In a ring, a new table that has rows on the target has come from there. Returns 1 or 0, or -1. */
+/* Nothing is applied before the first copy is done. */
+static bool is_past_first_copy(const struct worker *worker)
+{
+    g_autoptr(GList) tables = g_hash_table_get_values(worker->tables);
+    bool is_past = worker->has_replayed;
+
+    for (GList *each = tables; !is_past && each != NULL; each = each->next) {
+        const struct applied_table *table = each->data;
+        is_past =
+            table_is_followed(worker, table) && table->state.trx < worker->report.position.trx;
+    }
+    return is_past;
+}
+
+/* In a ring, a later table that has rows on the target has come from there. Returns 1 or 0, or -1.
+ */
 static int has_come_from_target(struct worker *worker, struct applied_table *table,
                                 struct error *error)
 {
-    if (!worker->report.is_in_ring || may_have_rows(worker, table))
+    if (!worker->report.is_in_ring || may_have_rows(worker, table) || !is_past_first_copy(worker))
         return 0;
     if (table_bind(worker, table, table->to_copy, error) != 0)
         return -1;

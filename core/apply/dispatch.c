@@ -30,6 +30,13 @@ static bool was_in_ring(const struct object *object, const struct config *config
            strcmp(config_text(config, "target"), config_text(object->active, "target")) == 0;
 }
 
+static const struct config *config_in_use(const struct object *channel)
+{
+    const struct config *running = supervisor_config(channel);
+
+    return running != NULL ? running : channel->active;
+}
+
 static struct apply_job *job_for(struct object *object, const struct plan *plan,
                                  struct error *error)
 {
@@ -54,6 +61,7 @@ static struct apply_job *job_for(struct object *object, const struct plan *plan,
     job->is_attended = plan->is_attended;
     job->is_in_ring = is_in_ring || was_in_ring(object, plan->config);
     job->tables = g_ptr_array_ref(channel_of(channel)->tables);
+    apply_job_set_channel(job, config_in_use(channel));
     job->wanted_ticket = applier_of(object)->sync_ticket;
     if (until_give(object, channel, job, error) == 0)
         return job;
@@ -131,6 +139,7 @@ void appliers_take_tables(struct object *channel)
         struct apply_job *job = supervisor_job(appliers->pdata[i]);
         if (job == NULL || job->log != channel_of(channel)->log)
             continue;
+        apply_job_set_channel(job, config_in_use(channel));
         g_mutex_lock(&job->lock);
         g_clear_pointer(&job->tables, g_ptr_array_unref);
         job->tables = g_ptr_array_ref(channel_of(channel)->tables);

@@ -1,6 +1,7 @@
 #include "core/apply/follow.h"
 
 #include "core/apply/difference.h"
+#include "core/apply/scope.h"
 #include "core/apply/tables.h"
 #include "core/apply/trail.h"
 
@@ -141,7 +142,7 @@ int follow_widen(struct worker *worker, struct applied_table *table, const struc
     if (present_shape(table) == NULL)
         return adopt(worker, table, schema, difference->widening, error);
     if (is_ddl && difference->rewriting->len > 0) {
-        if (!worker_copies(worker) || worker->report.is_in_ring)
+        if (!worker_copies_again(worker))
             return refuse(table, "only a new copy would give the target the same rows",
                           "and skip this transaction", error);
         table_want_copy(worker, table, schema);
@@ -152,6 +153,24 @@ int follow_widen(struct worker *worker, struct applied_table *table, const struc
     if (table->shapes == NULL)
         table->shapes = g_ptr_array_new_with_free_func(schema_unref);
     g_ptr_array_add(table->shapes, schema_ref(schema));
+    return 0;
+}
+
+int follow_relax(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                 struct error *error)
+{
+    g_auto(comparison_t) comparison = {0};
+    struct error ignored;
+
+    if (compare(worker, present_shape(table), schema, false, &comparison, &ignored) != 0)
+        return 0;
+
+    const GArray *widening = comparison.difference.widening;
+    for (guint i = 0; i < widening->len; i++) {
+        struct alteration alteration = g_array_index(widening, struct alteration, i);
+        if (alteration.kind == ALTER_RELAX && alter(worker, table, alteration, error) != 0)
+            return -1;
+    }
     return 0;
 }
 
@@ -211,6 +230,21 @@ static struct schema *name_of(const struct applied_table *table)
     return schema_seal(schema_new("", table->state.namespace, table->state.name));
 }
 
+/* Returns 1 or 0, or -1. The rows of a retired shard outlast the record of their writer. */
+static int holds_others(struct worker *worker, struct applied_table *table,
+                        const struct schema *name, struct error *error)
+{
+    int shares = ledger_is_shared(worker->ledger, name, error);
+
+    if (shares != 0 || config_text(worker->job->config, "tag") == NULL ||
+        present_shape(table) == NULL)
+        return shares;
+    table_unbind(worker, table);
+    if (table_bind(worker, table, present_shape(table), error) != 0)
+        return error->class == ERROR_CONFLICT ? 0 : -1;
+    return table_has_others_rows(worker, table, error);
+}
+
 /* With a tag, only its own rows go while others write to the table. */
 static int drop(struct worker *worker, struct applied_table *table, struct error *error)
 {
@@ -220,7 +254,7 @@ static int drop(struct worker *worker, struct applied_table *table, struct error
     if (!may_drop(worker, table))
         return 0;
 
-    int shares = ledger_is_shared(worker->ledger, name, error);
+    int shares = holds_others(worker, table, name, error);
     if (shares < 0)
         return -1;
     if (shares && config_text(worker->job->config, "tag") == NULL)
@@ -260,6 +294,11 @@ static int settle(struct worker *worker, struct applied_table *table, struct sch
         return 0;
     if (newest->columns->len == 0)
         return drop(worker, table, error);
+    /* Columns that an older event lacks are yet to come, and the target may have their values. */
+    if (state.point[0] == '\0' && state.schema != NULL && table->judged_trx <= state.trx) {
+        g_ptr_array_remove_index(shapes, 0);
+        state.trx = 0;
+    }
     if (follow_alters(worker) && !table->is_left_alone &&
         narrow_from(worker, table, shapes, newest, error) != 0)
         return -1;
@@ -367,7 +406,7 @@ static int reshape(struct worker *worker, struct applied_table *table, const str
     g_auto(comparison_t) comparison = {0};
     int has_others = config_is(worker->job->config, "copy", "merge")
                          ? 1
-                         : ledger_is_shared(worker->ledger, name, error);
+                         : holds_others(worker, table, name, error);
 
     if (has_others < 0 ||
         compare(worker, present_shape(table), schema, !has_others, &comparison, error) != 0 ||

@@ -18,6 +18,10 @@ int follow_widen(struct worker *worker, struct applied_table *table, const struc
  * NULL. */
 int follow_labels(struct worker *worker, const struct applied_table *table, struct error *error);
 
+/* Lifts the NOT NULLs that a later ddl event with this schema will. */
+int follow_relax(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                 struct error *error);
+
 /* Whether the log will yet bring the table to the channel's present schema. */
 bool follow_will_come(struct worker *worker, const struct applied_table *table,
                       const struct schema *schema);

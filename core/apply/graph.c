@@ -3,6 +3,7 @@
 #include "core/apply/cutover.h"
 #include "core/apply/drawing.h"
 #include "core/apply/progress.h"
+#include "core/apply/standing.h"
 #include "core/channel/channel.h"
 #include "core/model/selection.h"
 #include "core/tree/files.h"
@@ -167,6 +168,20 @@ static void start(struct object *graph, struct request *request)
     request_finish(request, &error);
 }
 
+/* The appliers of a ring would each replace the rows that the next is reading. */
+static int check_copy(const GPtrArray *appliers, struct error *error)
+{
+    for (guint i = 0; appliers->len > 1 && i < appliers->len; i++) {
+        const struct object *applier = appliers->pdata[i];
+        if (applier->is_broken || !applier_of(applier)->is_in_ring)
+            continue;
+        error_set(error, EINVAL, "%s is in a ring, where copies would replace each other's rows",
+                  applier->path);
+        return error_hint(error, "write it to the applier whose source has the right rows");
+    }
+    return 0;
+}
+
 /* An offset, a trx or a position means something else in each channel. */
 static int check_place(const GPtrArray *appliers, const char *place, struct error *error)
 {
@@ -175,6 +190,8 @@ static int check_place(const GPtrArray *appliers, const char *place, struct erro
 
     if (seek_parse(place, g_get_real_time(), &target, error) != 0)
         return -1;
+    if (target.kind == SEEK_TO_SNAPSHOT)
+        return check_copy(appliers, error);
     if (target.kind != SEEK_TO_OFFSET && target.kind != SEEK_TO_TRX &&
         target.kind != SEEK_TO_POSITION)
         return 0;
@@ -212,7 +229,13 @@ static void stop(struct object *graph, struct request *request)
 
 static void copy(struct object *graph, const char *table, struct request *request)
 {
-    pass_on(graph, "copy", table, request);
+    g_autoptr(GPtrArray) appliers = concerned(graph, table);
+    struct error error;
+
+    if (check_copy(appliers, &error) != 0)
+        request_finish(request, &error);
+    else
+        pass_on(graph, "copy", table, request);
 }
 
 static void verify(struct object *graph, const char *table, struct request *request)

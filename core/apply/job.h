@@ -53,6 +53,7 @@ struct apply_job {
 
     GMutex lock;
     GPtrArray *tables;      /* the channel's, when they have changed; the worker takes them */
+    struct config *channel; /* its config, or NULL if it has never run */
     uint64_t wanted_ticket; /* of the latest `sync` whose changes are in the log */
     struct apply_report report;
     struct hold hold;
@@ -64,6 +65,11 @@ struct apply_job {
 struct apply_job *apply_job_new(void);
 struct apply_job *apply_job_ref(struct apply_job *job);
 void apply_job_unref(void *job);
+
+/* Takes a reference to the channel's config, which may be NULL. */
+void apply_job_set_channel(struct apply_job *job, const struct config *config);
+/* Whether the channel's `tables` and `exclude` choose that name now. */
+bool apply_job_captures(struct apply_job *job, const struct schema *table);
 
 int apply_job_run(struct task *task, void *job, struct error *error);
 

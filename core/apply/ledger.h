@@ -12,7 +12,8 @@ struct apply_position {
 };
 
 /* A table's copy is stored with its rows. It holds the log's transactions up to `trx`, and the
- * source's before `point`. A table that is followed without a copy has 0 and an empty point. */
+ * source's before `point`. A table that is followed without a copy has an empty point, and a `trx`
+ * up to which events may be older than its schema. */
 struct copy_state {
     char *namespace; /* on the target */
     char *name;

@@ -153,8 +153,8 @@ static bool copy_if_gap_follows(struct worker *worker, struct applied_table *tab
     struct error ignored;
     struct event event;
 
-    if (table == NULL || !worker_copies(worker) || worker->report.is_in_ring ||
-        worker->job->has_until || config_is(worker->job->config, "ddl", "stop") ||
+    if (table == NULL || !worker_copies_again(worker) || worker->job->has_until ||
+        config_is(worker->job->config, "ddl", "stop") ||
         cursor_seek_trx(worker->cursor, worker->report.position.trx + 1, &ignored) != 0)
         return false;
     for (int i = 0; i < LOOK_AHEAD_EVENTS && cursor_next(worker->cursor, &event, &ignored) > 0;
@@ -166,6 +166,28 @@ static bool copy_if_gap_follows(struct worker *worker, struct applied_table *tab
         }
     }
     return false;
+}
+
+/* A survey notices that a NOT NULL has been lifted only after the first nulls. If the target
+ * refuses, the row's own error is the one to show. */
+static void relax_if_ddl_follows(struct worker *worker, struct applied_table *table)
+{
+    struct error ignored;
+    struct event event;
+
+    if (table == NULL || !follow_alters(worker) ||
+        cursor_seek_trx(worker->cursor, worker->report.position.trx + 1, &ignored) != 0)
+        return;
+    for (int i = 0; i < LOOK_AHEAD_EVENTS && cursor_next(worker->cursor, &event, &ignored) > 0;
+         i++) {
+        const struct schema *schema = event.change.schema;
+        if (event.change.op != OP_DDL || event.change.sql.data != NULL ||
+            schema->columns->len == 0 || tables_get(worker, schema) != table)
+            continue;
+        if (follow_relax(worker, table, schema, &ignored) != 0)
+            worker->ops->rollback(worker->target, &ignored);
+        return;
+    }
 }
 
 static int get_stuck(struct worker *worker, uint64_t trx, const struct error *conflict,
@@ -211,6 +233,7 @@ static int recover(struct round *round, struct error *error)
             blamed != 0 ? blamed - 1 : next_trx + (round->trx - next_trx) / 2;
         worker->suspect_trx = blamed;
     } else if (!copy_if_gap_follows(worker, round->failure.table)) {
+        relax_if_ddl_follows(worker, round->failure.table);
         if (round->resolves || worker->suspect_trx == next_trx)
             return get_stuck(worker, next_trx, &conflict, error);
         worker->suspect_trx = worker->row_by_row_until = next_trx;
@@ -246,6 +269,7 @@ int replay_advance(struct worker *worker, struct error *error)
     g_auto(round_t) round = new_round(worker);
     int result = play(&round, error);
 
+    worker->has_replayed = true;
     if (result < 0)
         return error->class == ERROR_CONFLICT ? recover(&round, error) : -1;
     return settle(worker, error) != 0 ? -1 : result;

@@ -95,7 +95,7 @@ static int take_gap(struct round *round, const struct event *event, struct error
 
     if (round_is_void(round) && !worker_copies(worker))
         return 0;
-    if (worker_copies(worker) && !worker->report.is_in_ring) {
+    if (worker_copies_again(worker)) {
         table_want_copy(worker, round->table, event->change.schema);
         return 0;
     }
@@ -105,6 +105,9 @@ static int take_gap(struct round *round, const struct event *event, struct error
                    "a new copy would replace the target's own changes to it. If that is right:"
                    "  echo 'copy %s' > control;  or else skip this transaction",
                    label);
+    else if (worker_copies(worker))
+        error_hint(error, "a new copy would erase the rows that `ops` has kept. Set `copy = merge` "
+                          "and restart; or skip this transaction");
     else
         error_hint(error, "set `copy = replace` and restart, to copy it again; or exclude it");
     error->class = ERROR_CONFLICT;
@@ -200,7 +203,7 @@ static int skip_event(struct round *round, const struct event *event, struct err
 {
     struct worker *worker = round->worker;
 
-    if (event->change.op == OP_GAP && worker_copies(worker) && !worker->report.is_in_ring)
+    if (event->change.op == OP_GAP && worker_copies_again(worker))
         g_ptr_array_add(round->skipped_gaps, round->table);
     if (event->change.op >= OP_GAP || round->table->is_echo)
         return 0;
@@ -216,12 +219,15 @@ static int apply_event(struct round *round, const struct event *event, struct er
     if (!table->is_selected || table->is_aside || (round->only != NULL && table != round->only) ||
         table_copy_holds(worker, table, event))
         return 0;
+    /* A channel logs the DDL even of tables that it has ceased to capture. */
+    if (change->op == OP_DDL && !apply_job_captures(worker->job, change->schema))
+        return 0;
     if (!trail_is_current(table, event) &&
         (flush_table(round, error) != 0 ||
          (trail_take(worker, table, event, error) != 0 && blame(round, event) != 0)))
         return -1;
     if (!table_is_followed(worker, table)) {
-        if (change->op != OP_DDL && !table->is_echo)
+        if ((change->op != OP_DDL || table_is_ours(worker, table)) && !table->is_echo)
             table_want_copy(worker, table, change->schema);
         return 0;
     }

@@ -64,6 +64,22 @@ int table_has_own_rows(struct worker *worker, struct applied_table *table, struc
                : -1;
 }
 
+int table_has_others_rows(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    const struct schema *schema = table->bound->schema;
+    g_autoptr(GPtrArray) rows = sql_rows_new();
+    g_autoptr(GString) sql = g_string_new("SELECT 1 FROM ");
+
+    if (!table->projection->has_tag || !table->bound->exists)
+        return 0;
+    worker->ops->put_table(worker->target, schema->namespace, schema->name, sql);
+    table_put_scope(worker, table, " WHERE CASE WHEN ", sql);
+    g_string_append(sql, " THEN 0 ELSE 1 END = 1 LIMIT 1");
+    if (worker->ops->run(worker->target, sql->str, &(struct sql_result){.rows = rows}, error) != 0)
+        return -1;
+    return rows->len > 0;
+}
+
 int table_empty_own(struct worker *worker, struct applied_table *table, const char *trail,
                     struct error *error)
 {

@@ -13,6 +13,8 @@ void table_put_keys(struct worker *worker, const struct applied_table *table, co
                     const struct slice *keys, size_t count, GString *sql);
 /* Returns 1 or 0, or -1. */
 int table_has_own_rows(struct worker *worker, struct applied_table *table, struct error *error);
+/* The same for rows that lack its tag. */
+int table_has_others_rows(struct worker *worker, struct applied_table *table, struct error *error);
 /* Fails with ERROR_CONFLICT where that would erase another source's. */
 int table_empty_own(struct worker *worker, struct applied_table *table, const char *trail,
                     struct error *error);

@@ -96,6 +96,24 @@ static const struct applied_table *claim_destination(struct worker *worker,
     return first != NULL ? first : table;
 }
 
+static int check_destination(struct worker *worker, struct applied_table *table,
+                             struct error *error)
+{
+    const struct copy_state *own = &table->state;
+    const struct copy_state *other = &claim_destination(worker, table)->state;
+
+    if (other == own)
+        return 0;
+    error_set(error, EEXIST, "%s.%s and %s.%s would collide as %s.%s on the target",
+              other->source_namespace, other->source_name, own->source_namespace, own->source_name,
+              own->namespace, own->name);
+    error_hint(error, "exclude one, or give it another name: rename = %s.%s -> %s.%s_%s",
+               own->source_namespace, own->source_name, own->namespace, own->source_namespace,
+               own->source_name);
+    error->class = ERROR_CONFLICT;
+    return -1;
+}
+
 void table_take_state(struct applied_table *table, const struct copy_state *state)
 {
     struct copy_state old = table->state;
@@ -133,6 +151,8 @@ int table_make_pending(struct worker *worker, struct applied_table *table, struc
 {
     struct copy_state state = table->state;
 
+    if (check_destination(worker, table, error) != 0)
+        return -1;
     state.log_id = log_id(worker->job->log);
     state.trx = 0;
     state.point[0] = '\0';
@@ -230,24 +250,6 @@ void table_want_copy(struct worker *worker, struct applied_table *table,
         return;
     table->to_copy = schema_ref(schema);
     g_ptr_array_add(worker->to_copy, table);
-}
-
-static int check_destination(struct worker *worker, struct applied_table *table,
-                             struct error *error)
-{
-    const struct copy_state *own = &table->state;
-    const struct copy_state *other = &claim_destination(worker, table)->state;
-
-    if (other == own)
-        return 0;
-    error_set(error, EEXIST, "%s.%s and %s.%s would collide as %s.%s on the target",
-              other->source_namespace, other->source_name, own->source_namespace, own->source_name,
-              own->namespace, own->name);
-    error_hint(error, "exclude one, or give it another name: rename = %s.%s -> %s.%s_%s",
-               own->source_namespace, own->source_name, own->namespace, own->source_namespace,
-               own->source_name);
-    error->class = ERROR_CONFLICT;
-    return -1;
 }
 
 bool table_is_bound_to(const struct applied_table *table, const struct schema *schema)

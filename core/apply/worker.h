@@ -63,6 +63,7 @@ struct worker {
     bool has_triggers;
 
     struct cursor *cursor;
+    bool has_replayed;
     bool is_positioned; /* the cursor stands after the target's position */
     uint64_t row_by_row_until;
     uint64_t resolves_until;
@@ -91,8 +92,23 @@ static inline void worker_note_health(struct worker *worker)
     worker->report.is_healthy |= worker->report.needed_trx == 0;
 }
 
+/* Whether a new copy would erase rows that `ops` has kept on the target. */
+static inline bool worker_keeps_rows(const struct worker *worker)
+{
+    const unsigned removals = 1 << OP_DELETE | 1 << OP_TRUNCATE;
+
+    return (worker->applied_ops & removals) != removals &&
+           !config_is(worker->job->config, "copy", "merge");
+}
+
 /* Whether existing rows are copied. */
 static inline bool worker_copies(const struct worker *worker)
 {
     return !config_is(worker->job->config, "copy", "no");
+}
+
+/* Whether it may copy a table anew without being told to. */
+static inline bool worker_copies_again(const struct worker *worker)
+{
+    return worker_copies(worker) && !worker->report.is_in_ring && !worker_keeps_rows(worker);
 }

@@ -109,7 +109,7 @@ void column_type_clear(void *type);
 const char *exact_collation(const struct client *client);
 
 /* target_create.c */
-int creation_prepare(struct target *target, const struct schema *schema, bool dry,
+int creation_prepare(struct target *target, const struct schema *schema, const char *trail,
                      struct error *error);
 /* What the server's number for a refusal calls for. */
 bool creation_wants_long_strings(unsigned refusal);

@@ -1,5 +1,6 @@
 /* Creating a missing table, in one statement. The limits on rows and keys depend on the server and
  * its settings, so it gets the closest likeness first, and then whatever its refusals call for. */
+#include "connectors/mysql/mark.h"
 #include "connectors/mysql/target.h"
 
 #include <mysqld_error.h>
@@ -283,7 +284,8 @@ int creation_put_key(struct target *target, const struct schema *schema, bool ha
     return 0;
 }
 
-static int create(struct target *target, const struct schema *schema, struct error *error)
+static int create(struct target *target, const struct schema *schema, const char *trail,
+                  struct error *error)
 {
     g_auto(plan_t) plan = plan_new(target, schema);
 
@@ -291,7 +293,8 @@ static int create(struct target *target, const struct schema *schema, struct err
         return -1;
     fit_in_page(&plan);
     do {
-        g_autofree char *sql = statement_of(&plan);
+        g_autofree char *statement = statement_of(&plan);
+        g_autofree char *sql = g_strconcat(MARK_START, trail, MARK_END, statement, NULL);
         if (creation_run(target->client, schema->namespace, sql, error) == 0)
             return 0;
     } while (give_way(&plan, target->client->failure));
@@ -299,11 +302,11 @@ static int create(struct target *target, const struct schema *schema, struct err
                                 : error_hint(error, "create the table yourself, or exclude it");
 }
 
-int creation_prepare(struct target *target, const struct schema *schema, bool dry,
+int creation_prepare(struct target *target, const struct schema *schema, const char *trail,
                      struct error *error)
 {
     if (grants_require(target->client, schema->namespace, schema->name, "CREATE", error) == 0 &&
-        (dry || create(target, schema, error) == 0))
+        (trail == NULL || create(target, schema, trail, error) == 0))
         return 0;
     error->class = ERROR_FATAL;
     return error_wrap(error, "cannot create %s on the target", schema->label);

@@ -113,15 +113,15 @@ int create_plan_types(struct target *target, const struct schema *schema, GStrin
     return 0;
 }
 
-int create_prerequisites(struct target *target, const struct schema *schema, bool dry,
+int create_prerequisites(struct target *target, const struct schema *schema, const char *trail,
                          struct error *error)
 {
     g_autoptr(GString) statements = g_string_new(NULL);
 
-    if (link_run(target->link, error, "BEGIN; %s", dry ? "" : CREATION_LOCK_SQL) != 0 ||
+    if (link_run(target->link, error, "BEGIN; %s", trail == NULL ? "" : CREATION_LOCK_SQL) != 0 ||
         create_plan_types(target, schema, statements, error) != 0 ||
         need_namespace(target, schema->namespace, statements, error) != 0 ||
-        link_run(target->link, error, "%s COMMIT", dry ? "" : statements->str) != 0)
+        link_run(target->link, error, "%s COMMIT", trail == NULL ? "" : statements->str) != 0)
         return error_wrap(error, "cannot create %s on the target", schema->label);
     return 0;
 }

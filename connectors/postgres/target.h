@@ -69,7 +69,7 @@ int table_empty(struct target *target, struct target_table *table, struct error 
 
 /* create.c */
 int create_check_names(const struct schema *schema, struct error *error);
-int create_prerequisites(struct target *target, const struct schema *schema, bool dry,
+int create_prerequisites(struct target *target, const struct schema *schema, const char *trail,
                          struct error *error);
 int create_table(struct target *target, const struct schema *schema, struct error *error);
 int create_key(struct target *target, const struct schema *schema, struct error *error);

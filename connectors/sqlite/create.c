@@ -15,7 +15,7 @@ int lite_create_position_tables(struct target *target, struct error *error)
 }
 
 int lite_check_creatable(struct target *target G_GNUC_UNUSED, const struct schema *schema,
-                         bool dry G_GNUC_UNUSED, struct error *error)
+                         const char *trail G_GNUC_UNUSED, struct error *error)
 {
     if (schema->columns->len == 0) {
         error_set(error, EINVAL, "%s has no columns, which SQLite does not allow", schema->label);

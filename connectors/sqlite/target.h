@@ -49,7 +49,7 @@ int lite_table_empty(struct target *target, struct target_table *table, struct e
 
 /* create.c */
 int lite_create_position_tables(struct target *target, struct error *error);
-int lite_check_creatable(struct target *target, const struct schema *schema, bool dry,
+int lite_check_creatable(struct target *target, const struct schema *schema, const char *trail,
                          struct error *error);
 int lite_create_table(struct target *target, const struct schema *schema, struct error *error);
 /* Appends the constraint, after a comma. */

@@ -70,7 +70,7 @@ int copy_check_table(struct worker *worker, struct applied_table *table,
     if (!table->bound->exists) {
         if (table_is_followed(worker, table))
             table_want_copy(worker, table, schema);
-        return worker->ops->prepare_to_create(worker->target, table->bound->schema, true, error);
+        return worker->ops->prepare_to_create(worker->target, table->bound->schema, NULL, error);
     }
     if (!table_is_followed(worker, table) && check_merge(worker, table, error) != 0)
         return -1;
@@ -128,7 +128,8 @@ static int prepare(struct worker *worker, struct applied_table *table, const str
      */
     if ((table_is_followed(worker, table) && worker_copies(worker) &&
          table_make_pending(worker, table, error) != 0) ||
-        worker->ops->prepare_to_create(worker->target, table->bound->schema, false, error) != 0)
+        worker->ops->prepare_to_create(worker->target, table->bound->schema,
+                                       trail_start(worker, table), error) != 0)
         return -1;
     return table->projection->has_tag ? create_shared(worker, table, schema, error) : 0;
 }

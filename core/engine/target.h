@@ -94,9 +94,9 @@ struct target_ops {
     struct target_table *(*open_table)(struct target *target, const struct schema *schema,
                                        struct error *error);
     void (*close_table)(struct target_table *table);
-    /* Outside a transaction: makes what create_table will need, or with `dry` only checks. Where
-     * DDL commits by itself, this makes the whole table. Safe to repeat. */
-    int (*prepare_to_create)(struct target *target, const struct schema *schema, bool dry,
+    /* Outside a transaction: makes what create_table will need, or without a trail only checks.
+     * Where DDL commits by itself, this makes the whole table, and marks that. Safe to repeat. */
+    int (*prepare_to_create)(struct target *target, const struct schema *schema, const char *trail,
                              struct error *error);
 
     /* Outside a transaction. A failure leaves none open. */

@@ -5,6 +5,7 @@
 # shellcheck source=tests/system/rings.bash
 source "$BATS_TEST_DIRNAME/rings.bash"
 
+# shellcheck disable=SC2034
 TARGET_OPTIONS=(--binlog-ignore-db=unlogged)
 
 # Gives b a position table that its binlog leaves out.

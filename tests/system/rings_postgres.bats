@@ -69,14 +69,14 @@ clone() {
 }
 
 @test "marks that name other places, however many or odd, hide nothing and stop nothing" {
-    local mark id=0
+    local trail count=0
     create_everywhere a b
     capture a
     link a b
-    for mark in "''" "'a.b.c.d,.x,,'" "repeat('1.2.3.4,', 255) || '1.2.3.4'" "repeat('a', 2047)" \
+    for trail in "''" "'a.b.c.d,.x,,'" "repeat('1.2.3.4,', 255) || '1.2.3.4'" "repeat('a', 2047)" \
         "repeat('a', 100000)" "'\\x00ff'::bytea"; do
-        on a "begin; select from pg_logical_emit_message(true, 'cdcfs trail', $mark);
-            insert into seen values ($((++id))); commit"
+        on a "begin; select from pg_logical_emit_message(true, 'cdcfs trail', $trail);
+            insert into seen values ($((++count))); commit"
     done
     go_round ab
     expect_seen '1 2 3 4 5 6' b

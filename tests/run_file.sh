@@ -9,7 +9,7 @@ totals=$1 file=$2 broken=0
 sandbox_until_exit
 case $file in
 *.c) command=("$CDCFS_BUILD/${file%.c}") ;;
-*@*) command=(env ENGINES="${file#*@}" bats --tap "${file%@*}") ;;
+*@*) command=(env ENGINES="${file#*@}" bats --tap --filter-tags '' --filter-tags "${file#*@}" "${file%@*}") ;;
 *) command=(bats --tap "$file") ;;
 esac
 TMPDIR=$SANDBOX process_start suite "${command[@]}"

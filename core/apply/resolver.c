@@ -382,12 +382,10 @@ int resolver_merge(struct resolver *resolver, struct applied_table *table, const
     return has_failed ? -1 : 0;
 }
 
-int resolver_note_skipped(struct resolver *resolver, struct applied_table *table G_GNUC_UNUSED,
-                          const struct event *event, struct error *error G_GNUC_UNUSED)
+void resolver_note_skipped(struct resolver *resolver, const struct event *event)
 {
     add_line(resolver, event->change.schema, event, (struct verdict){CONFLICT_NONE, ACTION_SKIP},
              (struct slice){0});
-    return 0;
 }
 
 int resolver_publish(struct resolver *resolver, struct error *error)

@@ -32,8 +32,7 @@ int resolver_flush(struct resolver *resolver, struct batch_failure *failure, str
 
 /* Notes a change of a transaction that is skipped. It is the source's own, and the table may be
  * impossible to bind. */
-int resolver_note_skipped(struct resolver *resolver, struct applied_table *table,
-                          const struct event *event, struct error *error);
+void resolver_note_skipped(struct resolver *resolver, const struct event *event);
 
 /* Inside the target's transaction: inserts a copy's rows, over those that have their keys. */
 int resolver_merge(struct resolver *resolver, struct applied_table *table, const struct slice *rows,

@@ -199,15 +199,14 @@ static int apply_change(struct round *round, const struct event *event, struct e
                                            : add_change(round, event, error);
 }
 
-static int skip_event(struct round *round, const struct event *event, struct error *error)
+static void skip_event(struct round *round, const struct event *event)
 {
     struct worker *worker = round->worker;
 
     if (event->change.op == OP_GAP && worker_copies_again(worker))
         g_ptr_array_add(round->skipped_gaps, round->table);
-    if (event->change.op >= OP_GAP || round->table->is_echo)
-        return 0;
-    return resolver_note_skipped(worker->resolver, round->table, event, error);
+    if (event->change.op < OP_GAP && !round->table->is_echo)
+        resolver_note_skipped(worker->resolver, event);
 }
 
 static int apply_event(struct round *round, const struct event *event, struct error *error)
@@ -234,8 +233,8 @@ static int apply_event(struct round *round, const struct event *event, struct er
     if (change->op == OP_DDL)
         follow_note(worker, table, change, table->is_echo || round->skips);
     if (round->skips)
-        return skip_event(round, event, error);
-    if (table->is_echo || !(worker->applied_ops >> change->op & 1))
+        skip_event(round, event);
+    if (round->skips || table->is_echo || !(worker->applied_ops >> change->op & 1))
         return 0;
     if (change->op == OP_GAP)
         return take_gap(round, event, error);

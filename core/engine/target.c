@@ -21,8 +21,8 @@ const char *target_find_twins(const struct schema *schema, char *(*fold)(const c
 int target_miscount(uint64_t affected, struct error *error)
 {
     error_set(error, ENOENT, "the target has %s such row", affected == 0 ? "no" : "more than one");
-    error_hint(error, "give it that one row, and the applier goes on by itself; or drop the table, "
-                      "which is then copied anew");
+    error_hint(error, "give it that one row, and the applier goes on by itself; or `skip` the "
+                      "transaction, `copy` the table anew, or choose an `on_conflict`");
     return error_as_conflict(error);
 }
 

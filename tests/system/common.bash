@@ -4,7 +4,7 @@
 # its working directory, with the connections `source` and `target`. To do more, redefine a hook
 # and call the common_ function from it. The servers are PostgreSQL's; engines.bash chooses others.
 
-bats_require_minimum_version 1.5.0
+bats_require_minimum_version 1.8.0
 # shellcheck source=tests/lib/all.sh
 source "${BASH_SOURCE[0]%/*}/../lib/all.sh"
 

@@ -128,8 +128,8 @@ update:1:missing:ignored update:6:exists:ignored"
     expect_rows "$TARGET" 'select count(*) from t' 4
 }
 
+# bats test_tags=postgres-postgres, postgres-sqlite
 @test "overwrite cannot insert a row of which values were not sent" {
-    [[ $SOURCE_ENGINE == postgres ]] || skip 'the source sends every value'
     db_sql "$SOURCE" 'create table t (id int primary key, n int, body text)' \
         'alter table t alter body set storage external' \
         "insert into t values (1, 1, repeat('a', 9000)), (2, 1, repeat('b', 9000))"
@@ -188,8 +188,8 @@ update:1:missing:ignored update:6:exists:ignored"
     expect_outcomes 'insert:1:exists:applied'
 }
 
+# bats test_tags=postgres-postgres
 @test "large rows are looked up a few at a time, and conflicts keeps only the newest lines" {
-    [[ $PAIR == postgres-postgres ]] || skip 'one pair is enough'
     db_sql "$SOURCE" 'create table t (id int primary key, body text)'
     replicate 'on_conflict = ignore'
     db_sql "$TARGET" "insert into t select n, repeat('x', 100000) from generate_series(1, 400) n" \

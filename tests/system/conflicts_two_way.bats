@@ -53,8 +53,8 @@ cross_and_converge() {
     cross_and_converge
 }
 
+# bats test_tags=postgres-postgres
 @test "without old rows, crossing changes converge" {
-    [[ $TARGET_ENGINE == postgres ]] || skip 'MySQL always sends old rows'
     two_way default
     cross_and_converge
 }

@@ -6,6 +6,7 @@
 #
 # Each word is SOURCE-TARGET, or a SOURCE alone where no target is needed, of postgres, mysql, mariadb
 # and sqlite. tests/run.sh runs the file once for each word (`tests/run.sh FILE.bats@mysql` for some).
+# A test with `# bats test_tags=WORD, WORD` before it runs only for those.
 # Plain `bats FILE` takes the first, or $ENGINES. Tests are skipped where an engine is not installed.
 #
 # The servers are `source` and `target`, started with the arrays SOURCE_OPTIONS and TARGET_OPTIONS

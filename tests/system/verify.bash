@@ -5,6 +5,7 @@
 source "${BASH_SOURCE[0]%/*}/engines.bash"
 
 # expect_clean [TABLE]: fails unless `verify` succeeds and leaves its file empty.
+# shellcheck disable=SC2120
 expect_clean() {
     control "$APPLIER" "verify $*" || fail "$(head -c 2000 "$APPLIER/verify")" || return 1
     expect_equal verify "$(<"$APPLIER/verify")" ''

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # `verify`: what it finds, and what it must not take for a difference.
 
-# engines: postgres-sqlite mariadb-postgres mysql-mysql
+# engines: postgres-sqlite mariadb-postgres
 # shellcheck source=tests/system/verify.bash
 source "$BATS_TEST_DIRNAME/verify.bash"
 

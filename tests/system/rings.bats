@@ -22,14 +22,16 @@ kill_thrice() {
     done
 }
 
-# Each node writes rows of its own.
+# Each node writes rows of its own. It seeks no missing row, for which MySQL would lock a gap.
 write_own_rows() {
     local n id
     for ((n = 1; SECONDS < 120; n++)); do
         [[ ! -e $SANDBOX/stop$BATS_TEST_NUMBER ]] || break
         id=$((n * 3 + $2))
         echo "begin; insert into t values ($id, 0); insert into seen values ($id);
-            update t set v = v + 1 where id = $id - 3; delete from t where id = $id - 30; commit;"
+            update t set v = v + 1 where id = $((n > 1 ? id - 3 : id));"
+        ((n <= 10)) || echo "delete from t where id = $((id - 30));"
+        echo 'commit;'
         sleep 0.02
     done | db_sql "$1"
 }

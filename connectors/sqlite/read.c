@@ -1,8 +1,8 @@
 #include "connectors/sqlite/read.h"
 
 #include "connectors/sqlite/target.h"
-#include "core/model/normal.h"
 #include "core/rules/canonical.h"
+#include "core/rules/normal.h"
 
 /* The query is what takes the snapshot. */
 int lite_start_reading(struct target *target, struct error *error)

@@ -2,8 +2,8 @@
 
 #include "core/apply/scope.h"
 #include "core/base/arena.h"
-#include "core/model/normal.h"
 #include "core/model/row.h"
+#include "core/rules/normal.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

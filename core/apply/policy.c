@@ -1,8 +1,8 @@
 #include "core/apply/policy.h"
 
 #include "core/base/words.h"
-#include "core/model/normal.h"
 #include "core/model/row.h"
+#include "core/rules/normal.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -5,7 +5,7 @@
 #include "core/apply/tables.h"
 #include "core/engine/snapshot.h"
 #include "core/model/bulk.h"
-#include "core/model/normal.h"
+#include "core/rules/normal.h"
 
 #include <xxhash.h>
 

@@ -1,7 +1,7 @@
 #include "core/engine/target.h"
 
 #include "core/model/bulk.h"
-#include "core/model/normal.h"
+#include "core/rules/normal.h"
 
 const char *target_find_twins(const struct schema *schema, char *(*fold)(const char *, gssize),
                               const char **earlier)

@@ -1,7 +1,7 @@
 #include "core/model/render.h"
 
 #include "core/base/json.h"
-#include "core/model/normal.h"
+#include "core/rules/normal.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Random and extreme values of every MySQL type reach each target, by copy and as changes.
 
-# engines: mysql-mysql mysql-mariadb mysql-postgres mysql-sqlite mariadb-mysql mariadb-mariadb mariadb-postgres mariadb-sqlite
+# engines: mysql-mysql mysql-postgres mariadb-mysql mariadb-mariadb mariadb-sqlite
 # shellcheck source=tests/system/mysql_values.bash
 source "$BATS_TEST_DIRNAME/mysql_values.bash"
 

@@ -63,8 +63,8 @@ timestamptz|text|'2027-01-02 08:30:00.5+00'|'2027-01-02 08:30:00'"
     diff <(seq -f 't%g' "$n" | sort) <(jq -r .table "$APPLIER/verify" | sort)
 }
 
+# bats test_tags=postgres-mysql, postgres-sqlite
 @test "every type of PostgreSQL's is the same on another engine" {
-    [[ $PAIR == postgres-@(mysql|sqlite) ]] || skip 'values.bats and mysql_values_applied.bats have the other pairs'
     awk -F ' ¦ ' '$1 == 13 && $2 !~ /kinds/ && $3 !~ /NaN|nfinity| BC|^.[0-9][0-9][0-9][0-9][0-9]+-..-/ {
         columns = columns ", c" NR " " $2; values = values ", " $3 }
         END { print "create table t (id int primary key" columns "); insert into t values (1" values ")" }' \

@@ -1,7 +1,7 @@
 /* Values by their meaning. */
 #include "tests/unit/support.h"
 
-#include "core/model/normal.h"
+#include "core/rules/normal.h"
 
 static GString *normal_of(const struct column *column, const char *text)
 {

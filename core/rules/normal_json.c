@@ -2,7 +2,7 @@
  * members of each object in the order of their keys. */
 #include "core/base/json.h"
 #include "core/base/reading.h"
-#include "core/model/normal_parts.h"
+#include "core/rules/normal_parts.h"
 
 /* Neither occurs in UTF-8. */
 enum {

@@ -1,8 +1,8 @@
 #include "core/base/json.h"
 #include "core/base/reading.h"
 #include "core/model/decimal.h"
-#include "core/model/normal_parts.h"
 #include "core/rules/moment.h"
+#include "core/rules/normal_parts.h"
 
 enum {
     LONGEST_FLOAT = 400,

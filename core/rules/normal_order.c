@@ -1,7 +1,7 @@
 /* The order of values. */
 #include "core/base/reading.h"
 #include "core/model/decimal.h"
-#include "core/model/normal_parts.h"
+#include "core/rules/normal_parts.h"
 #include "core/rules/portable.h"
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/model/fit_parts.h"
-#include "core/model/normal.h"
+#include "core/rules/normal.h"
 
 static inline struct slice without_trailing(struct slice text, char unwanted)
 {

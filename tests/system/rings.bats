@@ -22,16 +22,16 @@ kill_thrice() {
     done
 }
 
-# Each node writes rows of its own. It seeks no missing row, for which MySQL would lock a gap.
+# Each node writes rows of its own. A transaction locks one row of t and no gap, so that it cannot
+# deadlock with an applier.
 write_own_rows() {
     local n id
     for ((n = 1; SECONDS < 120; n++)); do
         [[ ! -e $SANDBOX/stop$BATS_TEST_NUMBER ]] || break
         id=$((n * 3 + $2))
-        echo "begin; insert into t values ($id, 0); insert into seen values ($id);
+        echo "begin; insert into t values ($id, 0); insert into seen values ($id); commit;
             update t set v = v + 1 where id = $((n > 1 ? id - 3 : id));"
         ((n <= 10)) || echo "delete from t where id = $((id - 30));"
-        echo 'commit;'
         sleep 0.02
     done | db_sql "$1"
 }

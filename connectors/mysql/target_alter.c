@@ -161,6 +161,18 @@ static void put_drop(struct alterer *alterer)
     put_action(alterer, "DROP COLUMN", name);
 }
 
+/* MySQL does not rename a column that the key's hash is made of. */
+static int put_rename(struct alterer *alterer, const struct field *old, struct error *error)
+{
+    put_action(alterer, "RENAME COLUMN", old->name);
+    client_put_name(g_string_append(alterer->actions, " TO "), alterer->alteration->column);
+    if (old->key_rank == 0 || alterer->target->client->is_mariadb ||
+        find_field(alterer->definition, KEY_HASH_COLUMN) == NULL)
+        return 0;
+    alterer->hashes_key = true;
+    return put_rekey(alterer, error);
+}
+
 static int put_addition(struct alterer *alterer, struct error *error)
 {
     bool is_long;
@@ -193,12 +205,10 @@ static int put_actions(struct alterer *alterer, struct error *error)
                    ? put_modification(alterer, error)
                    : 0;
     case ALTER_RENAME:
-        if (old != NULL && (field == NULL || field == old) &&
-            strcmp(old->name, alteration->column) != 0) {
-            put_action(alterer, "RENAME COLUMN", old->name);
-            client_put_name(g_string_append(alterer->actions, " TO "), alteration->column);
-        }
-        return 0;
+        return old != NULL && (field == NULL || field == old) &&
+                       strcmp(old->name, alteration->column) != 0
+                   ? put_rename(alterer, old, error)
+                   : 0;
     case ALTER_DROP:
         if (field != NULL && strcmp(field->name, alteration->column) == 0)
             put_drop(alterer);

@@ -63,7 +63,7 @@ columns_of() {
     my) query+=' database()' ;;
     sqlite) query="select t.name, c.name from sqlite_schema t, pragma_table_info(t.name) c where t.type = 'table'" ;;
     esac
-    db_sql "$1" "$query" | grep -v GRADELY | LC_ALL=C sort
+    db_sql "$1" "$query" | grep -v 'GRADELY\|cdcfs_key_hash' | LC_ALL=C sort
 }
 
 # expect_columns TABLE NAMES: fails unless the target's table has just these, in alphabetical order.

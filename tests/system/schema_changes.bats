@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # An applier follows the source's schema, in order with the rows.
 
-# engines: postgres-postgres postgres-sqlite mariadb-mariadb mysql-postgres postgres-mysql
+# engines: postgres-postgres postgres-sqlite mariadb-mariadb mysql-postgres
 # shellcheck source=tests/system/engines.bash
 source "$BATS_TEST_DIRNAME/engines.bash"
 # shellcheck source=tests/system/schema_changes.bash

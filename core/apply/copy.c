@@ -301,7 +301,11 @@ static bool is_past_first_copy(const struct worker *worker)
 static int has_come_from_target(struct worker *worker, struct applied_table *table,
                                 struct error *error)
 {
-    if (!worker->report.is_in_ring || may_have_rows(worker, table) || !is_past_first_copy(worker))
+    bool is_ordered =
+        worker->job->is_attended && !worker->has_replayed && may_have_rows(worker, table);
+
+    if (!worker->report.is_in_ring || table_is_ours(worker, table) || is_ordered ||
+        !is_past_first_copy(worker))
         return 0;
     if (table_bind(worker, table, table->to_copy, error) != 0)
         return -1;

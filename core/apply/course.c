@@ -7,7 +7,8 @@
 #include "core/base/lock.h"
 
 enum {
-    PAUSE_BEFORE_RETRY_MS = 20
+    PAUSE_BEFORE_RETRY_MS = 20,
+    MOST_RETRIES_IN_PLACE = 100 /* then the error shows, and the supervisor tries again */
 };
 
 /* What lasts from one reading of the position row to the next. */
@@ -154,8 +155,10 @@ static int step(struct course *course, struct error *error)
 static int work(struct course *course, struct error *error)
 {
     struct worker *worker = &course->worker;
+    int retries = 0;
 
     do {
+        uint64_t trx = worker->report.position.trx;
         g_clear_pointer(&course->aside, aside_stop);
         read_mail(course);
 
@@ -163,7 +166,9 @@ static int work(struct course *course, struct error *error)
         note_agreeing_point(course);
         while (result == 0)
             result = step(course, error);
-    } while (error->class == ERROR_RETRY && worker->ops->rollback(worker->target, error) == 0 &&
+        retries = worker->report.position.trx == trx ? retries + 1 : 0;
+    } while (error->class == ERROR_RETRY && retries < MOST_RETRIES_IN_PLACE &&
+             worker->ops->rollback(worker->target, error) == 0 &&
              task_wait(worker->task, -1, 0, PAUSE_BEFORE_RETRY_MS, error) >= 0);
     return -1;
 }

@@ -11,9 +11,11 @@ setup_file() {
 }
 
 setup() {
+    # Before the next database is made, which a running replica would make too.
+    ! process_running spare.my || my_sql spare 'stop replica'
     common_setup
     SPARE=spare/$SCHEMA
-    my_sql spare 'stop replica' 'reset replica all' "$(by_flavour 'do 0' "set global gtid_slave_pos = ''")"
+    my_sql spare 'reset replica all' "$(by_flavour 'do 0' "set global gtid_slave_pos = ''")"
     db_create "$SPARE"
     SOURCE=$SPARE reset_binlog 1
     reset_binlog 1

@@ -22,7 +22,7 @@ libraries = $(shell pkg-config --libs $(PACKAGES)) $(mysql_libraries) -lm -pthre
 sanitizers = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
-library_objects = $(call objects_in,core/*.c core/*/*.c connectors/*/*.c)
+library_objects = $(call objects_in,core/*.c core/*/*.c connectors/*/*.c connectors/*/*/*.c)
 daemon_objects = $(call objects_in,fs/*.c)
 unit_tests = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 unit_support = $(call objects_in,tests/unit/support.c)

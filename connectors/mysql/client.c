@@ -1,7 +1,7 @@
 #include "connectors/mysql/client.h"
 
 #include "connectors/mysql/connect.h"
-#include "connectors/mysql/progress.h"
+#include "connectors/mysql/source/progress.h"
 
 #include <errmsg.h>
 #include <fcntl.h>

@@ -2,13 +2,13 @@
 
 #include "connectors/mysql/client.h"
 #include "connectors/mysql/counter.h"
-#include "connectors/mysql/estimate.h"
 #include "connectors/mysql/field.h"
-#include "connectors/mysql/place.h"
-#include "connectors/mysql/progress.h"
-#include "connectors/mysql/snapshot.h"
-#include "connectors/mysql/source.h"
-#include "connectors/mysql/target.h"
+#include "connectors/mysql/source/estimate.h"
+#include "connectors/mysql/source/place.h"
+#include "connectors/mysql/source/progress.h"
+#include "connectors/mysql/source/snapshot.h"
+#include "connectors/mysql/source/source.h"
+#include "connectors/mysql/target/target.h"
 
 static int test(struct task *task, const struct config *connection, struct error *error)
 {

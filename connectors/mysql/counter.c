@@ -1,7 +1,7 @@
 #include "connectors/mysql/counter.h"
 
-#include "connectors/mysql/estimate.h"
-#include "connectors/mysql/target.h"
+#include "connectors/mysql/source/estimate.h"
+#include "connectors/mysql/target/target.h"
 
 #include <mysqld_error.h>
 

@@ -228,6 +228,23 @@ static int carry_out_orders(struct worker *worker, struct error *error)
     return 0;
 }
 
+/* The channel no longer lists one that has been dropped meanwhile, and a copy finds that out. */
+static void want_pending(struct worker *worker)
+{
+    g_autoptr(GList) tables = g_hash_table_get_values(worker->tables);
+
+    for (GList *each = tables; each != NULL; each = each->next) {
+        struct applied_table *table = each->data;
+        if (!table->state.is_pending || !table_is_ours(worker, table))
+            continue;
+
+        g_autoptr(schema_ref_t) name =
+            schema_seal(schema_new("", table->state.source_namespace, table->state.source_name));
+        if (apply_job_captures(worker->job, name))
+            table_want_copy(worker, table, name);
+    }
+}
+
 int place_find(struct worker *worker, const GPtrArray *schemas, struct error *error)
 {
     g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(struct copy_state));
@@ -244,6 +261,7 @@ int place_find(struct worker *worker, const GPtrArray *schemas, struct error *er
         (is_first && carry_out_orders(worker, error) != 0))
         return -1;
     place_consider(worker, schemas);
+    want_pending(worker);
     worker->report.is_ready = true;
     return 0;
 }

@@ -1,9 +1,9 @@
 #include "core/apply/until.h"
 
-#include "core/apply/applier.h"
-#include "core/apply/dispatch.h"
-#include "core/apply/standing.h"
 #include "core/channel/channel.h"
+#include "core/graph/applier.h"
+#include "core/graph/dispatch.h"
+#include "core/graph/standing.h"
 
 #include <inttypes.h>
 

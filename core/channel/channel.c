@@ -1,6 +1,5 @@
 #include "core/channel/channel.h"
 
-#include "core/apply/applier.h"
 #include "core/base/store.h"
 #include "core/channel/capture.h"
 #include "core/channel/group.h"
@@ -8,6 +7,7 @@
 #include "core/channel/retention.h"
 #include "core/channel/table.h"
 #include "core/channel/upkeep.h"
+#include "core/graph/applier.h"
 #include "core/tree/draft.h"
 #include "core/tree/files.h"
 #include "core/tree/kinds.h"

@@ -1,9 +1,9 @@
 #include "core/channel/retention.h"
 
-#include "core/apply/applier.h"
 #include "core/base/store.h"
 #include "core/channel/channel.h"
 #include "core/channel/group.h"
+#include "core/graph/applier.h"
 #include "core/tree/root.h"
 
 struct rule {

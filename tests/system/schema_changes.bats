@@ -44,9 +44,9 @@ source "$BATS_TEST_DIRNAME/schema_changes.bash"
     expect_mirror
 }
 
+# bats test_tags=postgres-postgres
 @test "the same from a role that is no superuser, where no event has a statement" {
     local step
-    [[ $PAIR == postgres-postgres ]] || skip 'one pair shows it'
     new_role "$SOURCE" replication
     create connections/source "url = $ROLE_URL"
     pg_sql "$SOURCE" "alter database ${SOURCE#*/} set role = $ROLE"
@@ -99,8 +99,8 @@ source "$BATS_TEST_DIRNAME/schema_changes.bash"
     run ! db_sql "$TARGET" 'insert into goods (id, cost) values (4, 30)'
 }
 
+# bats test_tags=postgres-postgres, postgres-sqlite
 @test "F27: a new type that rewrites the values" {
-    [[ $SOURCE_ENGINE == postgres ]] || skip 'USING is PostgreSQL'\''s'
     db_sql "$SOURCE" 'create table rates (id int primary key, v numeric(8,2))' 'insert into rates values (1, 1.25)'
     replicate
     db_sql "$SOURCE" 'alter table rates alter v type bigint using v * 100' 'insert into rates values (2, 300)'
@@ -108,8 +108,8 @@ source "$BATS_TEST_DIRNAME/schema_changes.bash"
     expect_rows "$TARGET" 'select id, v from rates order by id' '1|125 2|300'
 }
 
+# bats test_tags=mariadb-mariadb, mysql-postgres
 @test "F28: rows that go with their partition go on the target" {
-    [[ $SOURCE_ENGINE != postgres ]] || skip 'these partitions are MySQL'\''s'
     db_sql "$SOURCE" 'create table visits (id int primary key) partition by range (id) (partition pa values
         less than (100), partition pb values less than (200), partition pc values less than maxvalue)' \
         'insert into visits values (50), (150), (250)'

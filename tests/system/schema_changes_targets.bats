@@ -57,8 +57,8 @@ source "$BATS_TEST_DIRNAME/schema_changes.bash"
     done
 }
 
+# bats test_tags=postgres-sqlite
 @test "SQLite's table keeps its rows, indexes and triggers when it is rebuilt" {
-    [[ $TARGET_ENGINE == sqlite ]] || skip 'only SQLite rebuilds'
     replicate_goods
     db_sql "$TARGET" 'create index by_label on goods (label)' "update goods set label = 'mine'" \
         'create trigger idle after delete on goods begin select 1; end' 'create table child (up references goods)'
@@ -69,8 +69,8 @@ source "$BATS_TEST_DIRNAME/schema_changes.bash"
     expect_rows "$TARGET" "select \"table\" from pragma_foreign_key_list('child')" goods
 }
 
+# bats test_tags=postgres-postgres
 @test "PostgreSQL gets new types and computed columns" {
-    [[ $TARGET_ENGINE == postgres ]] || skip 'only between like engines'
     replicate_goods
     db_sql "$SOURCE" 'create domain place as inet' 'alter table goods add at place' \
         'alter table goods add twice int generated always as (2 * cost) stored' "update goods set at = '::1'"
@@ -81,8 +81,8 @@ source "$BATS_TEST_DIRNAME/schema_changes.bash"
     expect_mirror
 }
 
+# bats test_tags=postgres-postgres, postgres-sqlite
 @test "a refusal names the statement, and the applier goes on once its cause is gone" {
-    [[ $TARGET_ENGINE == postgres || $TARGET_ENGINE == sqlite ]] || skip 'no view holds up a drop'
     replicate_goods
     db_sql "$TARGET" 'create view costs as select cost from goods'
     db_sql "$SOURCE" 'alter table goods drop cost' "insert into goods values (3, 'c')"
@@ -92,9 +92,9 @@ source "$BATS_TEST_DIRNAME/schema_changes.bash"
     expect_mirror
 }
 
+# bats test_tags=postgres-postgres, postgres-mariadb, postgres-mysql
 @test "an account that may not alter is told what it needs" {
     local remedy
-    [[ $TARGET_ENGINE != sqlite ]] || skip 'SQLite has no accounts'
     db_sql "$TARGET" 'create table goods (id int primary key, cost int not null, label varchar(9))'
     if [[ $TARGET_ENGINE == postgres ]]; then
         new_role "$TARGET" ''

@@ -1,7 +1,7 @@
 /* Weighing bags of rows that outgrow the memory. */
 #include "tests/unit/support.h"
 
-#include "core/apply/verify_balance.h"
+#include "core/verify/balance.h"
 
 enum {
     ROWS = 200000,

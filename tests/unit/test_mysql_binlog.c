@@ -1,8 +1,8 @@
 /* Places in a binlog, sets of GTIDs, a channel's progress, what waits for a commit, and URLs. */
 #include "tests/unit/support.h"
 
-#include "connectors/mysql/binlog.h"
-#include "connectors/mysql/prepared.h"
+#include "connectors/mysql/binlog/binlog.h"
+#include "connectors/mysql/source/prepared.h"
 #include "connectors/mysql/url.h"
 
 #define UUID "3e11fa47-71ca-11e1-9e33-c80aa9429562"

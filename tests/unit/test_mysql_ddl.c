@@ -1,5 +1,5 @@
 /* Statements and what they make of definitions. tests/system/mysql_ddl.bats asks the servers. */
-#include "connectors/mysql/statement.h"
+#include "connectors/mysql/ddl/statement.h"
 #include "tests/unit/support.h"
 
 static const struct client oracle = {.version = 80406};

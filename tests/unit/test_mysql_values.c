@@ -1,10 +1,10 @@
 /* MySQL's values, as far as they need no server. Bytes are written in hex. */
 #include "tests/unit/support.h"
 
-#include "connectors/mysql/conversion.h"
-#include "connectors/mysql/json_diff.h"
-#include "connectors/mysql/layout.h"
-#include "connectors/mysql/temporal.h"
+#include "connectors/mysql/values/conversion.h"
+#include "connectors/mysql/values/json_diff.h"
+#include "connectors/mysql/values/layout.h"
+#include "connectors/mysql/values/temporal.h"
 #include "core/base/digits.h"
 #include "core/base/real.h"
 

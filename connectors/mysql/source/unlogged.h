@@ -1,0 +1,17 @@
+/* Writes that the binlog has as statements, and not as rows. */
+#pragma once
+
+#include "connectors/mysql/source/register.h"
+
+/* Also a CREATE TABLE may be one, through the functions that its SELECT calls. */
+static inline bool unlogged_may_be_in(const struct statement *statement)
+{
+    return statement->kind == STATEMENT_WRITE || statement->calls->len > 0;
+}
+
+/* If the statement may change a captured table, `obstacle` says so; else its code is 0. */
+int unlogged_examine(struct table_register *tables, const struct statement *write,
+                     struct error *obstacle, struct error *error);
+
+/* Logs a gap for each such table. */
+int unlogged_log(struct table_register *tables, const struct statement *write, struct error *error);

@@ -1,0 +1,182 @@
+#include "core/verify/look.h"
+
+#include "core/apply/hold.h"
+#include "core/apply/scope.h"
+#include "core/apply/tables.h"
+#include "core/engine/snapshot.h"
+#include "core/model/bulk.h"
+#include "core/rules/normal.h"
+
+#include <xxhash.h>
+
+enum {
+    MOST_SNAPSHOTS = 5,
+    CHUNK_SIZE = 128 << 10,
+};
+
+struct reading {
+    const struct look *look;
+    struct snapshot *snapshot;
+    struct schema *found;
+    GString *key; /* in the normal form */
+    GString *rest;
+};
+
+/* A target's column of JSON respells even what the source takes for mere text. */
+static void put_normal(const struct look *look, guint place, struct value value, GString *out)
+{
+    static const struct column document = {.type = TYPE_JSON};
+    const struct target_ops *ops = look->worker->ops;
+    const struct target_table *bound = look->table->bound;
+    const struct column *column = schema_column(bound->schema, place);
+    bool is_respelled = column->type == TYPE_TEXT && column->array_delimiter == 0 &&
+                        bound->exists && ops->holds_json != NULL && ops->holds_json(bound, place);
+
+    normal_put(is_respelled ? &document : column, value, out);
+}
+
+static int take_row(struct reading *reading, struct slice row, int64_t count, struct error *error)
+{
+    const struct look *look = reading->look;
+    const struct projection *projection = look->table->projection;
+    const struct schema *schema = projection->to;
+    struct reader values = reader_of(row);
+
+    bytes_reset(&reading->key, CHUNK_SIZE);
+    bytes_reset(&reading->rest, CHUNK_SIZE);
+    for (guint i = 0; i < schema->columns->len; i++) {
+        struct value value = row_next(&values);
+        bool identifies = !schema->has_key || schema_column(schema, i)->key_rank > 0;
+        if (!projection_is_volatile(projection, i))
+            put_normal(look, i, value, identifies ? reading->key : reading->rest);
+    }
+
+    uint64_t key = XXH3_64bits(reading->key->str, reading->key->len);
+    struct weight weight = {key, XXH3_64bits_withSeed(reading->rest->str, reading->rest->len, key),
+                            count, .size = (uint32_t)MIN(row.length, UINT32_MAX)};
+    return look->take(look->data, weight, row, error);
+}
+
+static int take_targets_row(void *reading, struct slice row, struct error *error)
+{
+    return take_row(reading, row, -1, error);
+}
+
+/* This comes first, since the applier's DDL may have to wait for it. */
+static int read_target(struct reading *reading, struct error *error)
+{
+    struct worker *worker = reading->look->worker;
+    struct applied_table *table = reading->look->table;
+    g_autoptr(GString) scope = g_string_new(NULL);
+
+    if (!table->bound->exists)
+        return 0;
+    table_put_scope(worker, table, "", scope);
+    if (worker->ops->read_rows(worker->target, table->bound, scope->len > 0 ? scope->str : NULL,
+                               false, take_targets_row, reading, error) != 0)
+        return -1;
+    return worker->ops->rollback(worker->target, error);
+}
+
+static int take_lines(struct reading *reading, struct slice lines, struct error *error)
+{
+    struct projection *projection = reading->look->table->projection;
+    g_autoptr(GString) row = g_string_new(NULL);
+
+    for (struct reader in = reader_of(lines); reader_has_more(&in);) {
+        struct slice projected;
+        bulk_take_row(&in, projection->from->columns->len, g_string_truncate(row, 0));
+
+        int passes = projection_row(projection, slice_of(row), &projected, error);
+        if (passes < 0 || (passes > 0 && take_row(reading, projected, 1, error) != 0))
+            return -1;
+    }
+    return 0;
+}
+
+static int read_source(struct reading *reading, struct error *error)
+{
+    const struct worker *worker = reading->look->worker;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    int count;
+
+    while ((count = worker->source->snapshot->read(reading->snapshot, g_string_truncate(lines, 0),
+                                                   CHUNK_SIZE, error)) > 0) {
+        if (task_check(worker->task, error) != 0 ||
+            take_lines(reading, slice_of(lines), error) != 0)
+            return -1;
+    }
+    return count;
+}
+
+static int open_source(struct reading *reading, const struct schema *name, struct error *error)
+{
+    const struct worker *worker = reading->look->worker;
+    const struct snapshot_ops *ops = worker->source->snapshot;
+    struct log_state log;
+    struct snapshot_setup setup = {worker->job->source, &log.checkpoint,
+                                   .directory = log_directory(worker->job->log)};
+
+    for (int snapshots = 0; snapshots < MOST_SNAPSHOTS; snapshots++) {
+        g_clear_pointer(&reading->snapshot, ops->close);
+        log_get_state(worker->job->log, &log);
+        reading->snapshot = ops->open(worker->task, &setup, error);
+        if (reading->snapshot == NULL)
+            return -1;
+        if (ops->open_table(reading->snapshot, name, &reading->found, error) == 0)
+            return 0;
+        if (error->class != ERROR_RETRY)
+            return -1;
+    }
+    error->class = ERROR_CONFLICT;
+    return error_hint(error, "verify it while it is left as it is");
+}
+
+/* The query takes a lock, without which a truncation or a rewrite could hide the rows. */
+static int open_target(const struct reading *reading, struct error *error)
+{
+    struct worker *worker = reading->look->worker;
+    struct applied_table *table = reading->look->table;
+
+    table_unbind(worker, table);
+    if (table_bind(worker, table, reading->found, error) != 0)
+        return -1;
+    if (!table->bound->exists)
+        return 0;
+    return worker->ops->start_reading(worker->target, error) == 0 &&
+                   worker->ops->has_rows(worker->target, table->bound, error) >= 0
+               ? 0
+               : -1;
+}
+
+static int open_both(struct reading *reading, const struct schema *name, struct error *error)
+{
+    const struct look *look = reading->look;
+
+    if (open_source(reading, name, error) != 0)
+        return -1;
+    if (reading->found == NULL)
+        return 0;
+    if (look->running != NULL &&
+        hold_advance(look->running, look->worker->task, reading->snapshot->point, error) != 0)
+        return -1;
+    return open_target(reading, error) == 0 ? 1 : -1;
+}
+
+int look_at(const struct look *look, const struct schema *name, struct error *error)
+{
+    if (look->running != NULL && hold_pause(look->running, look->worker->task, error) != 0)
+        return -1;
+
+    struct reading reading = {look, .key = g_string_new(NULL), .rest = g_string_new(NULL)};
+    int result = open_both(&reading, name, error);
+    if (look->running != NULL)
+        hold_release(look->running);
+    if (result > 0 && (read_target(&reading, error) != 0 || read_source(&reading, error) != 0))
+        result = -1;
+    g_clear_pointer(&reading.snapshot, look->worker->source->snapshot->close);
+    schema_unref(reading.found);
+    g_string_free(reading.key, TRUE);
+    g_string_free(reading.rest, TRUE);
+    return result;
+}

@@ -186,7 +186,7 @@ void ddl_read_alterations(struct tokens *tokens, struct ddl_plan *plan);
 void ddl_read_index_statement(struct tokens *tokens, const struct ddl_opening *opening,
                               struct ddl_plan *plan);
 
-/* indexes.c and ddl_foreign_keys.c: these complete `table`, a copy of `old` that has its new
+/* indexes.c and foreign_keys.c: these complete `table`, a copy of `old` that has its new
  * fields. `names` has the new name of each of the old ones, or NULL. False if in doubt. */
 bool ddl_apply_indexes(const struct ddl_plan *plan, const struct definition *old,
                        const char *const *names, struct definition *table);

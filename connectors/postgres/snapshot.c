@@ -110,14 +110,39 @@ static int lock_unchanged(struct link *sql, const struct schema *name, const cha
     return result_is_true(check, 0, 0) ? 0 : fail_as_changed(name, error);
 }
 
+/* The binary form of the common built-in types is the same in every version, and names no oid. */
+static bool has_binary_form(const struct schema *schema)
+{
+    for (guint i = 0; i < schema->columns->len; i++) {
+        const struct column *column = schema_column(schema, i);
+        if (column->array_delimiter != 0 ||
+            (column->type == TYPE_TEXT && strcmp(column->type_name, "text") != 0 &&
+             strcmp(column->type_name, "uuid") != 0 &&
+             !g_str_has_prefix(column->type_name, "character")))
+            return false;
+    }
+    return schema->columns->len > 0 && schema->custom_types->len == 0;
+}
+
+/* Whether a message of a binary COPY has only the mark of its end, perhaps after the header. */
+static bool is_trailer(const char *message, int length)
+{
+    enum {
+        HEADER = 19,
+        TRAILER = 2
+    };
+
+    return length == TRAILER || (length == HEADER + TRAILER && message[0] == 'P');
+}
+
 static int start_copy(struct link *sql, const struct schema *schema, bool is_partitioned,
-                      struct error *error)
+                      bool is_binary, struct error *error)
 {
     g_autofree char *table = link_table_name(sql, schema->namespace, schema->name);
     g_autofree char *columns = columns_list(sql, schema);
 
-    if (link_run(sql, error, "COPY (SELECT %s FROM %s%s) TO STDOUT", columns,
-                 is_partitioned ? "" : "ONLY ", table) == 0)
+    if (link_run(sql, error, "COPY (SELECT %s FROM %s%s) TO STDOUT%s", columns,
+                 is_partitioned ? "" : "ONLY ", table, is_binary ? " (FORMAT binary)" : "") == 0)
         return 0;
     if (link_failed_with(sql, SQLSTATE_NO_PRIVILEGE))
         return error_hint(error,
@@ -151,7 +176,10 @@ static int open_table(struct snapshot *snapshot, const struct schema *name, stru
 
     g_autoptr(schema_ref_t) schema =
         types_make_schema(self->types, shape->namespace, shape->name, shape->columns, error);
-    if (schema == NULL || start_copy(sql, schema, shape->is_partitioned, error) != 0)
+    if (schema == NULL)
+        return -1;
+    snapshot->is_native &= has_binary_form(schema);
+    if (start_copy(sql, schema, shape->is_partitioned, snapshot->is_native, error) != 0)
         return -1;
     self->is_reading = true;
     *found = g_steal_pointer(&schema);
@@ -177,8 +205,8 @@ static int read_rows(struct snapshot *snapshot, GString *out, size_t size, struc
         int length = PQgetCopyData(self->sql->connection, &row, true);
         if (length > 0) {
             bytes_put(out, row, (size_t)length);
+            count += !(snapshot->is_native && is_trailer(row, length));
             PQfreemem(row);
-            count++;
         } else if ((length == 0    ? link_await_input(self->sql, error)
                     : length == -1 ? finish_table(self, error)
                                    : link_fail(self->sql, NULL, error)) != 0) {

@@ -82,7 +82,8 @@ void create_put_computed(const struct target *target, const struct computed_colu
 void create_put_key(const struct target *target, const struct schema *schema, GString *sql);
 
 /* write.c */
-int load_start(struct target *target, const struct schema *schema, struct error *error);
+int load_start(struct target *target, const struct schema *schema, bool is_binary,
+               struct error *error);
 int load_rows(struct target *target, struct slice rows, struct error *error);
 int load_finish(struct target *target, struct error *error);
 int write_set(struct target *target, struct target_table *table, enum op op,

@@ -9,7 +9,8 @@ enum {
     TEXT_OID = 25
 };
 
-int load_start(struct target *target, const struct schema *schema, struct error *error)
+int load_start(struct target *target, const struct schema *schema, bool is_binary,
+               struct error *error)
 {
     g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
     g_autofree char *columns = columns_list(target->link, schema);
@@ -22,7 +23,8 @@ int load_start(struct target *target, const struct schema *schema, struct error 
     }
     if (*columns == '\0')
         return link_run(target->link, error, "COPY %s FROM STDIN", table);
-    return link_run(target->link, error, "COPY %s (%s) FROM STDIN", table, columns);
+    return link_run(target->link, error, "COPY %s (%s) FROM STDIN%s", table, columns,
+                    is_binary ? " (FORMAT binary)" : "");
 }
 
 /* libpq refuses more data once the server has reported an error, which is then collected. */
@@ -92,7 +94,7 @@ int load_finish(struct target *target, struct error *error)
 static PGresult *insert_set(struct target *target, const struct schema *schema,
                             const struct slice *rows, size_t count, struct error *error)
 {
-    if (load_start(target, schema, error) != 0)
+    if (load_start(target, schema, false, error) != 0)
         return NULL;
     for (size_t i = 0; i < count;) {
         bytes_reset(&target->scratch, LOAD_CHUNK);

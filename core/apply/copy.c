@@ -144,6 +144,12 @@ static int fill(struct worker *worker, struct snapshot *snapshot, struct applied
     if (ledger_mark(worker->ledger, trail, error) != 0 ||
         (is_new && create(worker, table, schema, error) != 0))
         return -1;
+    if (snapshot != NULL && snapshot->is_native &&
+        (!is_new || !table->projection->is_verbatim || table->bound->extents != NULL)) {
+        error_set(error, EAGAIN, "it has changed while its copy began");
+        error->class = ERROR_RETRY;
+        return -1;
+    }
     if (snapshot != NULL && !is_new &&
         (merges(worker)                 ? check_merge(worker, table, error)
          : may_have_rows(worker, table) ? table_empty_own(worker, table, trail, error)
@@ -262,14 +268,15 @@ static int await_log(struct copier *copier, struct error *error)
 }
 
 /* `found` is NULL if the source has no such table. */
-static int open_table(struct copier *copier, const struct schema *name, struct schema **found,
-                      struct error *error)
+static int open_table(struct copier *copier, const struct schema *name, bool may_be_native,
+                      struct schema **found, struct error *error)
 {
     const struct snapshot_ops *ops = copier->worker->source->snapshot;
 
     for (int snapshots = 0; snapshots < MOST_SNAPSHOTS_FOR_A_TABLE; snapshots++) {
         if (copier->snapshot == NULL && open_snapshot(copier, error) != 0)
             return -1;
+        copier->snapshot->is_native = may_be_native;
         if (ops->open_table(copier->snapshot, name, found, error) == 0 &&
             await_log(copier, error) == 0)
             return 0;
@@ -312,6 +319,17 @@ static int has_come_from_target(struct worker *worker, struct applied_table *tab
     return table->bound->exists ? table_has_own_rows(worker, table, error) : 0;
 }
 
+static bool may_be_native(struct worker *worker, struct applied_table *table)
+{
+    struct error shown_later;
+
+    if (worker->source->target != worker->ops || worker->ops->start_load == NULL)
+        return false;
+    table_unbind(worker, table);
+    return table_bind(worker, table, table->to_copy, &shown_later) == 0 && !table->bound->exists &&
+           table->projection->is_verbatim;
+}
+
 static int copy_table(struct copier *copier, struct applied_table *table, struct error *error)
 {
     g_autoptr(schema_ref_t) schema = NULL;
@@ -320,7 +338,8 @@ static int copy_table(struct copier *copier, struct applied_table *table, struct
 
     if (only_follows != 0)
         return only_follows < 0 ? -1 : write_table(copier, table, table->to_copy, false, error);
-    if (open_table(copier, table->to_copy, &schema, error) != 0)
+    if (open_table(copier, table->to_copy, may_be_native(copier->worker, table), &schema, error) !=
+        0)
         return -1;
     return schema != NULL ? write_table(copier, table, schema, true, error)
                           : note_absence(copier, table, error);
@@ -397,7 +416,7 @@ static int fill_aside(struct copier *copier, struct applied_table *table, struct
     struct worker *worker = copier->worker;
     g_autoptr(schema_ref_t) schema = NULL;
 
-    if (open_table(copier, table->to_copy, &schema, error) != 0)
+    if (open_table(copier, table->to_copy, false, &schema, error) != 0)
         return -1;
     if (schema == NULL ||
         (table->state.schema != NULL && !difference_is_none(table->state.schema, schema)))

@@ -112,7 +112,8 @@ static int load_chunks(struct load *load, struct snapshot *snapshot, struct erro
     size_t size = streams ? STREAMED_CHUNK : SET_CHUNK;
     int count;
 
-    if (streams && worker->ops->start_load(worker->target, load->table->bound->schema, error) != 0)
+    if (streams && worker->ops->start_load(worker->target, load->table->bound->schema,
+                                           snapshot->is_native, error) != 0)
         return -1;
     while ((count = worker->source->snapshot->read(snapshot, load->chunk, size, error)) > 0) {
         if ((streams ? stream_chunk : insert_chunk)(load, error) != 0)
@@ -123,6 +124,8 @@ static int load_chunks(struct load *load, struct snapshot *snapshot, struct erro
         worker->report.rows_copied += (uint64_t)count;
         worker_report(worker);
     }
+    if (count == 0 && load->chunk->len > 0 && stream_chunk(load, error) != 0)
+        return -1;
     return count < 0 ? -1 : streams ? worker->ops->finish_load(worker->target, error) : 0;
 }
 

@@ -17,6 +17,10 @@ struct snapshot {
     /* It holds the transactions whose position is before this one, and no others. Where tables may
      * have points of their own, it is that of the open table. */
     char point[POSITION_SIZE];
+
+    /* The caller sets this before open_table if the rows will go unseen into a table that a like
+     * engine has just created. It stays set if they come in that engine's own, quicker format. */
+    bool is_native;
 };
 
 struct snapshot_ops {
@@ -31,7 +35,8 @@ struct snapshot_ops {
     int (*open_table)(struct snapshot *snapshot, const struct schema *name, struct schema **found,
                       struct error *error);
 
-    /* Appends whole rows until `out` has `size` bytes. Returns how many, 0 at the end, or -1. */
+    /* Appends whole rows until `out` has `size` bytes. Returns how many, 0 at the end, or -1. A
+     * native format may have a last piece that is no row. */
     int (*read)(struct snapshot *snapshot, GString *out, size_t size, struct error *error);
 };
 

@@ -136,8 +136,10 @@ struct target_ops {
     int (*has_rows)(struct target *target, struct target_table *table, struct error *error);
     int (*empty_table)(struct target *target, struct target_table *table, struct error *error);
 
-    /* Loads rows in the bulk format. If these are NULL, a copy goes through write_set. */
-    int (*start_load)(struct target *target, const struct schema *schema, struct error *error);
+    /* Loads rows in the bulk format, or as a native snapshot gives them. If these are NULL, a copy
+     * goes through write_set. */
+    int (*start_load)(struct target *target, const struct schema *schema, bool is_native,
+                      struct error *error);
     int (*load)(struct target *target, struct slice rows, struct error *error);
     int (*finish_load)(struct target *target, struct error *error);
 

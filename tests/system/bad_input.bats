@@ -143,14 +143,13 @@ WRITES
     expect_equal error "$(<"$APPLIER/error")" ''
 }
 
-@test "a target column whose type would alter values is refused" {
+@test "a target column whose type would alter every value is refused" {
     local columns='add a text, add b timestamptz, add c float8, add d json, add e numeric(6,2), add f interval'
     local column
     pg_sql "$SOURCE" "alter table t $columns"
     start_channel c
     create "$APPLIER" 'channel = c' 'target = target'
-    for column in 'a char(5)' 'a int' 'b timestamp' 'b timestamptz(0)' 'c real' 'd jsonb' \
-        'e numeric(6,0)' 'e float8' 'f interval day'; do
+    for column in 'a int' 'b date' 'c int' 'd bytea' 'e float8' 'f interval day'; do
         pg_sql "$TARGET" 'drop table if exists t' 'create table t (id int primary key)' \
             "alter table t $columns" "alter table t drop ${column%% *}, add $column"
         refused EINVAL "$APPLIER/control" start

@@ -302,8 +302,8 @@ static int settle(struct worker *worker, struct applied_table *table, struct sch
     if (follow_alters(worker) && !table->is_left_alone &&
         narrow_from(worker, table, shapes, newest, error) != 0)
         return -1;
-    if (table->shapes == NULL && is_made_for(table, newest) && state.schema->cascades->len == 0 &&
-        newest->cascades->len == 0)
+    if (table->shapes == NULL && state.schema != NULL && is_made_for(table, newest) &&
+        state.schema->cascades->len == 0 && newest->cascades->len == 0)
         return 0;
     state.schema = newest;
     return table_store_state(worker, table, &state, false, error);

@@ -17,7 +17,8 @@ create_history_tables() {
 }
 
 # random_history SEED TRANSACTIONS COMMAND: prints them, made of the statements that COMMAND prints.
-random_history() {
+random_history() (
+    trap - DEBUG # with which bats makes every command slow
     local transaction statements
     RANDOM=$1
     for ((transaction = 0; transaction < $2; transaction++)); do
@@ -27,7 +28,7 @@ random_history() {
         done
         echo 'commit;'
     done
-}
+)
 
 # none_has TABLE CONDITION: prints a condition that MySQL accepts in a statement that changes TABLE.
 none_has() {

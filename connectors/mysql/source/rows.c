@@ -340,7 +340,7 @@ int rows_log(struct row_decoder *decoder, enum binlog_type type, struct slice bo
     if (take_apart(decoder, type, body, &event, error) != 0 ||
         (event.table != NULL && meet(decoder, event.table, error) != 0))
         return -1;
-    if (!matters(&event))
+    if (event.table == NULL || !matters(&event))
         return 0;
     if (event.table->layout == NULL || !event.is_whole)
         return gap_table(decoder, event.table, error);

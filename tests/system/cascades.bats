@@ -80,11 +80,11 @@ create_teams() {
 }
 
 @test "a cascade does not touch the target's own timestamps" {
-    local tables="create table teams (id int primary key);
+    local definitions="create table teams (id int primary key);
         create table kits (id int primary key, team int, at timestamp null on update current_timestamp,
             foreign key (team) references teams (id) $CASCADE)"
-    db_sql "$SOURCE" "$tables"
-    [[ $TARGET_ENGINE != m* ]] || db_sql "$TARGET" "$tables"
+    db_sql "$SOURCE" "$definitions"
+    [[ $TARGET_ENGINE != m* ]] || db_sql "$TARGET" "$definitions"
     db_sql "$SOURCE" "insert into teams values (1); insert into kits values (10, 1, '2020-01-01')"
     replicate
     follow 'update teams set id = 2'

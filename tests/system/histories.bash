@@ -16,11 +16,15 @@ create_history_tables() {
         if_postgres "$(printf 'alter table %s alter body set storage external;' plain moving whole big_bag)"
 }
 
+seed_random() {
+    RANDOM=$1
+}
+
 # random_history SEED TRANSACTIONS COMMAND: prints them, made of the statements that COMMAND prints.
 random_history() (
     trap - DEBUG # with which bats makes every command slow
     local transaction statements
-    RANDOM=$1
+    seed_random "$1"
     for ((transaction = 0; transaction < $2; transaction++)); do
         echo 'begin;'
         for ((statements = RANDOM % 8; statements >= 0; statements--)); do
@@ -77,9 +81,9 @@ family_tables() {
 }
 
 random_family_change() {
-    local tables=(elders parents children) generation=$((RANDOM % 3)) dice=$((RANDOM % 100))
-    local table=${tables[generation]} id=$((RANDOM % 5)) new_id=$((RANDOM % 5)) up=null is_free
-    ((generation == 0)) || up="(select min(id) from ${tables[generation - 1]} where id >= $((RANDOM % 5)))"
+    local generations=(elders parents children) generation=$((RANDOM % 3)) dice=$((RANDOM % 100))
+    local table=${generations[generation]} id=$((RANDOM % 5)) new_id=$((RANDOM % 5)) up=null is_free
+    ((generation == 0)) || up="(select min(id) from ${generations[generation - 1]} where id >= $((RANDOM % 5)))"
     is_free=$(none_has "$table" "id = $new_id")
     if ((dice < 40)); then
         echo "insert into $table select $new_id, $up, 0 from (select 1) one where $is_free;"

@@ -91,11 +91,11 @@ new_role() {
 # session_open DATABASE SQL: opens a connection that stays and runs SQL on it. On a server it sets
 # SESSION_PID, the server's number for the connection.
 session_open() {
-    local -A id=([pg]='pg_backend_pid()' [my]='connection_id()' [sqlite]=0)
+    local -A own_id=([pg]='pg_backend_pid()' [my]='connection_id()' [sqlite]=0)
     : >"$SANDBOX/session.sql"
     # shellcheck disable=SC2016
     start_shell session 'tail -n +1 -f -s 0.02 "$SANDBOX/session.sql" | db_sql "$1"' "$1" &&
-        session_run "select ${id[$(db_family "$1")]}; $2" || return 1
+        session_run "select ${own_id[$(db_family "$1")]}; $2" || return 1
     # shellcheck disable=SC2034
     SESSION_PID=$(head -n 1 "$SANDBOX/session.out")
 }

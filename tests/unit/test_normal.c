@@ -54,7 +54,7 @@ TEST(numbers_are_their_values)
 
 TEST(blanks_count_unless_the_type_pads)
 {
-    struct column padded = {.extent = {TYPE_TEXT, LACKS_SHORT_VALUES}};
+    struct column padded = {.extent = {.type = TYPE_TEXT, .lacks = LACKS_SHORT_VALUES}};
 
     expect_ascending(OF(TYPE_TEXT), " ", "A", "a", "a ", "é");
     expect_ascending(padded, " |  ", " a", "a|a  ", "a b");
@@ -98,7 +98,7 @@ TEST(any_text_gives_one_value)
         struct column column = {.type = random_below(TYPE_COUNT),
                                 .array_delimiter = random_below(4) == 0 ? ',' : 0};
         g_autofree char *text = random_text("{}{}[]\"\",:\\u019.-+e é", i % 50 == 0 ? 300 : 12);
-        g_autoptr(GString) normal = normal_of(&column, text);
+        g_string_free(normal_of(&column, text), TRUE);
         assert_int_equal(normal_compare(&column, slice_of_text(text), slice_of_text(text)), 0);
     }
 }

@@ -33,9 +33,9 @@ static bool read_payload_header(struct reader *in)
     bool is_compressed = true;
 
     for (uint64_t field; (field = reader_packed(in)) != END;) {
-        struct reader value = reader_of(reader_take(in, reader_packed(in)));
+        struct slice value = reader_take(in, reader_packed(in));
         if (field == COMPRESSION)
-            is_compressed = reader_packed(&value) == ZSTD;
+            is_compressed = value.length == 1 && value.data[0] == ZSTD;
     }
     return is_compressed;
 }

@@ -25,7 +25,7 @@ objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1)))
 library_objects = $(call objects_in,core/*.c core/*/*.c connectors/*/*.c connectors/*/*/*.c)
 daemon_objects = $(call objects_in,fs/*.c)
 unit_tests = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-unit_support = $(call objects_in,tests/unit/support.c)
+unit_support = $(call objects_in,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 bench_tools = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
 test_shims = $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/shims/*.c))
 

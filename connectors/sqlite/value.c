@@ -50,8 +50,10 @@ struct extent lite_measure(enum value_type type, enum affinity affinity)
 {
     unsigned bits = affinity == AFFINITY_NUMERIC ? 64 : 0;
 
-    if (type == TYPE_FLOAT && affinity != AFFINITY_TEXT)
+    if (type == TYPE_FLOAT && affinity == AFFINITY_NONE)
         return (struct extent){TYPE_FLOAT, .lacks = LACKS_NAN};
+    if (type == TYPE_FLOAT && affinity != AFFINITY_TEXT)
+        return (struct extent){TYPE_FLOAT, .lacks = LACKS_NAN | LACKS_NEGATIVE_ZERO};
     if (type == TYPE_BOOLEAN || type == TYPE_BINARY || affinity < AFFINITY_NUMERIC)
         return (struct extent){.type = type};
     if (type == TYPE_INTEGER && affinity == AFFINITY_NUMERIC)

@@ -119,7 +119,8 @@ static bool is_certain(const struct extent *source, const struct extent *target)
     case TYPE_INTEGER:
         return integer_is_certain(source, target);
     case TYPE_FLOAT:
-        return (open & LACKS_OF_NUMBERS) == 0 && extent_bits(source) <= extent_bits(target) &&
+        return (open & (LACKS_OF_NUMBERS | LACKS_NEGATIVE_ZERO)) == 0 &&
+               extent_bits(source) <= extent_bits(target) &&
                (!target->is_unsigned || source->is_unsigned);
     case TYPE_DECIMAL:
         return decimal_is_certain(source, target, open);

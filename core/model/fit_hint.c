@@ -22,6 +22,7 @@ static const char *const causes[MISFIT_COUNT] = {
     [MISFIT_NUMERIC_TEXT] = "text that would be turned into a number",
     [MISFIT_NAN] = "NaN",
     [MISFIT_INFINITY] = "an infinity",
+    [MISFIT_NEGATIVE_ZERO] = "a negative zero, which would lose its sign",
     [MISFIT_RANGE] = "a number that is out of range",
     [MISFIT_SCALE] = "digits that would be rounded away",
     [MISFIT_PRECISION] = "a number that the target's float would round",
@@ -239,6 +240,9 @@ static void put_expression(const struct mending *mending, enum misfit misfit)
         g_string_append(
             mending->sql,
             "replace(replace(replace(@, '\\\\', char(1)), '\\u0000', ''), char(1), '\\\\')");
+        break;
+    case MISFIT_NEGATIVE_ZERO:
+        g_string_append(mending->sql, "CASE WHEN @ = 0 THEN 0 ELSE @ END");
         break;
     case MISFIT_TRAILING_BLANKS:
         g_string_append(mending->sql, "rtrim(@)");

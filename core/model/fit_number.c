@@ -92,6 +92,8 @@ enum misfit misfit_of_float(const struct extent *source, const struct extent *ta
 {
     if (text.length > 0 && !g_ascii_isdigit(text.data[text.length - 1]))
         return misfit_of_word(target->lacks, text);
+    if (slice_equal(text, slice_of_text("-0")))
+        return target->lacks & LACKS_NEGATIVE_ZERO ? MISFIT_NEGATIVE_ZERO : FITS;
     if (target->is_unsigned && decimal_parse(text).is_negative)
         return MISFIT_RANGE;
     if (extent_bits(target) == 64 || extent_bits(source) == 32)

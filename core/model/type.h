@@ -46,6 +46,8 @@ enum lack {
     /* These two spare plain integers that fit the extent's `bits`, if it has any. */
     LACKS_LONG_NUMBERS = 1 << 14, /* it keeps a decimal as a float, and so 15 digits */
     LACKS_NUMERIC_TEXT = 1 << 15, /* it makes a number of text that looks like one */
+
+    LACKS_NEGATIVE_ZERO = 1 << 16, /* of floats: it drops the sign */
 };
 
 /* Describes a source's column to a target that creates its like, and a target's column to the

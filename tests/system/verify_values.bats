@@ -65,7 +65,7 @@ timestamptz|text|'2027-01-02 08:30:00.5+00'|'2027-01-02 08:30:00'"
 
 # bats test_tags=postgres-mysql, postgres-sqlite
 @test "every type of PostgreSQL's is the same on another engine" {
-    awk -F ' ¦ ' '$1 == 13 && $2 !~ /kinds/ && $3 !~ /NaN|nfinity| BC|^.[0-9][0-9][0-9][0-9][0-9]+-..-/ {
+    awk -F ' ¦ ' '$1 == 13 && $2 !~ /kinds/ && $3 !~ /^.-0.$|NaN|nfinity| BC|^.[0-9][0-9][0-9][0-9][0-9]+-..-/ {
         columns = columns ", c" NR " " $2; values = values ", " $3 }
         END { print "create table t (id int primary key" columns "); insert into t values (1" values ")" }' \
         "$BATS_TEST_DIRNAME/values.txt" | db_sql "$SOURCE"

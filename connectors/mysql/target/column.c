@@ -132,6 +132,8 @@ static int bind_column(struct target *target, struct bound_table *table,
     GString *name = g_string_new(NULL);
     client_put_name(name, field->name);
     field_measure(field, extent);
+    if (extent->type == TYPE_FLOAT && (target->client->is_mariadb || field->rounds))
+        extent->lacks |= LACKS_NEGATIVE_ZERO;
     *column = (struct bound_column){
         .field = field,
         .source = source,

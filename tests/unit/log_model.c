@@ -3,6 +3,8 @@
 #include "core/log/tally.h"
 #include "core/model/render.h"
 
+#include <inttypes.h>
+
 struct written {
     struct event event;
     GString *before;

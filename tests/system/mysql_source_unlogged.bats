@@ -128,6 +128,49 @@ stops_at() {
     expect_events insert:t:1
 }
 
+@test "a function or a view that the account cannot see stops it" {
+    local statement events='' hidden=${SCHEMA}b
+    create_tables t other
+    sql 'insert into t values (0, 0)' "create database $hidden"
+    printf 'delimiter //\ncreate function %s() returns int deterministic
+        begin update t set v = v + 1; return 1; end //\n' bump "\`now\`" "\`count\`" | sql
+    sql "create view $hidden.bumping as select $SCHEMA.bump() as n"
+    new_account 'replication slave, replication client on *.*' "select, trigger on $SCHEMA.*"
+    start_channel c 'exclude = other*'
+    for statement in 'values (1, bump())' "values (2, $SCHEMA.now())" "values (3, \`now\`())" \
+        'values (4, count ())' "select 5, n from (select 1) a, $hidden.bumping"; do
+        sql 'set binlog_format = statement' "insert into other $statement"
+        expect_stop "$events" 'a trigger, a view or a function'
+        control "$CHANNEL" skip-gap
+        events+="${events:+ }gap:t"
+        expect_events "$events"
+    done
+    expect_rows "$SOURCE" 'select v from t' 5
+}
+
+@test "heartbeats and checksums pass, once the account can see what they read" {
+    local tools=${SCHEMA}b
+    create_tables t
+    sql "create database $tools" "create table $tools.beat (id int primary key, ts varchar(40))" \
+        "create table $tools.hidden (id int)"
+    new_account 'replication slave, replication client on *.*' "select on $SCHEMA.*" "trigger on $tools.beat"
+    start_channel c
+    sql 'set binlog_format = statement' "replace into $tools.beat (id, ts) values (1, NOW(6))" \
+        "update $tools.beat set ts = if(id in (1, 2), utc_timestamp(), date_format(now(), '%s')) where (id = 1)" \
+        "insert into $tools.beat value (1, '') on duplicate key update ts = concat (values(ts), left('a', 1))" \
+        "replace into $tools.beat select count(*), coalesce(lower(conv(bit_xor(cast(crc32(concat_ws('#',
+            id, isnull(v), convert(v using utf8mb4))) as unsigned)), 10, 16)), 0) from t force index(primary)" \
+        "delete from $tools.beat where id between (5) and extract(year from curdate())"
+    insert_ids 1
+    expect_events insert:t:1
+    sql 'set binlog_format = statement' "insert into $tools.beat select id, '' from $tools.hidden"
+    expect_stop insert:t:1 "$tools.hidden.*granting SELECT"
+    grant "select on $tools.hidden"
+    insert_ids 2
+    control "$CHANNEL" restart
+    expect_events 'insert:t:1 insert:t:2'
+}
+
 @test "columns that change outside the binlog are a gap at the next row" {
     create_tables t
     start_channel c

@@ -37,7 +37,10 @@ static char *describe_statement(const struct statement_text *text)
     if (statement.name != NULL)
         g_string_append_printf(out, " %s", statement.name);
     put_names(out, "", statement.tables);
-    put_names(out, "()", statement.calls);
+    put_names(out, "<", statement.reads);
+    for (guint i = 0; i < statement.calls->len; i++)
+        g_string_append_printf(out, " %s)", (char *)statement.calls->pdata[i]);
+    g_string_append(out, statement.calls_other_names ? " other()" : "");
     g_string_append(out, statement.may_hold_secret ? " secret" : "");
     return g_string_free(out, FALSE);
 }
@@ -166,23 +169,31 @@ static const struct example statements[] = {
     {"create procedure p() create user u identified /**/ by 'p'", "ddl secret", BOTH},
     {"create procedure p() execute immediate 'alter user u identified by 1'", "ddl secret", BOTH},
     {"drop table t /* mysql://u:p@h */", "ddl secret", BOTH},
-    {"create table t (a char(1)) select f(1)", "ddl ()d.f", BOTH},
-    {"create temporary table t as (select f(1))", "hidden ()d.f", BOTH},
+    {"create table t (a char(1)) select f(1)", "ddl f()", BOTH},
+    {"create temporary table t as (select f(1))", "hidden f()", BOTH},
+    {"create temporary table t (a int)", "hidden", BOTH},
+    {"create table t as table v", "ddl <d.v", BOTH},
+    {"insert t select NOW(), now(), count (a) from (u, e.v) join w force index for order by (i), x"
+     " where a in (select b, c from y) group by a, b",
+     "write d.t <d.u <e.v <d.w <d.x <d.y now() count ()", BOTH},
+    {"insert t values (`now`()) as n (a)", "write d.t other()", BOTH},
+    {"insert t values (d.now())", "write d.t other()", BOTH},
+    {"insert t with c (a) as (select 1 from dual) select * from c", "write d.t <d.c", BOTH},
     {"TRUNCATE TABLE e.1t", "truncate e.1t", BOTH},
     {"truncate `a b`", "truncate d.a b", BOTH},
-    {"insert low_priority ignore e.t (a) select f(a), e.g(f(1)) from u", "write e.t ()d.f ()e.g",
-     BOTH},
+    {"insert low_priority ignore e.t (a) select f(a), e.g(f(1)) from u",
+     "write e.t <d.u f() other()", BOTH},
     {"replace into t values (1, 'f(')", "write d.t", BOTH},
     {"LOAD DATA LOCAL INFILE 'into table u' IGNORE INTO TABLE `t` (`a`)", "write d.t", BOTH},
     {"update t set a = 1, b = 2 order by a, b", "write d.t", BOTH},
     {"update t x, (e.u left join v using (a, b)) join (select 1 from w) y on x.set set a = 1",
-     "write d.t e.u d.v", BOTH},
-    {"delete from t where a in (select a from u)", "write d.t", BOTH},
-    {"delete x.*, e.u.* from t x straight_join e.u", "write d.x e.u d.t", BOTH},
-    {"delete from x using (t x, u) order by a, b", "write d.x d.t d.u", BOTH},
+     "write d.t e.u d.v <d.v <d.w", BOTH},
+    {"delete from t where a in (select a from u)", "write d.t <d.t <d.u", BOTH},
+    {"delete x.*, e.u.* from t x straight_join e.u", "write d.x e.u d.t <d.t <e.u", BOTH},
+    {"delete from x using (t x, u) order by a, b", "write d.x d.t d.u <d.x", BOTH},
     {"with c as (select 1) update t, c set a = 1", "write d.t d.c", BOTH},
-    {"analyze format = json delete from t", "write d.t", BOTH},
-    {"SELECT `e`.`f`(1)", "write ()e.f", BOTH},
+    {"analyze format = json delete from t", "write d.t <d.t", BOTH},
+    {"SELECT `e`.`f`(1)", "write other()", BOTH},
     {"begin not atomic create user u; end", "write", BOTH},
     {"create something new", "write", BOTH},
     {"update t set a = 'unfinished", "write", BOTH},

@@ -221,8 +221,8 @@ static inline struct field *ddl_field_of(const struct definition *table,
 /* retype.c: whether a column certainly has the values that it had. */
 bool ddl_keeps_values(const struct field *old, const struct field *field, bool is_strict);
 
-/* statement_write.c: fills `tables` and `calls`. */
+/* statement_write.c: fills `tables`, and what is read and called. */
 void ddl_read_write(struct tokens *tokens, struct statement *statement);
-void ddl_read_calls(struct tokens *tokens, GArray *calls);
+void ddl_read_uses(struct tokens *tokens, struct statement *statement);
 /* statement.c: appends a copy. */
 void ddl_add_table(GArray *tables, struct table_name table);

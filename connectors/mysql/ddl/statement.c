@@ -196,9 +196,10 @@ static void read_ddl(struct tokens *tokens, const struct ddl_opening *opening,
     if (opening->verb != DDL_CREATE ||
         (opening->object != DDL_TABLE && opening->object != DDL_TEMPORARY))
         return;
-    while (query.kind != SQL_END && !tokens_take(&query, "select"))
+    tokens_take(&query, "table"); /* after TEMPORARY */
+    while (query.kind != SQL_END && !tokens_see(&query, "select|table|values row|values ("))
         tokens_next(&query);
-    ddl_read_calls(&query, statement->calls);
+    ddl_read_uses(&query, statement);
 }
 
 void statement_read(const struct statement_text *text, struct statement *statement)
@@ -206,8 +207,9 @@ void statement_read(const struct statement_text *text, struct statement *stateme
     g_auto(tokens_t) tokens = {0};
     struct ddl_opening opening;
 
-    *statement = (struct statement){STATEMENT_WRITE, .tables = table_names_new(),
-                                    .calls = table_names_new()};
+    *statement =
+        (struct statement){STATEMENT_WRITE, .tables = table_names_new(), .reads = table_names_new(),
+                           .calls = g_ptr_array_new_with_free_func(g_free)};
     tokens_start(&tokens, text);
     ddl_skip_settings(&tokens);
     if (read_transaction_control(&tokens, statement))
@@ -226,5 +228,6 @@ void statement_clear(struct statement *statement)
 {
     g_clear_pointer(&statement->name, g_free);
     g_clear_pointer(&statement->tables, g_array_unref);
-    g_clear_pointer(&statement->calls, g_array_unref);
+    g_clear_pointer(&statement->reads, g_array_unref);
+    g_clear_pointer(&statement->calls, g_ptr_array_unref);
 }

@@ -48,9 +48,12 @@ struct statement {
     /* struct table_name: the one that is truncated, or all that a write may change directly. A
      * write without any may change every table. */
     GArray *tables;
-    /* struct table_name: what may be a call of a stored function, in a write or in the SELECT of a
-     * CREATE TABLE, even a temporary one. */
-    GArray *calls;
+    /* The next three are of a write, or of the query in a CREATE TABLE, even a temporary one. */
+    GArray *reads; /* struct table_name: what may be a table or a view that it reads */
+    /* Each plain word before a parenthesis, in lower case: "now(", or "in (" if they stand apart.
+     * Only the server knows which of them are its own. */
+    GPtrArray *calls;
+    bool calls_other_names; /* quoted or qualified ones, as stored functions have */
     /* The DDL may hold a password, as a federated table's CONNECTION does, or a routine's body that
      * has an account statement. */
     bool may_hold_secret;

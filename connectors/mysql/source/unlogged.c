@@ -3,6 +3,10 @@
 #include "connectors/mysql/grants.h"
 #include "connectors/mysql/source/server.h"
 
+#include <mysqld_error.h>
+
+#define TABLES "SELECT table_schema db, table_name name FROM information_schema.tables"
+
 static const struct table_name *name_at(const GArray *names, guint index)
 {
     return &g_array_index(names, struct table_name, index);
@@ -22,45 +26,93 @@ static int is_listed(struct client *client, const char *lists, const struct tabl
 }
 
 /* How a write may get to any table. */
-enum detour {
-    DETOUR_NONE,
-    DETOUR_SEEN,   /* a view, a trigger or a function */
-    DETOUR_UNSEEN, /* an account sees triggers only with the privilege for them */
+struct detour {
+    /* If these are set, it is only for want of this privilege that none can be ruled out. */
+    const char *privilege;
+    const struct table_name *table;
 };
 
-/* These return an enum detour, or -1. */
+/* These return 1 if there may be a detour; 0; or -1. */
 
-static int detour_from(struct client *client, const struct table_name *table, struct error *error)
+static int detour_unless_granted(struct client *client, const char *privilege,
+                                 const struct table_name *table, struct detour *detour,
+                                 struct error *error)
+{
+    int sees = grants_allow(client, privilege, table->database, table->name, error);
+
+    if (sees == 0)
+        *detour = (struct detour){privilege, table};
+    return sees < 0 ? -1 : !sees;
+}
+
+/* An account sees triggers only with the privilege for them. */
+static int detour_by_writing(struct client *client, const struct table_name *table,
+                             struct detour *detour, struct error *error)
 {
     if (server_owns_database(table->database) || server_table_is_ours(table->name))
-        return DETOUR_NONE;
+        return 0;
 
     int found = is_listed(client,
                           "SELECT table_schema db, table_name name FROM information_schema.views"
                           " UNION ALL SELECT event_object_schema, event_object_table"
                           " FROM information_schema.triggers",
                           table, error);
-    if (found != 0)
-        return found < 0 ? -1 : DETOUR_SEEN;
-
-    int sees = grants_allow(client, "TRIGGER", table->database, table->name, error);
-    return sees < 0 ? -1 : sees ? DETOUR_NONE : DETOUR_UNSEEN;
+    return found != 0 ? found : detour_unless_granted(client, "TRIGGER", table, detour, error);
 }
 
-static int find_detour(struct client *client, const struct statement *write, struct error *error)
+/* A view may call a function. A name that the account would see, and does not, is no view's. */
+static int detour_by_reading(struct client *client, const struct table_name *table,
+                             struct detour *detour, struct error *error)
 {
-    int detour =
-        write->kind == STATEMENT_WRITE && write->tables->len == 0 ? DETOUR_SEEN : DETOUR_NONE;
+    if (server_owns_database(table->database))
+        return 0;
 
-    for (guint i = 0; detour == DETOUR_NONE && i < write->calls->len; i++) {
-        int found = is_listed(
-            client, "SELECT routine_schema db, routine_name name FROM information_schema.routines",
-            name_at(write->calls, i), error);
-        detour = found < 0 ? -1 : found ? DETOUR_SEEN : DETOUR_NONE;
+    int found = is_listed(client, TABLES " WHERE table_type = 'VIEW'", table, error);
+    if (found != 0)
+        return found;
+    found = is_listed(client, TABLES, table, error);
+    if (found == 0)
+        found = grants_allow(client, "TRIGGER", table->database, table->name, error);
+    if (found != 0)
+        return MIN(found, 0);
+    return detour_unless_granted(client, "SELECT", table, detour, error);
+}
+
+/* The account may not see a stored function, so the server is asked whether the word is its own.
+ * It then takes the call or faults its form. With no database selected, no stored one can run. */
+static int detour_by_calling(struct client *client, const char *call, struct error *error)
+{
+    struct error refusal = {0};
+
+    if (client_run(client, &refusal, "SELECT %s) LIMIT 0", call) == 0)
+        return 0;
+    switch (client->failure) {
+    case ER_PARSE_ERROR:
+    case ER_WRONG_PARAMCOUNT_TO_NATIVE_FCT:
+    case ER_CANT_INITIALIZE_UDF:
+        return 0;
+    default:
+        if (refusal.class == ERROR_CONFLICT)
+            return 1;
+        *error = refusal;
+        return -1;
     }
-    for (guint i = 0; detour == DETOUR_NONE && i < write->tables->len; i++)
-        detour = detour_from(client, name_at(write->tables, i), error);
-    return detour;
+}
+
+static int find_detour(struct client *client, const struct statement *write, struct detour *detour,
+                       struct error *error)
+{
+    int found =
+        write->calls_other_names || (write->kind == STATEMENT_WRITE && write->tables->len == 0);
+
+    *detour = (struct detour){0};
+    for (guint i = 0; found == 0 && i < write->calls->len; i++)
+        found = detour_by_calling(client, write->calls->pdata[i], error);
+    for (guint i = 0; found == 0 && i < write->tables->len; i++)
+        found = detour_by_writing(client, name_at(write->tables, i), detour, error);
+    for (guint i = 0; found == 0 && i < write->reads->len; i++)
+        found = detour_by_reading(client, name_at(write->reads, i), detour, error);
+    return found;
 }
 
 /* Returns 1 or 0, or -1. A chosen name that no table has is that of a temporary one. */
@@ -71,10 +123,7 @@ static int is_captured(struct table_register *tables, const struct table_name *t
         return 0;
     if (dictionary_get(&tables->dictionary, table->database, table->name) != NULL)
         return 1;
-    return is_listed(tables->dictionary.client,
-                     "SELECT table_schema db, table_name name FROM information_schema.tables"
-                     " WHERE table_type <> 'VIEW'",
-                     table, error);
+    return is_listed(tables->dictionary.client, TABLES " WHERE table_type <> 'VIEW'", table, error);
 }
 
 static void describe(struct error *obstacle, const char *what)
@@ -102,25 +151,26 @@ int unlogged_examine(struct table_register *tables, const struct statement *writ
     }
 
     struct client *client = tables->dictionary.client;
-    int detour = find_detour(client, write, error);
-    if (detour > DETOUR_NONE)
+    struct detour detour;
+    int found = find_detour(client, write, &detour, error);
+    if (found > 0)
         describe(obstacle,
                  "a write that may reach captured tables through a trigger, a view or a function");
-    if (detour == DETOUR_UNSEEN)
+    if (detour.table != NULL)
         error_hint(obstacle,
-                   "if the tables that it writes, such as %s.%s, have no triggers, granting "
-                   "TRIGGER on them to %s shows that, and the channel goes on. Otherwise set "
-                   "binlog_format = ROW, for the server and every session",
-                   name_at(write->tables, 0)->database, name_at(write->tables, 0)->name,
-                   client->account);
-    return MIN(detour, 0);
+                   "if %s.%s is a plain table without triggers, granting %s on it to %s shows "
+                   "that, and the channel goes on. Otherwise set binlog_format = ROW, for the "
+                   "server and every session",
+                   detour.table->database, detour.table->name, detour.privilege, client->account);
+    return MIN(found, 0);
 }
 
 int unlogged_log(struct table_register *tables, const struct statement *write, struct error *error)
 {
-    int detour = find_detour(tables->dictionary.client, write, error);
+    struct detour detour;
+    int found = find_detour(tables->dictionary.client, write, &detour, error);
 
-    if (detour < 0 || (detour != DETOUR_NONE && register_gap_all(tables, error) != 0))
+    if (found < 0 || (found > 0 && register_gap_all(tables, error) != 0))
         return -1;
     for (guint i = 0; i < write->tables->len; i++) {
         const struct table_name *table = name_at(write->tables, i);

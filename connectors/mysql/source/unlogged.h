@@ -3,10 +3,11 @@
 
 #include "connectors/mysql/source/register.h"
 
-/* Also a CREATE TABLE may be one, through the functions that its SELECT calls. */
+/* Also a CREATE TABLE may be one, through the functions and views that its query uses. */
 static inline bool unlogged_may_be_in(const struct statement *statement)
 {
-    return statement->kind == STATEMENT_WRITE || statement->calls->len > 0;
+    return statement->kind == STATEMENT_WRITE || statement->calls->len > 0 ||
+           statement->calls_other_names || statement->reads->len > 0;
 }
 
 /* If the statement may change a captured table, `obstacle` says so; else its code is 0. */

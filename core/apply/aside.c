@@ -14,7 +14,8 @@ struct aside {
     /* The task's until it has ended. */
     struct schema *name;
     struct copy_state pending;
-    struct copy_state copied;
+    bool spools;
+    struct new_rows copied;
     bool is_copied;
 
     GMutex lock;
@@ -42,7 +43,8 @@ static int run(struct task *task, void *data, struct error *error)
     worker.take_report = take_report;
     worker.report_data = aside;
 
-    int result = copy_aside(&worker, aside->name, &aside->pending, &aside->copied, error);
+    int result =
+        copy_aside(&worker, aside->name, &aside->pending, aside->spools, &aside->copied, error);
     aside->is_copied = result > 0;
     return MIN(result, 0);
 }
@@ -54,7 +56,9 @@ static void start_next(struct aside *aside)
 
     aside->name = schema_ref(table->latest);
     aside->pending = table->state;
-    aside->copied = (struct copy_state){0};
+    /* Triggers may reach any table, so two writers could deadlock. */
+    aside->spools = worker->ops->has_one_writer || worker_fires_triggers(worker);
+    aside->copied = (struct new_rows){0};
     aside->report = (struct apply_report){0};
     aside->rows_before = worker->report.rows_copied;
     worker->report.needed_trx = worker->report.position.trx + 1;
@@ -62,18 +66,17 @@ static void start_next(struct aside *aside)
     aside->task = task_fork(worker->task, run, aside);
 }
 
-/* A cascade needs its tables in step, and a target's triggers need every change in order. */
 static bool can_go_aside(const struct worker *worker, const struct applied_table *table)
 {
     return table->state.is_pending && table_is_ours(worker, table) && !table->has_failed_aside &&
-           table->to_copy->columns->len > 0 && table->to_copy->cascades->len == 0 &&
-           !worker->ops->has_one_writer && !worker->has_triggers;
+           table->to_copy->columns->len > 0;
 }
 
 struct aside *aside_start(struct worker *worker)
 {
     struct aside *aside = NULL;
 
+    copy_sort(worker);
     for (guint i = worker->to_copy->len; i-- > 0;) {
         struct applied_table *table = worker->to_copy->pdata[i];
         if (!can_go_aside(worker, table))
@@ -98,7 +101,8 @@ struct aside *aside_start(struct worker *worker)
 static void forget_copy(struct aside *aside)
 {
     g_clear_pointer(&aside->name, schema_unref);
-    g_clear_pointer(&aside->copied.schema, schema_unref);
+    g_clear_pointer(&aside->copied.state.schema, schema_unref);
+    g_clear_pointer(&aside->copied.spool, spool_free);
 }
 
 void aside_stop(struct aside *aside)
@@ -110,6 +114,7 @@ void aside_stop(struct aside *aside)
         task_join(aside->task, &ignored);
     }
     forget_copy(aside);
+    aside->worker->awaits_aside = false;
     aside->worker->report.needed_trx = 0;
     aside->worker->report.tables_to_copy = 0;
     g_queue_clear(&aside->tables);
@@ -140,6 +145,20 @@ static void pass_on_report(struct aside *aside, struct apply_report *report)
     aside->has_report = false;
 }
 
+/* Returns 1; 0 if the table must be copied in the usual way; or -1. */
+static int bring_into_step(struct aside *aside, struct applied_table *table, struct error *error)
+{
+    struct worker *worker = aside->worker;
+    int is_copied = aside->is_copied;
+
+    worker->awaits_aside = false;
+    if (is_copied && aside->copied.spool != NULL)
+        is_copied = copy_from_spool(worker, table, &aside->copied, error);
+    if (is_copied < 0)
+        return error_wrap(error, "cannot copy %s", aside->name->label);
+    return is_copied ? replay_catch_up(worker, table, &aside->copied.state, error) : 0;
+}
+
 int aside_tend(struct aside **asides, struct worker *worker, struct error *error)
 {
     struct aside *aside = *asides;
@@ -152,7 +171,7 @@ int aside_tend(struct aside **asides, struct worker *worker, struct error *error
     if (task_join(g_steal_pointer(&aside->task), error) != 0)
         return error_wrap(error, "cannot copy %s", aside->name->label);
 
-    int is_in_step = aside->is_copied ? replay_catch_up(worker, table, &aside->copied, error) : 0;
+    int is_in_step = bring_into_step(aside, table, error);
     table->is_aside = false;
     table->has_failed_aside = is_in_step == 0;
     if (is_in_step == 0)

@@ -1,6 +1,7 @@
 /* Copies a pending table on a connection of its own, while the others keep flowing. The table's
  * events are passed over meanwhile, and made up for once its rows are there. Its state stays
- * pending until then, so a crash only leads to another copy. */
+ * pending until then, so a crash only leads to another copy. Where the target can have only one
+ * writer, the rows wait in a spool, and the applier's own worker writes them between two rounds. */
 #pragma once
 
 #include "core/apply/worker.h"

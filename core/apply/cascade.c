@@ -12,6 +12,7 @@ enum {
 
 struct cascades {
     struct worker *worker;
+    const struct applied_table *only;
     struct schema *schema; /* of the pending changes */
     struct event event;    /* the first of them, without its rows */
     char position[POSITION_SIZE];
@@ -37,11 +38,12 @@ static GHashTable *new_assignments(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, unref_bytes);
 }
 
-struct cascades *cascades_new(struct worker *worker)
+struct cascades *cascades_new(struct worker *worker, const struct applied_table *only)
 {
     struct cascades *cascades = g_new0(struct cascades, 1);
 
     cascades->worker = worker;
+    cascades->only = only;
     cascades->old_rows = g_ptr_array_new_with_free_func(unref_bytes);
     cascades->orphans = orphans_new(worker);
     return cascades;
@@ -164,11 +166,13 @@ static GArray *effects_after(const struct cascades *cascades, const struct effec
     return effects_of(cascades, child->namespace, child->name, effect->assigned, effect->depth + 1);
 }
 
-/* The table, if the target has its rows as they were at the pending changes. */
+/* The table, if the target has its rows as they were at the pending changes. The stream must
+ * wait for one that is aside. */
 static struct applied_table *table_in_step(struct cascades *cascades, const struct cascade_end *end)
 {
     struct applied_table *table = tables_get_named(cascades->worker, end->namespace, end->name);
 
+    cascades->worker->awaits_aside |= table->is_aside;
     return table->is_selected && table->latest != NULL &&
                    table_is_followed(cascades->worker, table) &&
                    !table_copy_holds(cascades->worker, table, &cascades->event)
@@ -178,6 +182,9 @@ static struct applied_table *table_in_step(struct cascades *cascades, const stru
 
 static int copy_again(struct worker *worker, struct applied_table *table, struct error *error)
 {
+    worker->awaits_aside |= table->is_aside;
+    if (worker->awaits_aside)
+        return 0;
     if (worker_copies_again(worker)) {
         table_want_copy(worker, table, table->latest);
         return 0;
@@ -341,6 +348,32 @@ static GPtrArray *pending_keys(const struct cascades *cascades, char **columns)
     return keys;
 }
 
+static bool leads_to_others(const struct schema *schema, const struct cascade_end *table)
+{
+    for (guint i = 0; i < schema->cascades->len; i++) {
+        const struct cascade *cascade = schema_cascade(schema, i);
+        if (cascade_end_is(&cascade->parent, table->namespace, table->name) &&
+            !cascade_end_is(&cascade->child, table->namespace, table->name))
+            return true;
+    }
+    return false;
+}
+
+/* A direct effect on a table that is aside is put off, if it needs and changes no other table. */
+static bool is_due(struct cascades *cascades, const struct effect *effect)
+{
+    const struct cascade_end *child = &effect->cascade->child;
+    struct applied_table *table = tables_get_named(cascades->worker, child->namespace, child->name);
+
+    if (cascades->only != NULL)
+        return table == cascades->only;
+    if (!table->is_aside || effect->cascade->is_loose)
+        return true;
+
+    g_autoptr(GArray) onward = effects_after(cascades, effect);
+    return onward->len > 0 && leads_to_others(cascades->schema, child);
+}
+
 int cascades_carry_out(struct cascades *cascades, struct error *error)
 {
     const struct schema *schema = cascades->schema;
@@ -350,7 +383,7 @@ int cascades_carry_out(struct cascades *cascades, struct error *error)
     for (guint i = 0; i < effects->len; i++) {
         const struct effect *effect = &g_array_index(effects, struct effect, i);
         g_autoptr(GPtrArray) keys = pending_keys(cascades, effect->cascade->parent.columns);
-        if (carry_out(cascades, effect, keys, error) != 0)
+        if (is_due(cascades, effect) && carry_out(cascades, effect, keys, error) != 0)
             return error_wrap(error, "cannot carry out a cascade from %s", schema->label);
     }
     g_clear_pointer(&effects, g_array_unref);

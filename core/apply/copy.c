@@ -134,8 +134,8 @@ static int prepare(struct worker *worker, struct applied_table *table, const str
     return table->projection->has_tag ? create_shared(worker, table, schema, error) : 0;
 }
 
-/* `snapshot` is NULL if the table takes no rows. */
-static int fill(struct worker *worker, struct snapshot *snapshot, struct applied_table *table,
+/* `supply` is NULL if the table takes no rows. */
+static int fill(struct worker *worker, const struct supply *supply, struct applied_table *table,
                 const struct schema *schema, struct error *error)
 {
     const char *trail = trail_start(worker, table);
@@ -144,21 +144,20 @@ static int fill(struct worker *worker, struct snapshot *snapshot, struct applied
     if (ledger_mark(worker->ledger, trail, error) != 0 ||
         (is_new && create(worker, table, schema, error) != 0))
         return -1;
-    if (snapshot != NULL && snapshot->is_native &&
+    if (supply != NULL && supply_is_native(supply) &&
         (!is_new || !table->projection->is_verbatim || table->bound->extents != NULL)) {
         error_set(error, EAGAIN, "it has changed while its copy began");
         error->class = ERROR_RETRY;
         return -1;
     }
-    if (snapshot != NULL && !is_new &&
+    if (supply != NULL && !is_new &&
         (merges(worker)                 ? check_merge(worker, table, error)
          : may_have_rows(worker, table) ? table_empty_own(worker, table, trail, error)
                                         : refuse_rows(worker, table, error)) != 0)
         return -1;
     table->trail = trail;
     g_clear_pointer(&table->trail_before, g_free);
-    if (snapshot != NULL &&
-        load_table(worker, snapshot, table, merges(worker) && !is_new, error) != 0)
+    if (supply != NULL && load_table(worker, supply, table, merges(worker) && !is_new, error) != 0)
         return -1;
     return is_new ? create_key(worker, table, error) : 0;
 }
@@ -192,7 +191,8 @@ static int write_table(struct copier *copier, struct applied_table *table,
     if (ledger_begin(worker->ledger, position->trx, error) != 0 ||
         ledger_set_state(worker->ledger, table->is_stored ? &table->state : NULL, &state, error) !=
             0 ||
-        fill(worker, has_rows ? copier->snapshot : NULL, table, schema, error) != 0 ||
+        fill(worker, has_rows ? &(struct supply){.snapshot = copier->snapshot} : NULL, table,
+             schema, error) != 0 ||
         ledger_commit(worker->ledger, position, error) != 0)
         return -1;
     table_unbind(worker, table);
@@ -363,6 +363,11 @@ static int compare_parents_first(const void *a, const void *b)
            count_cascades_onward(*(struct applied_table *const *)a);
 }
 
+void copy_sort(struct worker *worker)
+{
+    g_ptr_array_sort(worker->to_copy, compare_parents_first);
+}
+
 /* Without an estimate, `status` only lacks the time that is left. */
 static void start_progress(struct worker *worker, struct applied_table **tables, size_t count)
 {
@@ -386,7 +391,7 @@ int copy_tables(struct worker *worker, struct error *error)
     struct copier copier = {.worker = worker};
     int result = 0;
 
-    g_ptr_array_sort(worker->to_copy, compare_parents_first);
+    copy_sort(worker);
     start_progress(worker, (struct applied_table **)worker->to_copy->pdata, worker->to_copy->len);
     for (guint i = 0; result == 0 && i < worker->to_copy->len; i++) {
         struct applied_table *table = worker->to_copy->pdata[i];
@@ -410,9 +415,20 @@ int copy_tables(struct worker *worker, struct error *error)
 
 /* Rewriting the pending state locks it against another applier's copy, and leaves the position
  * free. */
-static int fill_aside(struct copier *copier, struct applied_table *table, struct copy_state *copied,
-                      struct error *error)
+static int fill_pending(struct worker *worker, const struct supply *supply,
+                        struct applied_table *table, const struct schema *schema,
+                        struct error *error)
 {
+    if (ledger_begin_aside(worker->ledger, &table->state, error) != 0 ||
+        fill(worker, supply, table, schema, error) != 0)
+        return -1;
+    return worker->ops->run(worker->target, "COMMIT", NULL, error);
+}
+
+static int fill_aside(struct copier *copier, struct applied_table *table, bool spools,
+                      struct new_rows *rows, struct error *error)
+{
+    struct copy_state *copied = &rows->state;
     struct worker *worker = copier->worker;
     g_autoptr(schema_ref_t) schema = NULL;
 
@@ -423,12 +439,15 @@ static int fill_aside(struct copier *copier, struct applied_table *table, struct
         return 0;
     if (table_bind(worker, table, schema, error) != 0)
         return error->class == ERROR_CONFLICT ? 0 : -1;
-    if (!table->bound->exists || table->bound->runs_triggers)
-        return 0;
-    if (ledger_begin_aside(worker->ledger, &table->state, error) != 0 ||
-        fill(worker, copier->snapshot, table, schema, error) != 0 ||
-        worker->ops->run(worker->target, "COMMIT", NULL, error) != 0)
+    if (spools || !table->bound->exists || table->bound->runs_triggers) {
+        rows->spool = spool_new(worker->job->directory);
+        int fits = load_spool(worker, copier->snapshot, rows->spool, error);
+        if (fits <= 0)
+            return fits;
+    } else if (fill_pending(worker, &(struct supply){.snapshot = copier->snapshot}, table, schema,
+                            error) != 0) {
         return -1;
+    }
 
     struct copy_state state = state_after(copier, table, schema, true);
     copied->log_id = state.log_id;
@@ -439,19 +458,36 @@ static int fill_aside(struct copier *copier, struct applied_table *table, struct
 }
 
 int copy_aside(struct worker *worker, const struct schema *name, const struct copy_state *pending,
-               struct copy_state *copied, struct error *error)
+               bool spools, struct new_rows *rows, struct error *error)
 {
     struct applied_table *table = tables_get(worker, name);
     struct copier copier = {.worker = worker};
 
-    *copied = *pending;
-    copied->schema = NULL;
-    copied->is_pending = false;
+    rows->state = *pending;
+    rows->state.schema = NULL;
+    rows->state.is_pending = false;
     table_take_state(table, pending);
     table_want_copy(worker, table, name);
     start_progress(worker, &table, 1);
 
-    int result = fill_aside(&copier, table, copied, error);
+    int result = fill_aside(&copier, table, spools, rows, error);
     g_clear_pointer(&copier.snapshot, worker->source->snapshot->close);
+    return result;
+}
+
+/* The other tables have moved on since the rows were read, so a trigger or a foreign key may refuse
+ * them where it would take newer ones. */
+int copy_from_spool(struct worker *worker, struct applied_table *table, const struct new_rows *rows,
+                    struct error *error)
+{
+    const struct schema *schema = rows->state.schema;
+    int result = 1;
+
+    if (prepare(worker, table, schema, error) != 0 ||
+        fill_pending(worker, &(struct supply){.spool = rows->spool}, table, schema, error) != 0)
+        result = -1;
+    if (result < 0 && error->class == ERROR_CONFLICT)
+        result = worker->ops->rollback(worker->target, error);
+    table_unbind(worker, table);
     return result;
 }

@@ -41,6 +41,7 @@ struct apply_job {
     struct log *log;
     char *source_id;
     char *directory; /* the applier's */
+    uint64_t min_free;
     bool is_attended;
     bool is_in_ring;
     bool has_until;

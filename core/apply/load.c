@@ -3,6 +3,7 @@
 #include "core/apply/resolver.h"
 #include "core/apply/tables.h"
 #include "core/base/arena.h"
+#include "core/base/store.h"
 #include "core/model/bulk.h"
 #include "core/model/render.h"
 
@@ -105,31 +106,73 @@ static int insert_chunk(struct load *load, struct error *error)
     return ops->run(target, "RELEASE SAVEPOINT chunk", NULL, error);
 }
 
-static int load_chunks(struct load *load, struct snapshot *snapshot, struct error *error)
+static void count_rows(struct worker *worker, int count)
+{
+    worker->report.rows += (uint64_t)count;
+    worker->report.rows_copied += (uint64_t)count;
+    worker_report(worker);
+}
+
+/* Twice min_free is left, so that it costs no channel its events. */
+int load_spool(struct worker *worker, struct snapshot *snapshot, struct spool *spool,
+               struct error *error)
+{
+    g_autoptr(GString) chunk = g_string_new(NULL);
+    int count;
+
+    while ((count = worker->source->snapshot->read(snapshot, chunk, SET_CHUNK, error)) > 0) {
+        if ((spool_size(spool) > 0 &&
+             store_free_bytes(worker->job->directory) / 2 < worker->job->min_free) ||
+            spool_add(spool, 0, slice_of(chunk), error) != 0)
+            return 0;
+        bytes_reset(&chunk, SET_CHUNK);
+        count_rows(worker, count);
+    }
+    return count < 0 ? -1 : 1;
+}
+
+/* Returns the number of rows, or from a spool just 1; 0 at the end; or -1. */
+static int read_chunk(struct load *load, const struct supply *supply, size_t size,
+                      struct error *error)
+{
+    struct slice chunk;
+    uint8_t tag;
+
+    if (supply->spool == NULL)
+        return load->worker->source->snapshot->read(supply->snapshot, load->chunk, size, error);
+    if (task_check(load->worker->task, error) != 0)
+        return -1;
+
+    int more = spool_next(supply->spool, &tag, &chunk, error);
+    if (more > 0)
+        bytes_put(load->chunk, chunk.data, chunk.length);
+    return more;
+}
+
+static int load_chunks(struct load *load, const struct supply *supply, struct error *error)
 {
     struct worker *worker = load->worker;
     bool streams = worker->ops->start_load != NULL && !load->merges;
-    size_t size = streams ? STREAMED_CHUNK : SET_CHUNK;
-    int count;
+    size_t size = streams && supply->spool == NULL ? STREAMED_CHUNK : SET_CHUNK;
+    int more;
 
     if (streams && worker->ops->start_load(worker->target, load->table->bound->schema,
-                                           snapshot->is_native, error) != 0)
+                                           supply_is_native(supply), error) != 0)
         return -1;
-    while ((count = worker->source->snapshot->read(snapshot, load->chunk, size, error)) > 0) {
+    while ((more = read_chunk(load, supply, size, error)) > 0) {
         if ((streams ? stream_chunk : insert_chunk)(load, error) != 0)
             return -1;
         bytes_reset(&load->chunk, size);
         bytes_reset(&load->scratch, size);
-        worker->report.rows += (uint64_t)count;
-        worker->report.rows_copied += (uint64_t)count;
-        worker_report(worker);
+        if (supply->spool == NULL)
+            count_rows(worker, more);
     }
-    if (count == 0 && load->chunk->len > 0 && stream_chunk(load, error) != 0)
+    if (more == 0 && load->chunk->len > 0 && stream_chunk(load, error) != 0)
         return -1;
-    return count < 0 ? -1 : streams ? worker->ops->finish_load(worker->target, error) : 0;
+    return more < 0 ? -1 : streams ? worker->ops->finish_load(worker->target, error) : 0;
 }
 
-int load_table(struct worker *worker, struct snapshot *snapshot, struct applied_table *table,
+int load_table(struct worker *worker, const struct supply *supply, struct applied_table *table,
                bool merges, struct error *error)
 {
     struct load load = {worker,
@@ -138,7 +181,7 @@ int load_table(struct worker *worker, struct snapshot *snapshot, struct applied_
                         g_string_new(NULL),
                         g_string_new(NULL),
                         .rows = g_array_new(FALSE, FALSE, sizeof(struct slice))};
-    int result = load_chunks(&load, snapshot, error);
+    int result = load_chunks(&load, supply, error);
 
     g_string_free(load.chunk, TRUE);
     g_string_free(load.scratch, TRUE);

@@ -98,9 +98,10 @@ static int give_way(struct round *round, struct error *error)
     if (round->trx > worker->report.position.trx + 1) {
         worker->cut_before = round->trx;
         tables_forget_wishes(worker);
+        worker->awaits_aside = false;
         return 1;
     }
-    if (worker->to_copy->len > 0)
+    if (worker->to_copy->len > 0 || worker->awaits_aside)
         return 1;
     round->failure = (struct batch_failure){round->to_widen, round->trx};
     return follow_widen(worker, round->to_widen, round->wider, round->is_ddl, error) == 0 ? 1 : -1;
@@ -232,6 +233,9 @@ static int recover(struct round *round, struct error *error)
         worker->row_by_row_until =
             blamed != 0 ? blamed - 1 : next_trx + (round->trx - next_trx) / 2;
         worker->suspect_trx = blamed;
+    } else if (worker_has_aside(worker) && worker_fires_triggers(worker)) {
+        /* It may have been refused for want of the rows that are being copied. */
+        worker->awaits_aside = true;
     } else if (!copy_if_gap_follows(worker, round->failure.table)) {
         relax_if_ddl_follows(worker, round->failure.table);
         if (round->resolves || worker->suspect_trx == next_trx)
@@ -267,7 +271,7 @@ static int settle(struct worker *worker, struct error *error)
 int replay_advance(struct worker *worker, struct error *error)
 {
     g_auto(round_t) round = new_round(worker);
-    int result = play(&round, error);
+    int result = worker->awaits_aside ? 0 : play(&round, error);
 
     worker->has_replayed = true;
     if (result < 0)

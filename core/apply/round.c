@@ -255,7 +255,7 @@ static int apply_event(struct round *round, const struct event *event, struct er
 static bool sets_off_cascade(const struct round *round, const struct event *event)
 {
     return event->change.schema->cascades->len > 0 && !round_is_void(round) && !round->skips &&
-           round->only == NULL && (round->worker->applied_ops >> event->change.op & 1) &&
+           (round->worker->applied_ops >> event->change.op & 1) &&
            change_sets_off_cascade(&event->change);
 }
 
@@ -279,7 +279,8 @@ int round_take(struct round *round, const struct event *event, struct error *err
     if (apply_event(round, event, error) != 0)
         return -1;
     if (sets_off_cascade(round, event)) {
-        round->cascades = round->cascades != NULL ? round->cascades : cascades_new(worker);
+        round->cascades =
+            round->cascades != NULL ? round->cascades : cascades_new(worker, round->only);
         cascades_add(round->cascades, event);
     }
     if (event->last && cascades_are_pending(round->cascades) && flush_cascades(round, error) != 0)

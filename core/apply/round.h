@@ -37,7 +37,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(round_t, round_clear)
 /* Whether something must be done outside a transaction before its events can be applied. */
 static inline bool round_is_void(const struct round *round)
 {
-    return round->to_widen != NULL || round->worker->to_copy->len > 0;
+    return round->to_widen != NULL || round->worker->to_copy->len > 0 ||
+           round->worker->awaits_aside;
 }
 
 /* Whether it has as much as it should hold in memory, or has taken long enough. */

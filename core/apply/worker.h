@@ -61,6 +61,7 @@ struct worker {
     GPtrArray *unsettled;     /* the same */
     GHashTable *trails;       /* holds their texts */
     bool has_triggers;
+    bool awaits_aside; /* the next transaction needs the rows of a table that is aside */
 
     struct cursor *cursor;
     bool has_replayed;
@@ -86,10 +87,21 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(worker_t, worker_close)
 /* Publishes `report`. */
 void worker_report(struct worker *worker);
 
+static inline bool worker_has_aside(const struct worker *worker)
+{
+    return worker->report.needed_trx != 0;
+}
+
+/* Whether the target may act on a change, or refuse it, by what other tables hold. */
+static inline bool worker_fires_triggers(const struct worker *worker)
+{
+    return worker->has_triggers || config_is(worker->job->config, "triggers", "fire");
+}
+
 /* It has got on. That proves nothing while a copy beside the stream may yet fail again. */
 static inline void worker_note_health(struct worker *worker)
 {
-    worker->report.is_healthy |= worker->report.needed_trx == 0;
+    worker->report.is_healthy |= !worker_has_aside(worker);
 }
 
 /* Whether a new copy would erase rows that `ops` has kept on the target. */

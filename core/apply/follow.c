@@ -1,5 +1,6 @@
 #include "core/apply/follow.h"
 
+#include "core/apply/debt.h"
 #include "core/apply/difference.h"
 #include "core/apply/scope.h"
 #include "core/apply/tables.h"
@@ -306,6 +307,7 @@ static int settle(struct worker *worker, struct applied_table *table, struct sch
         state.schema->cascades->len == 0 && newest->cascades->len == 0)
         return 0;
     state.schema = newest;
+    state.debt = NULL;
     return table_store_state(worker, table, &state, false, error);
 }
 
@@ -326,13 +328,24 @@ static const struct schema *final_shape(const struct applied_table *table)
     return table->latest != NULL ? table->latest : table->newest;
 }
 
+int follow_record(struct worker *worker, struct error *error)
+{
+    for (guint i = 0; i < worker->unsettled->len; i++) {
+        struct applied_table *table = worker->unsettled->pdata[i];
+        if (table_is_followed(worker, table) &&
+            debt_record(worker, table, final_shape(table), error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 int follow_settle(struct worker *worker, struct error *error)
 {
     while (worker->unsettled->len > 0) {
         struct applied_table *table = g_ptr_array_steal_index_fast(worker->unsettled, 0);
         g_autoptr(schema_ref_t) newest = schema_ref(final_shape(table));
         g_clear_pointer(&table->newest, schema_unref);
-        if (settle(worker, table, newest, error) != 0)
+        if (settle(worker, table, newest, error) != 0 || debt_clear(worker, table, error) != 0)
             return -1;
     }
     return 0;
@@ -340,9 +353,11 @@ int follow_settle(struct worker *worker, struct error *error)
 
 void follow_forget(struct worker *worker)
 {
-    for (guint i = 0; i < worker->unsettled->len; i++)
-        g_clear_pointer(&((struct applied_table *)worker->unsettled->pdata[i])->newest,
-                        schema_unref);
+    for (guint i = 0; i < worker->unsettled->len; i++) {
+        struct applied_table *table = worker->unsettled->pdata[i];
+        g_clear_pointer(&table->newest, schema_unref);
+        g_clear_pointer(&table->state.debt, g_free);
+    }
     g_ptr_array_set_size(worker->unsettled, 0);
 }
 

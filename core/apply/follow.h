@@ -33,6 +33,8 @@ void follow_note(struct worker *worker, struct applied_table *table, const struc
 /* Fails with ERROR_CONFLICT if a drop that has been noted would erase another source's rows. */
 int follow_check_drop(struct worker *worker, const struct applied_table *table,
                       struct error *error);
+/* Just before the commit: stores what is left to do after it. */
+int follow_record(struct worker *worker, struct error *error);
 int follow_settle(struct worker *worker, struct error *error);
 void follow_forget(struct worker *worker);
 

@@ -23,6 +23,7 @@ void copy_state_clear(void *data)
     g_free(state->source_namespace);
     g_free(state->source_name);
     schema_unref(state->schema);
+    g_free(state->debt);
 }
 
 static char *literal(const struct ledger *ledger, const char *text)
@@ -86,8 +87,9 @@ static int run(struct ledger *ledger, struct sql_result *result, struct error *e
     return error_wrap(error, "cannot use the position table %s", ledger->position_table);
 }
 
-/* `log_id` is followed by a colon and the source's schema in base64, if that is known, and by a
- * blank and the identity of the source's table, if that has another name. */
+/* `log_id` is followed by a colon and the source's schema in base64, if that is known; by `!` and
+ * the debt, if any; and by a blank and the identity of the source's table, if that has another
+ * name. */
 static char *origin_of(const struct copy_state *state)
 {
     GString *origin = g_string_new(NULL);
@@ -98,6 +100,8 @@ static char *origin_of(const struct copy_state *state)
         g_autofree char *text = g_base64_encode((const guchar *)encoded->str, encoded->len);
         g_string_append_printf(origin, ":%s", text);
     }
+    if (state->debt != NULL)
+        g_string_append_printf(origin, "!%s", state->debt);
     if (strcmp(state->namespace, state->source_namespace) != 0 ||
         strcmp(state->name, state->source_name) != 0) {
         g_autofree char *identity = schema_identity(state->source_namespace, state->source_name);
@@ -121,12 +125,15 @@ static struct copy_state parse_state(char **row)
     }
     state.log_id = g_ascii_strtoull(row[2], &rest, 16);
     if (*rest == ':') {
-        g_autofree char *text = g_strndup(rest + 1, strcspn(rest + 1, " "));
+        g_autofree char *text = g_strndup(rest + 1, strcspn(rest + 1, "! "));
         struct slice encoded;
         g_autofree char *bytes = (char *)g_base64_decode(text, &encoded.length);
         encoded.data = bytes;
         state.schema = schema_decode(encoded);
     }
+    rest += strcspn(rest, "! ");
+    if (*rest == '!')
+        state.debt = g_strndup(rest + 1, strcspn(rest + 1, " "));
     g_strlcpy(state.point, state.is_pending ? "" : row[4], sizeof state.point);
     return state;
 }

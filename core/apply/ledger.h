@@ -24,6 +24,7 @@ struct copy_state {
     char point[POSITION_SIZE];
     bool is_pending;       /* the rows are this log's, and are to be copied anew */
     struct schema *schema; /* the source's, that the table has the shape of; NULL if not known */
+    char *debt;            /* NULL, or base64; see debt.h */
 };
 
 void copy_state_clear(void *state);

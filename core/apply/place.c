@@ -255,6 +255,7 @@ int place_find(struct worker *worker, const GPtrArray *schemas, struct error *er
     int found = load(worker, states, error);
 
     if (found < 0 || (found > 0 && !will_move && check_position(worker, error) != 0) ||
+        replay_resume(worker, error) != 0 ||
         (checks && check_start(worker, schemas, error) != 0) ||
         (found == 0 && create_position(worker, error) != 0) ||
         tables_drop_states(worker, states, error) != 0 ||

@@ -1,5 +1,6 @@
 #include "core/apply/replay.h"
 
+#include "core/apply/debt.h"
 #include "core/apply/follow.h"
 #include "core/apply/resolver.h"
 #include "core/apply/round.h"
@@ -111,7 +112,7 @@ static int commit(struct round *round, struct error *error)
 {
     struct worker *worker = round->worker;
 
-    if (resolver_publish(worker->resolver, error) != 0 ||
+    if (follow_record(worker, error) != 0 || resolver_publish(worker->resolver, error) != 0 ||
         ledger_commit(worker->ledger, &round->reached, error) != 0)
         return -1;
     worker->report.position = round->reached;
@@ -135,8 +136,7 @@ static int play(struct round *round, struct error *error)
         return round_undo(round, error) == 0 ? 1 : -1;
     if (round_is_void(round))
         return give_way(round, error);
-    /* Without rows to wait for, tables are narrowed first, so that a crash cannot leave that out.
-     */
+    /* Without rows to wait for, tables are narrowed first, so that a refusal can be skipped. */
     if (round_is_empty(round) && follow_settle(worker, error) != 0) {
         round->failure.trx = round->trx;
         return -1;
@@ -266,6 +266,11 @@ static int settle(struct worker *worker, struct error *error)
     if (error->class == ERROR_CONFLICT)
         error->class = ERROR_FATAL;
     return -1;
+}
+
+int replay_resume(struct worker *worker, struct error *error)
+{
+    return debt_recall_all(worker, error) == 0 ? settle(worker, error) : -1;
 }
 
 int replay_advance(struct worker *worker, struct error *error)

@@ -3,6 +3,9 @@
 
 #include "core/apply/worker.h"
 
+/* Once the states are loaded: narrows and drops what the last commit has left to do. */
+int replay_resume(struct worker *worker, struct error *error);
+
 /* Applies some whole transactions, or finds that a table must be copied first.
  * Returns 1 if there may be more to do, 0 if there is nothing that it may apply now, or -1. */
 int replay_advance(struct worker *worker, struct error *error);

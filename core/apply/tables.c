@@ -125,6 +125,8 @@ void table_take_state(struct applied_table *table, const struct copy_state *stat
     table->state.source_name = old.source_name;
     table->state.schema = state->schema != NULL ? schema_ref(state->schema) : NULL;
     schema_unref(old.schema);
+    table->state.debt = g_strdup(state->debt);
+    g_free(old.debt);
     table->is_stored = true;
     table->judged_trx = table->fitting = 0;
     g_clear_pointer(&table->shapes, g_ptr_array_unref);

@@ -92,6 +92,68 @@ source "$BATS_TEST_DIRNAME/schema_changes.bash"
     expect_mirror
 }
 
+# kill_before_drop TABLE SQL: kills the daemon when the rows of SQL are committed on the target, and
+# its drop waits for a reader of TABLE. The server would finish the drop, so that is ended too.
+kill_before_drop() {
+    session_open "$TARGET" "begin; select count(*) from $1"
+    db_sql "$SOURCE" "begin; $2; commit"
+    wait_for_blocked "$TARGET" 1
+    mount_kill
+    if [[ $TARGET_ENGINE == postgres ]]; then
+        db_sql "$TARGET" "select pg_terminate_backend(pid) from pg_stat_activity
+            where datname = current_database() and wait_event_type = 'Lock'"
+    else
+        db_sql "$TARGET" "select concat('kill ', id, ';') from information_schema.processlist
+            where state like 'Waiting for%lock'" | db_sql "$TARGET" || true
+    fi
+    wait_for_blocked "$TARGET" 0
+    session_run commit
+}
+
+# bats test_tags=postgres-postgres, postgres-mariadb
+@test "a table that is dropped along with rows goes, despite a kill after their commit" {
+    db_sql "$SOURCE" 'create table old (id int primary key)'
+    replicate_goods
+    kill_before_drop old "insert into goods values (3, 30, 'c'); drop table old"
+    expect_rows "$TARGET" 'select count(*) from goods' 3
+    expect_columns old id
+    mount_start
+    expect_mirror
+
+    db_sql "$TARGET" 'create table old (own int)'
+    control "$APPLIER" restart
+    control "$APPLIER" sync
+    expect_columns old own
+}
+
+# bats test_tags=postgres-postgres, postgres-mariadb
+@test "so does a column, and the target's own stay" {
+    replicate_goods
+    db_sql "$TARGET" 'alter table goods add own int'
+    kill_before_drop goods "insert into goods values (3, 30, 'c'); alter table goods drop label"
+    expect_rows "$TARGET" 'select label from goods where id = 3' c
+    mount_start
+    control "$APPLIER" sync
+    expect_columns goods 'cost id own'
+
+    db_sql "$TARGET" 'alter table goods add label int'
+    control "$APPLIER" restart
+    control "$APPLIER" sync
+    expect_columns goods 'cost id label own'
+}
+
+# bats test_tags=postgres-postgres, postgres-sqlite
+@test "a drop that is refused after its rows is taken up again, with a column that came and went" {
+    replicate_goods
+    db_sql "$TARGET" 'create view labels as select label from goods'
+    db_sql "$SOURCE" "begin; alter table goods add brief int; insert into goods values (3, 30, 'c', 1);
+        alter table goods drop label, drop brief; commit"
+    expect_abnormal "$APPLIER" 'DROP COLUMN "label";'
+    db_sql "$TARGET" 'drop view labels'
+    wait_for_status "$APPLIER" state normal
+    expect_mirror
+}
+
 # bats test_tags=postgres-postgres, postgres-mariadb, postgres-mysql
 @test "an account that may not alter is told what it needs" {
     local remedy

@@ -3,6 +3,7 @@
 #include "core/apply/difference.h"
 #include "core/apply/follow.h"
 #include "core/apply/load.h"
+#include "core/apply/newcomer.h"
 #include "core/apply/resolver.h"
 #include "core/apply/scope.h"
 #include "core/apply/tables.h"
@@ -173,6 +174,8 @@ static struct copy_state state_after(const struct copier *copier, const struct a
     state.schema = schema != NULL ? (struct schema *)schema : state.schema;
     log_get_state(copier->worker->job->log, &log);
     state.trx = has_rows ? copier->trx : log.end.trx - 1;
+    if (!has_rows && newcomer_arrival(copier->worker, table) != 0)
+        state.trx = 0; /* its schema is the log's at this place */
     g_strlcpy(state.point, has_rows ? copier->snapshot->point : "", sizeof state.point);
     return state;
 }
@@ -303,6 +306,18 @@ static bool is_past_first_copy(const struct worker *worker)
     return is_past;
 }
 
+/* Whether the table can be made without a copy. Returns 1 or 0, or -1. */
+static int starts_empty(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    if (table->state.log_id == log_id(worker->job->log) || newcomer_arrival(worker, table) == 0)
+        return 0;
+    if (table_bind(worker, table, table->to_copy, error) != 0)
+        return -1;
+
+    int has_rows = table->bound->exists ? table_has_own_rows(worker, table, error) : 0;
+    return has_rows < 0 ? -1 : !has_rows;
+}
+
 /* In a ring, a later table that has rows on the target has come from there. Returns 1 or 0, or -1.
  */
 static int has_come_from_target(struct worker *worker, struct applied_table *table,
@@ -334,8 +349,10 @@ static int copy_table(struct copier *copier, struct applied_table *table, struct
 {
     g_autoptr(schema_ref_t) schema = NULL;
     int only_follows =
-        takes_rows(copier->worker, table) ? has_come_from_target(copier->worker, table, error) : 1;
+        takes_rows(copier->worker, table) ? starts_empty(copier->worker, table, error) : 1;
 
+    if (only_follows == 0)
+        only_follows = has_come_from_target(copier->worker, table, error);
     if (only_follows != 0)
         return only_follows < 0 ? -1 : write_table(copier, table, table->to_copy, false, error);
     if (open_table(copier, table->to_copy, may_be_native(copier->worker, table), &schema, error) !=

@@ -1,6 +1,7 @@
 /* An applier's task: finds its place, then copies and replays for as long as it runs. */
 #include "core/apply/aside.h"
 #include "core/apply/copy.h"
+#include "core/apply/newcomer.h"
 #include "core/apply/place.h"
 #include "core/apply/replay.h"
 #include "core/apply/tables.h"
@@ -130,7 +131,11 @@ static int step(struct course *course, struct error *error)
     const struct hold *hold = &worker->hold;
     struct log_state log;
 
-    if (read_mail(course))
+    bool has_new_tables = read_mail(course);
+    if (has_new_tables && newcomers_load(worker, error) != 0)
+        return -1;
+    if (has_new_tables ||
+        (worker->next_arrival != 0 && worker->report.position.trx >= worker->next_arrival))
         place_consider(worker, course->channel_tables);
     if (hold->is_wanted && (hold->is_reached || hold->point[0] == '\0'))
         return rest(course, true, error);

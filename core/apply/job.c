@@ -43,6 +43,7 @@ static void clear_job(void *data)
     log_unref(job->log);
     g_free(job->source_id);
     g_free(job->directory);
+    g_free(job->channel_directory);
     g_clear_pointer(&job->copy_again, g_ptr_array_unref);
     g_clear_pointer(&job->tables, g_ptr_array_unref);
     g_mutex_clear(&job->lock);

@@ -42,6 +42,7 @@ struct apply_job {
     char *source_id;
     char *directory; /* the applier's */
     uint64_t min_free;
+    char *channel_directory;
     bool is_attended;
     bool is_in_ring;
     bool has_until;

@@ -2,6 +2,7 @@
 
 #include "core/apply/batch.h"
 #include "core/apply/copy.h"
+#include "core/apply/newcomer.h"
 #include "core/apply/replay.h"
 #include "core/apply/resolver.h"
 #include "core/apply/tables.h"
@@ -65,7 +66,7 @@ static int check_position(struct worker *worker, struct error *error)
 }
 
 /* A copy will hold everything that is in the log by now. */
-static int create_position(struct worker *worker, struct error *error)
+static void choose_position(struct worker *worker)
 {
     struct apply_position *position = &worker->report.position;
     struct log_state log;
@@ -74,19 +75,37 @@ static int create_position(struct worker *worker, struct error *error)
     const struct mark *start = worker_copies(worker) ? &log.end : &log.first;
     position->trx = start->trx - 1;
     g_strlcpy(position->internal_id, start->last_position, sizeof position->internal_id);
-    return ledger_create(worker->ledger, position, error);
+}
+
+static void expect_arrival(struct worker *worker, uint64_t trx)
+{
+    if (trx > worker->report.position.trx &&
+        (worker->next_arrival == 0 || trx < worker->next_arrival))
+        worker->next_arrival = trx;
 }
 
 void place_consider(struct worker *worker, const GPtrArray *schemas)
 {
+    worker->next_arrival = 0;
     for (guint i = 0; i < schemas->len; i++) {
         struct applied_table *table = tables_get(worker, schemas->pdata[i]);
+        if (newcomer_is_awaited(worker, table)) {
+            expect_arrival(worker, newcomer_arrival(worker, table));
+            continue;
+        }
         if (table->latest == NULL)
             table_note_schema(table, table->state.schema != NULL ? table->state.schema
                                                                  : schemas->pdata[i]);
         if (table->is_selected && !table->is_aside && !table_is_followed(worker, table))
-            table_want_copy(worker, table, schemas->pdata[i]);
+            table_want_copy(worker, table,
+                            newcomer_arrival(worker, table) != 0 ? table->latest
+                                                                 : schemas->pdata[i]);
     }
+}
+
+static bool will_move(const struct worker *worker)
+{
+    return !worker->report.is_ready && worker->job->restart_trx != 0;
 }
 
 /* Returns 1 if there is a position row; 0; or -1. `states` keeps those that are of no more use. */
@@ -101,7 +120,11 @@ static int load(struct worker *worker, GArray *states, struct error *error)
 
     int found = ledger_load(worker->ledger, &worker->report.position, states, error);
     tables_take_states(worker, states);
-    return found;
+    if (found == 0)
+        choose_position(worker);
+    worker->first_trx =
+        will_move(worker) ? worker->job->restart_trx : worker->report.position.trx + 1;
+    return found >= 0 && newcomers_load(worker, error) == 0 ? found : -1;
 }
 
 static int check_names(const struct worker *worker, const GPtrArray *schemas, struct error *error)
@@ -124,7 +147,8 @@ static bool will_copy(struct worker *worker, const GPtrArray *schemas)
 {
     for (guint i = 0; worker_copies(worker) && i < schemas->len; i++) {
         const struct applied_table *table = tables_get(worker, schemas->pdata[i]);
-        if (table->is_selected && !table_is_followed(worker, table))
+        if (table->is_selected && !table_is_followed(worker, table) &&
+            !newcomer_is_awaited(worker, table))
             return true;
     }
     return worker->job->copy_again != NULL;
@@ -142,7 +166,8 @@ static int check_tables(struct worker *worker, const GPtrArray *schemas, struct 
         precheck_fail(precheck, error);
     for (guint i = 0; i < schemas->len; i++) {
         struct applied_table *table = tables_get(worker, schemas->pdata[i]);
-        if (!table->is_selected || is_ordered_again(worker->job, schemas->pdata[i]))
+        if (!table->is_selected || newcomer_is_awaited(worker, table) ||
+            is_ordered_again(worker->job, schemas->pdata[i]))
             continue;
         if (copy_check_table(worker, table, schemas->pdata[i], error) != 0) {
             struct error lost;
@@ -250,14 +275,12 @@ int place_find(struct worker *worker, const GPtrArray *schemas, struct error *er
     g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(struct copy_state));
     const struct apply_job *job = worker->job;
     bool is_first = !worker->report.is_ready;
-    bool will_move = is_first && job->restart_trx != 0;
     bool checks = is_first && job->is_attended && job->skip_trx == 0;
     int found = load(worker, states, error);
 
-    if (found < 0 || (found > 0 && !will_move && check_position(worker, error) != 0) ||
-        replay_resume(worker, error) != 0 ||
-        (checks && check_start(worker, schemas, error) != 0) ||
-        (found == 0 && create_position(worker, error) != 0) ||
+    if (found < 0 || (found > 0 && !will_move(worker) && check_position(worker, error) != 0) ||
+        replay_resume(worker, error) != 0 || (checks && check_start(worker, schemas, error) != 0) ||
+        (found == 0 && ledger_create(worker->ledger, &worker->report.position, error) != 0) ||
         tables_drop_states(worker, states, error) != 0 ||
         (is_first && carry_out_orders(worker, error) != 0))
         return -1;

@@ -2,6 +2,7 @@
 
 #include "core/apply/cascade.h"
 #include "core/apply/follow.h"
+#include "core/apply/newcomer.h"
 #include "core/apply/resolver.h"
 #include "core/apply/scope.h"
 #include "core/apply/tables.h"
@@ -118,7 +119,7 @@ static int take_ddl(struct round *round, const struct event *event, struct error
 {
     const struct schema *schema = event->change.schema;
 
-    if (round_is_void(round))
+    if (round_is_void(round) || newcomer_comes_with(round->worker, round->table, event))
         return 0;
     if (!config_is(round->worker->job->config, "ddl", "stop"))
         return schema->columns->len > 0 ||
@@ -226,7 +227,9 @@ static int apply_event(struct round *round, const struct event *event, struct er
          (trail_take(worker, table, event, error) != 0 && blame(round, event) != 0)))
         return -1;
     if (!table_is_followed(worker, table)) {
-        if ((change->op != OP_DDL || table_is_ours(worker, table)) && !table->is_echo)
+        if ((change->op != OP_DDL || table_is_ours(worker, table) ||
+             newcomer_comes_with(worker, table, event)) &&
+            !table->is_echo)
             table_want_copy(worker, table, change->schema);
         return 0;
     }

@@ -71,6 +71,7 @@ void worker_close(struct worker *worker)
     g_clear_pointer(&worker->resolver, resolver_free);
     batch_free(worker->batch);
     tables_clear(worker);
+    g_clear_pointer(&worker->arrivals, g_hash_table_unref);
     g_clear_pointer(&worker->rules, rules_free);
     g_clear_pointer(&worker->ledger, ledger_free);
     g_clear_pointer(&worker->target, worker->ops->close);

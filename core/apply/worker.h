@@ -63,6 +63,10 @@ struct worker {
     bool has_triggers;
     bool awaits_aside; /* the next transaction needs the rows of a table that is aside */
 
+    GHashTable *arrivals;  /* the channel's catalog's; NULL without `until` */
+    uint64_t first_trx;    /* the replay has seen every event from this one on */
+    uint64_t next_arrival; /* of an awaited table; 0 if there is none */
+
     struct cursor *cursor;
     bool has_replayed;
     bool is_positioned; /* the cursor stands after the target's position */

@@ -224,6 +224,7 @@ static int open_source(struct run *run, struct error *error)
     if (is_first && catalog_save(run->output.catalog, capture->directory, error) != 0)
         return -1;
     run->output.catalog->is_changed |= is_first;
+    run->output.catalog->log = run->output.log;
     return make_durable(run, error);
 }
 

@@ -21,12 +21,18 @@ void catalog_free(struct catalog *catalog)
         return;
     g_hash_table_unref(catalog->entries);
     g_hash_table_unref(catalog->once_captured);
+    g_hash_table_unref(catalog->arrivals);
     g_free(catalog);
 }
 
 const struct catalog_entry *catalog_get(const struct catalog *catalog, const char *key)
 {
     return g_hash_table_lookup(catalog->entries, key);
+}
+
+static void note_arrival(struct catalog *catalog, const char *identity, uint64_t trx)
+{
+    g_hash_table_insert(catalog->arrivals, g_strdup(identity), g_memdup2(&trx, sizeof trx));
 }
 
 void catalog_put(struct catalog *catalog, const char *key, const struct catalog_entry *entry)
@@ -40,8 +46,10 @@ void catalog_put(struct catalog *catalog, const char *key, const struct catalog_
 
     struct catalog_entry copy = {schema_ref(entry->schema), g_strdup(entry->memo),
                                  entry->is_captured};
-    if (copy.is_captured)
-        g_hash_table_add(catalog->once_captured, g_strdup(copy.schema->identity));
+    if (copy.is_captured &&
+        g_hash_table_add(catalog->once_captured, g_strdup(copy.schema->identity)) &&
+        catalog->log != NULL)
+        note_arrival(catalog, copy.schema->identity, log_writer_trx(catalog->log));
     g_hash_table_insert(catalog->entries, g_strdup(key), g_memdup2(&copy, sizeof copy));
     catalog->is_changed = true;
 }
@@ -87,8 +95,16 @@ static bool decode(struct catalog *catalog, struct slice content)
             return false;
         catalog_put(catalog, key, &(struct catalog_entry){schema, memo, reader_byte(&in)});
     }
-    while (reader_has_more(&in))
-        g_hash_table_add(catalog->once_captured, reader_text(&in));
+    while (reader_has_more(&in)) {
+        g_autofree char *identity = reader_text(&in);
+        if (*identity == '\0')
+            break;
+        g_hash_table_add(catalog->once_captured, g_steal_pointer(&identity));
+    }
+    while (reader_has_more(&in)) {
+        g_autofree char *identity = reader_text(&in);
+        note_arrival(catalog, identity, reader_varint(&in));
+    }
     return !in.overrun;
 }
 
@@ -99,6 +115,7 @@ struct catalog *catalog_load(const char *directory, struct error *error)
 
     catalog->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
     catalog->once_captured = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    catalog->arrivals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (content == NULL)
         return NULL;
     if (content->len > 0 && !decode(catalog, slice_of(content))) {
@@ -116,6 +133,7 @@ int catalog_save(struct catalog *catalog, const char *directory, struct error *e
     char checksum[VARINT_MAX];
     struct catalog_entry *entry;
     GHashTableIter each;
+    uint64_t *trx;
     char *key;
 
     bytes_put_varint(content, g_hash_table_size(catalog->entries));
@@ -129,6 +147,12 @@ int catalog_save(struct catalog *catalog, const char *directory, struct error *e
     g_hash_table_iter_init(&each, catalog->once_captured);
     while (g_hash_table_iter_next(&each, (void **)&key, NULL))
         bytes_put_text(content, key);
+    bytes_put_text(content, "");
+    g_hash_table_iter_init(&each, catalog->arrivals);
+    while (g_hash_table_iter_next(&each, (void **)&key, (void **)&trx)) {
+        bytes_put_text(content, key);
+        bytes_put_varint(content, *trx);
+    }
 
     char *end = varint_write(checksum, XXH3_64bits(content->str, content->len));
     g_string_prepend_len(content, checksum, end - checksum);

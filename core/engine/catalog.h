@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/error.h"
+#include "core/log/writer.h"
 #include "core/model/schema.h"
 #include "core/model/selection.h"
 
@@ -15,7 +16,10 @@ struct catalog {
     GHashTable *entries; /* the connector's key for a table -> struct catalog_entry */
     /* the identities of all tables, and dropped columns, ever captured */
     GHashTable *once_captured;
-    bool is_changed; /* since it was loaded or saved */
+    /* identity -> the uint64_t trx from which a table was first captured, if that was under way */
+    GHashTable *arrivals;
+    const struct log_writer *log; /* dates them; NULL until the source is open */
+    bool is_changed;              /* since it was loaded or saved */
 };
 
 /* An empty catalog, if none has been saved in `directory`. */

@@ -60,6 +60,7 @@ static struct apply_job *job_for(struct object *object, const struct plan *plan,
     job->source_id = applier_source_id(object, plan->config, channel->id);
     job->directory = g_strdup(object->directory);
     job->min_free = config_number(root_of(object)->settings, "min_free");
+    job->channel_directory = g_strdup(channel->directory);
     job->is_attended = plan->is_attended;
     job->is_in_ring = is_in_ring || was_in_ring(object, plan->config);
     job->tables = g_ptr_array_ref(channel_of(channel)->tables);

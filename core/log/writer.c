@@ -34,6 +34,7 @@ struct log_writer {
     size_t span_size;
     size_t span_schemas_size;
 
+    uint64_t trx;
     int64_t time;
     char position[POSITION_SIZE];
     bool block_has_transaction; /* the open transaction has a record in this block */
@@ -51,7 +52,7 @@ static void start_block(struct log_writer *writer, bool is_key)
     bytes_reset(&writer->block.records, BLOCK_TARGET);
     bytes_reset(&writer->stored, BLOCK_TARGET);
     writer->block.first_offset = writer->indexer->end.offset;
-    writer->block.first_trx = writer->indexer->end.trx;
+    writer->trx = writer->block.first_trx = writer->indexer->end.trx;
     writer->block.flags = is_key ? BLOCK_KEY : 0;
     writer->block_has_transaction = false;
     writer->latest_change = SIZE_MAX;
@@ -241,7 +242,13 @@ void log_commit(struct log_writer *writer)
 {
     if (writer->block_has_transaction)
         block_mark_last(&writer->block, writer->latest_change);
+    writer->trx += writer->block_has_transaction;
     writer->block_has_transaction = false;
+}
+
+uint64_t log_writer_trx(const struct log_writer *writer)
+{
+    return writer->trx;
 }
 
 bool log_has_unsynced_events(const struct log_writer *writer)

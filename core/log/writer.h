@@ -18,6 +18,8 @@ void log_set_trail(struct log_writer *writer, struct slice trail);
 void log_suspend_trail(struct log_writer *writer, bool is_suspended);
 int log_append(struct log_writer *writer, const struct change *change, struct error *error);
 void log_commit(struct log_writer *writer);
+/* The number of the open transaction, or else of the next. */
+uint64_t log_writer_trx(const struct log_writer *writer);
 
 /* The rest is only for use between transactions. */
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # `copy TABLE` beside the stream: on a target with one writer, under triggers, and among cascades.
+# The source is MariaDB, which gives a copy its point while the table is locked.
 
 # engines: mariadb-sqlite mariadb-postgres
 # shellcheck source=tests/system/engines.bash
@@ -32,10 +33,15 @@ expect_flow() {
     expect_equal state "$(status_of "$APPLIER" state)" copying
 }
 
-# No table has been read a second time since expect_flow.
-expect_no_later_copy() {
-    expect_rows "$TARGET" "select count(*) from ${POSITION_TABLE/APPLY_POSITION/COPY_STATE}
-        where trx_id >= $(jq 'select(.table == "t").trx' "$CHANNEL/history" | tail -n 1)" 0
+# expect_later_copies NAMES: just these tables have been read anew since expect_flow.
+expect_later_copies() {
+    expect_rows "$TARGET" "select table_name from ${POSITION_TABLE/APPLY_POSITION/COPY_STATE}
+        where trx_id >= $(jq 'select(.table == "t").trx' "$CHANNEL/history" | tail -n 1)" "$1"
+}
+
+create_big() {
+    db_sql "$SOURCE" 'create table big (id int primary key, v text)' \
+        "insert into big select n, repeat('x', 300) from $(numbers 10000)"
 }
 
 create_teams() {
@@ -47,8 +53,7 @@ create_teams() {
 }
 
 @test "the others flow while a table of some megabytes is read, also after a kill" {
-    db_sql "$SOURCE" 'create table big (id int primary key, v text)' \
-        "insert into big select n, repeat('x', 300) from $(numbers 10000)"
+    create_big
     replicate
     hold_copy big
     expect_flow 1
@@ -58,7 +63,21 @@ create_teams() {
     expect_flow 2
     release_copy
     expect_replica
-    expect_no_later_copy
+    expect_later_copies ''
+}
+
+# bats test_tags=mariadb-sqlite
+@test "without room for its rows on the disk, the table is copied while the others wait" {
+    cd / && mount_stop
+    echo "min_free = $(($(df --output=avail -BM "$MNT.state" | tr -dc 0-9) * 2 / 3))M" >"$MNT.conf/cdcfs.conf"
+    mount_start && cd "$MNT"
+    create_big
+    replicate
+    hold_copy big
+    expect_flow 1
+    release_copy
+    expect_replica
+    expect_later_copies big
 }
 
 @test "the others flow while a table that the target has lost is read" {
@@ -69,7 +88,7 @@ create_teams() {
     expect_flow 1
     release_copy
     expect_replica
-    expect_no_later_copy
+    expect_later_copies ''
 }
 
 @test "under triggers the others flow, and each change to the table fires once, in order" {
@@ -120,7 +139,7 @@ create_teams() {
     expect_rows "$TARGET" 'select id from kits order by id' '10 21 30'
     release_copy
     expect_replica
-    expect_no_later_copy
+    expect_later_copies ''
     expect_rows "$TARGET" 'select * from socks order by id' '101|10 200|21 201|21 300|30'
 }
 
@@ -135,7 +154,7 @@ create_teams() {
     control "$CHANNEL" sync
     release_copy
     expect_replica
-    expect_no_later_copy
+    expect_later_copies ''
 }
 
 change_teams() {

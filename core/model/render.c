@@ -152,6 +152,25 @@ static void start_transaction(struct renderer *renderer, const struct event *eve
     renderer->trx = event->trx;
 }
 
+static inline void put_subject(const struct change *change, GString *out)
+{
+    put_slice(out, change->schema->json_table);
+    bytes_put_literal(out, ",\"key\":");
+    if (change->schema->has_key && change_identity(change).data != NULL)
+        put_row(change->schema, change_identity(change), true, out);
+    else
+        bytes_put_literal(out, "null");
+}
+
+void render_key(const struct event *event, GString *out)
+{
+    bytes_put_literal(out, "{\"trx\":");
+    put_number(out, event->trx);
+    bytes_put_byte(out, ',');
+    put_subject(&event->change, out);
+    bytes_put_byte(out, '}');
+}
+
 void render_event(struct renderer *renderer, const struct event *event, GString *out)
 {
     const struct change *change = &event->change;
@@ -171,13 +190,7 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
     bytes_put(out, renderer->shared, renderer->shared_length);
     bytes_put(out, op, strlen(op));
     bytes_put_literal(out, "\",");
-    put_slice(out, schema->json_table);
-
-    bytes_put_literal(out, ",\"key\":");
-    if (schema->has_key && change_identity(change).data != NULL)
-        put_row(schema, change_identity(change), true, out);
-    else
-        bytes_put_literal(out, "null");
+    put_subject(change, out);
 
     bytes_put_literal(out, ",\"before\":");
     if (change->before_is_whole)

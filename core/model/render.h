@@ -19,6 +19,9 @@ struct renderer {
 
 void render_event(struct renderer *renderer, const struct event *event, GString *out);
 
+/* Appends an object with the `trx`, `schema`, `table` and `key` of the event's line. */
+void render_key(const struct event *event, GString *out);
+
 /* Appends a column's description as a JSON object. */
 void render_column(const struct column *column, GString *out);
 

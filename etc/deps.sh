@@ -8,8 +8,8 @@ source "$(dirname "$0")/../tests/lib/all.sh"
 packages=(
     gcc libc6-dev make pkg-config
     fuse3 libfuse3-dev libpq-dev libinih-dev libglib2.0-dev libzstd-dev libxxhash-dev
-    default-libmysqlclient-dev libsqlite3-dev zlib1g-dev
-    libcmocka-dev bats procps jq python3 vim postgresql-common sqlite3 sysbench graphviz
+    default-libmysqlclient-dev libsqlite3-dev zlib1g-dev librdkafka-dev libyajl-dev
+    libcmocka-dev bats procps jq python3 vim postgresql-common sqlite3 sysbench graphviz kcat openssl
     mariadb-server-core mariadb-client # the -core package has the programs, and no system service
 )
 linters=(clang-format clang-tidy shellcheck flake8)
@@ -99,6 +99,12 @@ install_promtool() {
     fi
 }
 
+# Kafka's broker is Java, and no distribution has it.
+install_java() {
+    command -v javac >/dev/null || install_missing default-jdk-headless
+    command -v mvn >/dev/null || install_missing maven
+}
+
 check_fuse() {
     if [[ ! -c /dev/fuse ]]; then
         fail "There is no /dev/fuse. Run 'sudo modprobe fuse', or start the container with" \
@@ -123,13 +129,15 @@ if command -v apt-get >/dev/null; then
     install_missing "${packages[@]}"
     install_postgres
     install_promtool
+    install_java
 else
     echo "This system has no apt, so nothing was installed. cdcfs needs its equivalents of:" \
-        "${packages[*]}, promtool, and a PostgreSQL server (set PG_BINDIR) with pgbench and" \
+        "${packages[*]}, promtool, a JDK (17 or later), Maven, and a PostgreSQL server (set PG_BINDIR) with pgbench and" \
         "wal2json." >&2
 fi
 if [[ $* != lint ]]; then
     install_from_conda 'MySQL 8.4' "$(my_prefix mysql)" MYSQL_PREFIX mysql-{server,client,devel}=8.4
     install_from_conda 'PostgreSQL 18' "$(pg_newer_prefix)" PG18_PREFIX postgresql=18
+    kafka_jars >/dev/null
     check_fuse
 fi

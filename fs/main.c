@@ -1,4 +1,5 @@
 /* The daemon's command line. */
+#include "connectors/kafka/connector.h"
 #include "connectors/mysql/connector.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
@@ -110,6 +111,7 @@ static int run(const struct options *options, struct fuse_args *arguments, struc
     connector_register(&postgres_connector);
     connector_register(&mysql_connector);
     connector_register(&sqlite_connector);
+    connector_register(&kafka_connector);
 
     g_autofree char *mountpoint = mountpoint_prepare(options->paths[1], state_directory, error);
     struct object *root =

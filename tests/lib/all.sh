@@ -16,6 +16,10 @@ source "${BASH_SOURCE[0]%/*}/server.sh"
 source "${BASH_SOURCE[0]%/*}/postgres.sh"
 # shellcheck source=tests/lib/mysql.sh
 source "${BASH_SOURCE[0]%/*}/mysql.sh"
+# shellcheck source=tests/lib/java.sh
+source "${BASH_SOURCE[0]%/*}/java.sh"
+# shellcheck source=tests/lib/kafka.sh
+source "${BASH_SOURCE[0]%/*}/kafka.sh"
 # shellcheck source=tests/lib/sql.sh
 source "${BASH_SOURCE[0]%/*}/sql.sh"
 # shellcheck source=tests/lib/db.sh

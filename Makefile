@@ -2,7 +2,7 @@
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PACKAGES = fuse3 libpq inih glib-2.0 libzstd libxxhash sqlite3 zlib rdkafka yajl
+PACKAGES = fuse3 libpq inih glib-2.0 libzstd libxxhash sqlite3 zlib rdkafka yajl gmp libpcre2-8
 
 # LIBMYSQL=DIR takes the MySQL client library from DIR/include/mysql and DIR/lib, not from pkg-config. It is
 # found through links in a directory of its own, so that its neighbours replace no system library.

@@ -148,7 +148,7 @@ static bool is_decimal(const struct schema *schema, struct span span)
         return span.end > first && is_decimal_column(input_find(schema, first));
     if (token_is(first, "("))
         return skip(first) == span.end && may_give_decimal(schema, first);
-    if (is_call(first + 1, "round_decimal"))
+    if (is_call(first + 1, DECIMAL_FUNCTIONS))
         return skip(first + 1) == span.end;
 
     const struct token *open = decimal_choice(schema, first);
@@ -269,7 +269,7 @@ static const struct token *put_next(const struct rewriter *rewriter, const struc
         put_decimal_choice(rewriter, token, choice);
         return skip(choice);
     }
-    if (is_call(token + 1, "round_decimal")) {
+    if (is_call(token + 1, DECIMAL_FUNCTIONS)) {
         open_decimal(rewriter->out);
         put_token(token, rewriter->out);
         put_span(rewriter, (struct span){token + 1, skip(token + 1)});
@@ -298,8 +298,8 @@ char *rewrite_expression(const struct schema *schema, const GArray *tokens)
     struct span all = {tokens_first(tokens), tokens_first(tokens)};
 
     for (; all.end->kind != TOKEN_END; all.end++)
-        rewriter.has_decimals |=
-            is_decimal_column(input_find(schema, all.end)) || is_call(all.end, "round_decimal");
+        rewriter.has_decimals |= is_decimal_column(input_find(schema, all.end)) ||
+                                 is_call(all.end, DECIMAL_FUNCTIONS " decimal_cmp");
     put_span(&rewriter, all);
     return g_string_free(rewriter.out, FALSE);
 }

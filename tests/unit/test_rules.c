@@ -408,6 +408,8 @@ TEST(conditions_mean_what_they_say)
         {"v decimal", "iif(v < 0, 0, (v)) < 9", "-30.5", "10"},
         {"v decimal", "CASE v WHEN 1 THEN 50 ELSE v END > 9", "1.0", "2"},
         {"v decimal", "round_decimal(v, 1) > 9", "9.05", "9.04"},
+        {"v decimal", "decimal_mul(v, 2) > 9", "5", "4.5"},
+        {"v integer", "decimal_add(v, 0.00000000000000000001) > 9", "9", "8"},
         {"v decimal", "v * 2 > 9", "10", "4.4"},
         {"v decimal, n integer", "v > n", "9007199254740992.5|9007199254740992", "9.5|10"},
         {"v decimal, w decimal", "v > w", "10.0000000000000000001|10", "9|10"},

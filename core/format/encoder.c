@@ -22,7 +22,8 @@ unsigned format_ops(const struct config *config G_GNUC_UNUSED)
 }
 
 struct encoder *encoder_new(const struct config *config G_GNUC_UNUSED,
-                            const char *channel G_GNUC_UNUSED)
+                            const char *channel G_GNUC_UNUSED,
+                            const struct config *source G_GNUC_UNUSED)
 {
     struct encoder *encoder = g_new0(struct encoder, 1);
 

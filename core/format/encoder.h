@@ -8,7 +8,7 @@
 #define FORMAT_KEYS                                                                                \
     {"format", CONFIG_CHOICE, .fallback = "json", .choices = "json"},                              \
         {"schema_envelope", CONFIG_CHOICE, .fallback = "no", .choices = "no yes"},                 \
-        {"types", CONFIG_CHOICE, .choices = "text logical"},                                       \
+        {"types", CONFIG_CHOICE, .choices = "text native"},                                       \
     {                                                                                              \
         "announce", CONFIG_LIST, .choices = "ddl reset"                                            \
     }
@@ -34,8 +34,10 @@ int format_check_config(const struct config *config, struct error *error);
 /* A bit for each op whose events give records. */
 unsigned format_ops(const struct config *config);
 
-/* From a config with FORMAT_KEYS. `channel` is the name by which records tell their origin. */
-struct encoder *encoder_new(const struct config *config, const char *channel);
+/* From a config with FORMAT_KEYS. Records tell their origin by the channel's name and by its
+ * source's connection, which may be NULL. */
+struct encoder *encoder_new(const struct config *config, const char *channel,
+                            const struct config *source);
 void encoder_free(struct encoder *encoder);
 
 typedef struct encoder encoder_t;

@@ -24,6 +24,7 @@ struct connector {
 
     const struct target_ops *target;
     const struct counter_ops *counters;
+    const struct query_ops *query; /* NULL for an engine that answers no queries */
 
     /* The rest is NULL for an engine that is no source. */
 

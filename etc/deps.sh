@@ -10,7 +10,7 @@ packages=(
     fuse3 libfuse3-dev libpq-dev libinih-dev libglib2.0-dev libzstd-dev libxxhash-dev
     default-libmysqlclient-dev libsqlite3-dev zlib1g-dev librdkafka-dev libyajl-dev
     libgmp-dev libpcre2-dev
-    libcmocka-dev bats procps jq python3 vim postgresql-common sqlite3 sysbench graphviz kcat openssl
+    libcmocka-dev bats procps jq python3 vim postgresql-common sqlite3 sysbench graphviz kcat openssl curl
     mariadb-server-core mariadb-client # the -core package has the programs, and no system service
 )
 linters=(clang-format clang-tidy shellcheck flake8)

@@ -2,7 +2,7 @@
 
 struct caller caller_of(fuse_req_t request)
 {
-    return (struct caller){fuse_req_ctx(request)->uid, fuse_req_ctx(request)->pid};
+    return (struct caller){.uid = fuse_req_ctx(request)->uid, .pid = fuse_req_ctx(request)->pid};
 }
 
 static void on_interrupt(fuse_req_t fuse_request G_GNUC_UNUSED, void *request)

@@ -23,6 +23,7 @@ static void start(struct error *error, int code)
     error->code = code;
     error->class = ERROR_FATAL;
     error->hint[0] = '\0';
+    error->censored[0] = '\0';
 }
 
 static void append_cause(struct error *error, const char *cause)
@@ -75,7 +76,38 @@ void error_format_context(struct error *error, const char *format, ...)
     va_start(arguments, format);
     format_line(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+    if (error->censored[0] != '\0') {
+        g_autofree char *censored = g_strdup(error->censored);
+        error_format_censored(error, "%s: %s", error->message, censored);
+    }
     append_cause(error, cause);
+}
+
+void error_format_censored(struct error *error, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    format_line(error->censored, sizeof error->censored, format, arguments);
+    va_end(arguments);
+}
+
+int error_wrap_private(struct error *error, const char *context, const char *censored)
+{
+    g_autofree char *cause =
+        g_strdup(error->censored[0] != '\0' ? error->censored : error->message);
+
+    error_wrap(error, "%s", context);
+    return error_private(error, "%s: %s", censored, cause);
+}
+
+struct error *error_censor(struct error *error)
+{
+    if (error->code != 0 && error->censored[0] != '\0') {
+        g_strlcpy(error->message, error->censored, sizeof error->message);
+        error_hint(error, "the admin role can read the details and the remedy");
+    }
+    return error;
 }
 
 void error_show(const struct error *error, GString *out)

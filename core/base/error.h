@@ -16,12 +16,15 @@ struct error {
     enum error_class class;
     char message[1024];
     char hint[1024];
+    /* If those two may quote a row or a rule: what to tell someone who may see neither. */
+    char censored[256];
 };
 
 void error_format(struct error *error, int code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void error_format_system(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void error_format_hint(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void error_format_context(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void error_format_censored(struct error *error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 static inline int error_result(void)
 {
@@ -38,6 +41,14 @@ static inline int error_result(void)
 #define error_hint(error, ...) (error_format_hint(error, __VA_ARGS__), error_result())
 /* Puts "context: " before the message. */
 #define error_wrap(error, ...) (error_format_context(error, __VA_ARGS__), error_result())
+/* Says that the error may quote a row, a request or a rule, and gives its cause without them. */
+#define error_private(error, ...) (error_format_censored(error, __VA_ARGS__), error_result())
+
+/* error_wrap with a context that may quote those, and one that does not. */
+int error_wrap_private(struct error *error, const char *context, const char *censored);
+
+/* Takes out what is private, and returns the error. */
+struct error *error_censor(struct error *error);
 
 /* Puts an error that has been started in the class ERROR_CONFLICT. */
 static inline int error_as_conflict(struct error *error)

@@ -15,6 +15,7 @@ struct request *request_step(struct request *parent, request_finished *finished,
     struct request *step = request_new(finished, data);
 
     step->parent = parent;
+    step->caller = parent->caller;
     parent->steps = g_list_prepend(parent->steps, step);
     return step;
 }

@@ -3,7 +3,15 @@
 
 #include "core/base/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
+
+struct caller {
+    uid_t uid;
+    pid_t pid;
+    bool is_restricted; /* it lacks the admin role, so nothing that it asks for may run a draft */
+};
 
 /* `error` is NULL on success. */
 typedef void request_finished(void *data, const struct error *error);
@@ -11,7 +19,8 @@ typedef void request_finished(void *data, const struct error *error);
 struct request {
     request_finished *finished;
     void *data;
-    uint64_t ticket; /* for the holder of the queue that it is parked in */
+    struct caller caller; /* all zero for the daemon's own; a step has its parent's */
+    uint64_t ticket;      /* for the holder of the queue that it is parked in */
 
     /* Called when the user gives up on a parked request, once it has left its queue. */
     void (*abandoned)(void *holder);

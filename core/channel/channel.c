@@ -216,7 +216,7 @@ static void sync_after_start(struct object *object, struct request *request,
  * verb returns. Otherwise it must not wait for the backlog. */
 static struct request *settle_if_changed(struct object *object, struct request *request)
 {
-    return supervisor_is_ready(object) && draft_is_changed(object)
+    return supervisor_is_ready(object) && draft_is_changed(object) && !request->caller.is_restricted
                ? object_then(object, request, sync_after_start)
                : request;
 }
@@ -384,9 +384,10 @@ static const struct config_key keys[] = {
 static const struct verb verbs[] = {
     {"check", upkeep_check, .states = "not-started normal abnormal stopped"},
     {"prepare", upkeep_prepare, .states = "not-started normal abnormal stopped"},
-    {"start", start, .states = "not-started abnormal stopped"},
-    {"stop", supervisor_stop, .states = "prechecking initializing normal abnormal"},
-    {"restart", restart, .states = "normal abnormal stopped"},
+    {"start", start, .states = "not-started abnormal stopped", .who = ROLE_DUTY},
+    {"stop", supervisor_stop, .states = "prechecking initializing normal abnormal",
+     .who = ROLE_DUTY},
+    {"restart", restart, .states = "normal abnormal stopped", .who = ROLE_DUTY},
     {"reload", reload, .states = "normal abnormal"},
     {"sync", channel_sync, .states = "initializing normal"},
     {"skip-gap", skip_gap, .states = "abnormal"},

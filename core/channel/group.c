@@ -183,6 +183,7 @@ static int commit_line(struct object *object, const char *line, uint64_t next_of
         return 0;
     if (!words_to_offset(line, &offset)) {
         error_set(error, EINVAL, "cannot commit \"%.100s\", which is not an offset", line);
+        error_private(error, "cannot commit a line that is not an offset");
         return error_hint(error,
                           "write the `offset` of the last event that is handled, one a line");
     }
@@ -322,15 +323,27 @@ static void status(struct object *object, GString *out)
 }
 
 /* A group has no `error` file. */
-static void show_status(struct object *object, GString *out)
+static void put_status(struct object *object, bool is_censored, GString *out)
 {
     struct error problem;
 
     status_show(object, out);
     problem_get(object, &problem);
+    if (is_censored)
+        error_censor(&problem);
     if (problem.code != 0)
         g_string_append_printf(out, "error %s%s%s\n", problem.message,
                                problem.hint[0] != '\0' ? "; hint: " : "", problem.hint);
+}
+
+static void show_status(struct object *object, GString *out)
+{
+    put_status(object, false, out);
+}
+
+static void show_status_to_duty(struct object *object, GString *out)
+{
+    put_status(object, true, out);
 }
 
 static void raise_alarms(struct object *object)
@@ -346,11 +359,12 @@ static void tick(struct object *object)
 
 static const struct file_kind files[] = {
     CONFIG_FILE,
-    {"status", .show = show_status},
-    {"events", .open = group_reader_open, .follows = true},
-    {"backlog", .open = group_reader_open},
-    {"offset", .show = show_offset, .take = take_seek},
-    {"commit", .take = take_commits, .is_piped_to = true},
+    {"status", .show = show_status, .show_to_duty = show_status_to_duty,
+     .who = ROLE_DUTY | ROLE_READER},
+    {"events", .open = group_reader_open, .follows = true, .who = ROLE_READER},
+    {"backlog", .open = group_reader_open, .who = ROLE_READER},
+    {"offset", .show = show_offset, .take = take_seek, .who = ROLE_READER},
+    {"commit", .take = take_commits, .is_piped_to = true, .who = ROLE_READER},
     {0},
 };
 
@@ -378,6 +392,7 @@ const struct kind group_kind = {
     .files = files,
     .keys = keys,
     .gauges = gauges,
+    .can_be_given = true,
     .state = state,
     .status = status,
     .check_config = seek_check_until,

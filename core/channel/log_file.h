@@ -4,9 +4,10 @@
 #include "core/tree/object.h"
 
 #define LOG_FILES                                                                                  \
-    {"events", .open = log_file_open, .measure = log_file_measure, .follows = true},               \
+    {"events", .open = log_file_open, .measure = log_file_measure, .follows = true,                \
+     .who = ROLE_READER},                                                                          \
     {                                                                                              \
-        "history", .open = log_file_open, .measure = log_file_measure                              \
+        "history", .open = log_file_open, .measure = log_file_measure, .who = ROLE_READER          \
     }
 
 struct stream *log_file_open(struct object *object, const struct file_kind *file,

@@ -96,7 +96,9 @@ static void free_table(struct object *table)
 const struct kind table_kind = {
     .noun = "table",
     .directory = "tables",
-    .files = (const struct file_kind[]){{"columns", .show = show_columns}, LOG_FILES, {0}},
+    .files = (const struct file_kind[]){{"columns", .show = show_columns, .who = ROLE_READER},
+                                        LOG_FILES,
+                                        {0}},
     .is_derived = true,
     .free = free_table,
 };

@@ -122,7 +122,9 @@ static void start_after_channel(struct object *applier, struct request *request,
 static void start_with_channel(struct object *applier, const char *line, struct request *request)
 {
     struct error reported_by_start;
-    struct object *channel = applier_drafted_channel(applier, &reported_by_start);
+    struct object *channel = request->caller.is_restricted
+                                 ? applier_active_channel(applier)
+                                 : applier_drafted_channel(applier, &reported_by_start);
 
     if (channel == NULL || supervisor_should_run(channel) || cutover_is_done(applier))
         control_run(applier, line, request);
@@ -274,31 +276,44 @@ static void status(struct object *graph, GString *out)
 }
 
 /* The failure of its own last verb, or else that of its first abnormal applier. */
-static void show_error(struct object *graph, GString *out)
+static struct error *find_problem(struct object *graph, struct error *problem)
 {
     g_autoptr(GPtrArray) appliers = object_descendants(graph, &applier_kind);
-    struct error problem = graph->outcome;
 
-    for (guint i = 0; problem.code == 0 && i < appliers->len; i++) {
+    *problem = graph->outcome;
+    for (guint i = 0; problem->code == 0 && i < appliers->len; i++) {
         const struct object *applier = appliers->pdata[i];
-        problem = applier->condition;
-        error_wrap(&problem, "applier %s", applier->name);
+        *problem = applier->condition;
+        error_wrap(problem, "applier %s", applier->name);
     }
-    error_show(&problem, out);
+    return problem;
+}
+
+static void show_error(struct object *graph, GString *out)
+{
+    error_show(find_problem(graph, &(struct error){0}), out);
+}
+
+static void show_error_to_duty(struct object *graph, GString *out)
+{
+    error_show(error_censor(find_problem(graph, &(struct error){0})), out);
 }
 
 static const struct file_kind files[] = {
-    CONTROL_FILE, STATUS_FILE, {"error", .show = show_error}, {"graph.dot", .show = drawing_show},
+    CONTROL_FILE,
+    STATUS_FILE,
+    {"error", .show = show_error, .show_to_duty = show_error_to_duty, .who = ROLE_DUTY},
+    {"graph.dot", .show = drawing_show},
     {0},
 };
 
 static const struct verb verbs[] = {
     {"check", check, .states = "not-started copying normal abnormal stopped"},
-    {"start", start, .states = "not-started copying normal abnormal stopped"},
-    {"stop", stop, .states = "copying normal abnormal"},
-    {"restart", NULL, "copying normal abnormal stopped", restart},
-    {"copy", NULL, "copying normal abnormal", copy},
-    {"verify", NULL, "copying normal abnormal stopped cut-over", verify},
+    {"start", start, .states = "not-started copying normal abnormal stopped", .who = ROLE_DUTY},
+    {"stop", stop, .states = "copying normal abnormal", .who = ROLE_DUTY},
+    {"restart", NULL, "copying normal abnormal stopped", .run_with = restart, .who = ROLE_DUTY},
+    {"copy", NULL, "copying normal abnormal", .run_with = copy},
+    {"verify", NULL, "copying normal abnormal stopped cut-over", .run_with = verify},
     {"sync", sync_verb, .states = "copying normal"},
     {"cutover", cutover, .states = "copying normal"},
     {0},

@@ -4,6 +4,7 @@
 #include "core/tree/draft.h"
 #include "core/tree/errand.h"
 #include "core/tree/supervisor.h"
+#include "core/watch/journal.h"
 
 #include <inttypes.h>
 
@@ -12,15 +13,26 @@ const char *status_state(struct object *object)
     return object->is_broken ? "abnormal" : object->kind->state(object);
 }
 
-void control_show(struct object *object, GString *out)
+static void show_verbs(struct object *object, enum role role, GString *out)
 {
     const char *state = status_state(object);
 
     for (const struct verb *verb = object->kind->verbs; verb->name != NULL; verb++) {
         g_auto(GStrv) states = g_strsplit(verb->states != NULL ? verb->states : state, " ", -1);
-        if (g_strv_contains((const char *const *)states, state))
+        if (((verb->who | ROLE_ADMIN) & role) &&
+            g_strv_contains((const char *const *)states, state))
             g_string_append_printf(out, "%s\n", verb->name);
     }
+}
+
+void control_show(struct object *object, GString *out)
+{
+    show_verbs(object, ROLE_ADMIN, out);
+}
+
+void control_show_to_duty(struct object *object, GString *out)
+{
+    show_verbs(object, ROLE_DUTY, out);
 }
 
 static const struct verb *find_verb(const struct object *object, const char *line,
@@ -41,6 +53,19 @@ static const struct verb *find_verb(const struct object *object, const char *lin
     }
     words_unknown("verb", name, known, error);
     return NULL;
+}
+
+static int check_allowed(struct object *object, const struct verb *verb, const char *line,
+                         const struct caller *caller, struct error *error)
+{
+    bool is_plain = line[strlen(verb->name)] == '\0';
+
+    if (!caller->is_restricted || (is_plain && (verb->who & ROLE_DUTY)))
+        return 0;
+    journal_note_refusal(object, object->path, line, caller);
+    error_set(error, EACCES, "only the admin role may write %s%s", verb->name,
+              is_plain ? "" : " with something after it");
+    return error_hint(error, "the duty role may write start, stop and plain restart");
 }
 
 static void run_verb(struct object *object, const struct verb *verb, const char *line,
@@ -71,7 +96,9 @@ static void run_next_verb(void *data, const struct error *error)
 
     if (error == NULL && line != NULL) {
         const struct verb *verb = find_verb(run->object, line, &refusal);
-        if (verb != NULL && object_check_usable(run->object, &refusal) == 0) {
+        if (verb != NULL &&
+            check_allowed(run->object, verb, line, &run->request->caller, &refusal) == 0 &&
+            object_check_usable(run->object, &refusal) == 0) {
             run_verb(run->object, verb, line, request_step(run->request, run_next_verb, run));
             return;
         }
@@ -143,4 +170,15 @@ void problem_show(struct object *object, GString *out)
     error_show(&problem, out);
     if (strstr(problem.message, object->condition.message) == NULL)
         error_show(&object->condition, out);
+}
+
+void problem_show_to_duty(struct object *object, GString *out)
+{
+    struct error condition = object->condition;
+    struct error problem;
+
+    problem_get(object, &problem);
+    error_show(error_censor(&problem), out);
+    if (strstr(problem.message, error_censor(&condition)->message) == NULL)
+        error_show(&condition, out);
 }

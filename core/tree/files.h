@@ -5,18 +5,20 @@
 
 #define CONTROL_FILE                                                                               \
     {                                                                                              \
-        "control", .show = control_show, .take = control_take, .waits_long = true                  \
+        "control", .show = control_show, .show_to_duty = control_show_to_duty,                     \
+                   .take = control_take, .waits_long = true, .who = ROLE_DUTY                      \
     }
 #define STATUS_FILE                                                                                \
     {                                                                                              \
-        "status", .show = status_show                                                              \
+        "status", .show = status_show, .who = ROLE_DUTY                                            \
     }
 #define ERROR_FILE                                                                                 \
     {                                                                                              \
-        "error", .show = problem_show                                                              \
+        "error", .show = problem_show, .show_to_duty = problem_show_to_duty, .who = ROLE_DUTY      \
     }
 
 void control_show(struct object *object, GString *out);
+void control_show_to_duty(struct object *object, GString *out);
 void control_take(struct object *object, char **lines, struct request *request);
 
 /* Runs one verb, and records its outcome in the object's `error`. */
@@ -30,3 +32,4 @@ void status_put_seconds(GString *out, const char *key, int64_t microseconds);
 /* What is wrong with the object, if anything: the last write, its condition, or its draft. */
 void problem_get(struct object *object, struct error *problem);
 void problem_show(struct object *object, GString *out);
+void problem_show_to_duty(struct object *object, GString *out);

@@ -15,6 +15,13 @@ enum {
 struct object;
 struct stream;
 
+/* The column `who` of a file or a verb holds a set of these. The admin role is always in it. */
+enum role {
+    ROLE_ADMIN = 1,
+    ROLE_DUTY = 2,
+    ROLE_READER = 4, /* on an object that `chown` has given away, its owner instead */
+};
+
 /* How much a stream's file holds. `first` is where byte 0 would be for a new opener. */
 struct file_span {
     uint64_t first;
@@ -33,6 +40,8 @@ struct file_kind {
 
     /* A short text, made anew for each reader. */
     void (*show)(struct object *object, GString *out);
+    /* What the duty role reads instead, where that could hold a row's values. May be NULL. */
+    void (*show_to_duty)(struct object *object, GString *out);
 
     /* Takes the lines of one write, trimmed and none empty. */
     void (*take)(struct object *object, char **lines, struct request *request);
@@ -46,6 +55,7 @@ struct file_kind {
     bool follows; /* a read at its end waits */
 
     bool is_config;
+    unsigned who;
 };
 
 /* A table of these ends with a NULL name. */
@@ -57,6 +67,7 @@ struct verb {
     const char *states;
     /* Gets the rest of the line; or NULL if there is none and the verb has no `run`. */
     void (*run_with)(struct object *object, const char *argument, struct request *request);
+    unsigned who; /* may write it with nothing after it */
 };
 
 /* A `status` key that `metrics` has too. A table of these ends with a NULL key. */
@@ -75,6 +86,7 @@ struct kind {
     const struct gauge *gauges;
     const struct runner *runner; /* if it has a worker */
     bool is_derived;             /* its parent makes and removes these, and they are not stored */
+    bool can_be_given;           /* to an account, by `chown` */
 
     /* All of these but `state` may be NULL. */
     const char *(*state)(struct object *object);
@@ -104,6 +116,9 @@ struct object {
     int64_t modified;
     struct object *parent;
     GTree *children[MAX_CHILD_KINDS]; /* name -> object, in the order of the kind's */
+
+    bool is_given;
+    uid_t owner; /* if it is */
 
     char *draft;
     unsigned draft_version;

@@ -166,10 +166,10 @@ static void free_root(struct object *object)
 }
 
 static const struct file_kind files[] = {
-    {"status", .show = overview_show_table},
-    {"alarms", .show = alarms_show},
+    {"status", .show = overview_show_table, .who = ROLE_DUTY},
+    {"alarms", .show = alarms_show, .who = ROLE_DUTY},
     JOURNAL_FILE,
-    {"metrics", .show = overview_show_metrics},
+    {"metrics", .show = overview_show_metrics, .who = ROLE_DUTY},
     {0},
 };
 

@@ -311,13 +311,20 @@ static void start(struct object *object, bool afresh, struct plan *plan, struct 
         launch(supervisor, plan);
 }
 
-static void start_drafts(struct object *object, bool afresh, unsigned options,
-                         struct request *request)
+static void start_as_asked(struct object *object, bool afresh, unsigned options,
+                           struct request *request)
 {
     struct error error;
     struct plan plan;
 
-    if (plan_make(&plan, object, true, &error) != 0) {
+    if (request->caller.is_restricted && object->active == NULL) {
+        error_set(&error, EACCES, "%s has never started, and only the admin role may run a draft",
+                  object->path);
+        error_hint(&error, "have an admin start it once");
+        request_finish(request, &error);
+        return;
+    }
+    if (plan_make(&plan, object, !request->caller.is_restricted, &error) != 0) {
         request_finish(request, &error);
         return;
     }
@@ -327,17 +334,17 @@ static void start_drafts(struct object *object, bool afresh, unsigned options,
 
 void supervisor_start(struct object *object, struct request *request)
 {
-    start_drafts(object, false, 0, request);
+    start_as_asked(object, false, 0, request);
 }
 
 void supervisor_restart(struct object *object, struct request *request)
 {
-    start_drafts(object, true, 0, request);
+    start_as_asked(object, true, 0, request);
 }
 
 void supervisor_restart_with(struct object *object, unsigned options, struct request *request)
 {
-    start_drafts(object, true, options, request);
+    start_as_asked(object, true, options, request);
 }
 
 void supervisor_restart_on(struct object *object, struct plan *plan, struct request *request)

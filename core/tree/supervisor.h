@@ -37,7 +37,7 @@ struct supervisor *supervisor_new(struct object *object);
 void supervisor_free(struct supervisor *supervisor);
 int supervisor_load(struct object *object, struct error *error);
 
-/* The verbs. */
+/* The verbs. They take up the drafts, unless the request's caller is restricted. */
 void supervisor_start(struct object *object, struct request *request);
 void supervisor_restart(struct object *object, struct request *request);
 void supervisor_restart_with(struct object *object, unsigned options, struct request *request);

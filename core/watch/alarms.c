@@ -109,8 +109,10 @@ void alarms_update(struct object *root)
         if (!object->is_broken && object->kind->raise_alarms == NULL)
             continue;
         journal_note_state(object);
-        if (object->condition.code != 0)
-            alarm_raise(object, "abnormal", "%s", object->condition.message);
+        if (object->condition.code != 0) {
+            struct error condition = object->condition;
+            alarm_raise(object, "abnormal", "%s", error_censor(&condition)->message);
+        }
         if (!object->is_broken)
             object->kind->raise_alarms(object);
     }

@@ -16,7 +16,8 @@
 /* Beyond the limit, the older half goes. */
 enum {
     LIMIT = 2 << 20,
-    LONGEST_TEXT = 500
+    LONGEST_TEXT = 500,
+    MOST_REFUSALS_AN_HOUR = 100
 };
 
 struct journal {
@@ -25,6 +26,8 @@ struct journal {
     uint64_t first; /* the bytes that have gone since the mount */
     size_t stored;  /* how much of `lines` is in the file */
     int64_t modified;
+    GHashTable *refusals; /* uid -> how many in this hour */
+    int64_t hour;
 };
 
 struct journal *journal_load(const char *state_directory)
@@ -33,6 +36,7 @@ struct journal *journal_load(const char *state_directory)
     struct error ignored;
     GString *lines = store_read(state_directory, STORED_FILE, &ignored);
 
+    journal->refusals = g_hash_table_new(NULL, NULL);
     journal->directory = g_strdup(state_directory);
     journal->lines = lines != NULL ? lines : g_string_new(NULL);
     journal->modified = g_get_real_time();
@@ -49,6 +53,7 @@ void journal_free(struct journal *journal)
     if (journal == NULL)
         return;
     g_string_free(journal->lines, TRUE);
+    g_hash_table_unref(journal->refusals);
     g_free(journal->directory);
     g_free(journal);
 }
@@ -119,6 +124,26 @@ void journal_note(struct object *any, const char *path, const char *event, const
         shorten(journal);
     store(journal);
     streams_wake(object_root(any));
+}
+
+void journal_note_refusal(struct object *any, const char *path, const char *what,
+                          const struct caller *caller)
+{
+    struct journal *journal = root_of(any)->journal;
+    int64_t hour = g_get_monotonic_time() / G_TIME_SPAN_HOUR;
+    void *uid = GUINT_TO_POINTER(caller->uid);
+
+    if (journal->hour != hour)
+        g_hash_table_remove_all(journal->refusals);
+    journal->hour = hour;
+
+    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(journal->refusals, uid));
+    if (count > MOST_REFUSALS_AN_HOUR)
+        return;
+    g_hash_table_insert(journal->refusals, uid, GUINT_TO_POINTER(count + 1));
+    journal_note(any, path, "refused",
+                 count < MOST_REFUSALS_AN_HOUR ? what : "more, which go unrecorded this hour",
+                 caller);
 }
 
 void journal_note_state(struct object *object)

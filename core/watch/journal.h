@@ -3,17 +3,11 @@
 
 #include "core/tree/object.h"
 
-#include <sys/types.h>
-
 #define JOURNAL_FILE                                                                               \
     {                                                                                              \
-        "journal", .open = journal_open, .measure = journal_measure, .follows = true               \
+        "journal", .open = journal_open, .measure = journal_measure, .follows = true,              \
+                   .who = ROLE_DUTY                                                                \
     }
-
-struct caller {
-    uid_t uid;
-    pid_t pid;
-};
 
 struct journal *journal_load(const char *state_directory);
 void journal_free(struct journal *journal);
@@ -21,6 +15,11 @@ void journal_free(struct journal *journal);
 /* `caller` may be NULL. `any` is some object of the tree. */
 void journal_note(struct object *any, const char *path, const char *event, const char *text,
                   const struct caller *caller);
+
+/* Notes what the caller was not allowed to do, but only so often that nobody can flush the journal
+ * that way. */
+void journal_note_refusal(struct object *any, const char *path, const char *what,
+                          const struct caller *caller);
 
 /* Notes the object's state if that is not the one last noted. */
 void journal_note_state(struct object *object);

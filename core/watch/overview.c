@@ -56,7 +56,7 @@ void overview_show_table(struct object *root, GString *out)
         put_cell(out, status, "delay_seconds", "s", NUMBER_WIDTH);
         put_cell(out, status, "backlog_events", "", NUMBER_WIDTH);
         problem_get(object, &problem);
-        if (problem.code != 0) {
+        if (error_censor(&problem)->code != 0) {
             bool is_long = g_utf8_strlen(problem.message, -1) > PROBLEM_LENGTH;
             if (is_long)
                 *g_utf8_offset_to_pointer(problem.message, PROBLEM_LENGTH) = '\0';

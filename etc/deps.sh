@@ -140,5 +140,6 @@ if [[ $* != lint ]]; then
     install_from_conda 'MySQL 8.4' "$(my_prefix mysql)" MYSQL_PREFIX mysql-{server,client,devel}=8.4
     install_from_conda 'PostgreSQL 18' "$(pg_newer_prefix)" PG18_PREFIX postgresql=18
     kafka_jars >/dev/null
+    KAFKA_VERSION=$KAFKA_OLDER kafka_jars >/dev/null
     check_fuse
 fi

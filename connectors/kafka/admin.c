@@ -1,5 +1,9 @@
 #include "connectors/kafka/admin.h"
 
+enum {
+    ROLL_CALL_MS = 5000
+};
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_event_t, rd_kafka_event_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_queue_t, rd_kafka_queue_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_metadata_t, rd_kafka_metadata_destroy)
@@ -27,6 +31,32 @@ static rd_kafka_event_t *await_answer(struct kafka_client *client, rd_kafka_queu
     kafka_format_failure(client, what, rd_kafka_event_error(answer),
                          rd_kafka_event_error_string(answer), error);
     return NULL;
+}
+
+/* Of the requests that need no right, only listing the groups goes to every broker. */
+int kafka_check_brokers(struct kafka_client *client, struct error *error)
+{
+    static const char what[] = "reach every broker";
+    g_autoptr(rd_kafka_queue_t) queue = new_queue(client);
+    rd_kafka_AdminOptions_t *options =
+        rd_kafka_AdminOptions_new(client->handle, RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPS);
+    size_t count;
+
+    rd_kafka_AdminOptions_set_request_timeout(options, ROLL_CALL_MS, NULL, 0);
+    rd_kafka_ListConsumerGroups(client->handle, options, queue);
+    rd_kafka_AdminOptions_destroy(options);
+
+    g_autoptr(rd_kafka_event_t) answer = await_answer(client, queue, what, error);
+    if (answer == NULL)
+        return -1;
+
+    const rd_kafka_error_t **failures = rd_kafka_ListConsumerGroups_result_errors(answer, &count);
+    for (size_t i = 0; i < count; i++) {
+        /* Positive codes are a broker's answers. */
+        if (rd_kafka_error_code(failures[i]) < 0)
+            return kafka_fail(client, what, rd_kafka_error_code(failures[i]), NULL, error);
+    }
+    return 0;
 }
 
 /* For the answer to creating or deleting one topic. `harmless` says that it was so already. */

@@ -7,6 +7,9 @@ enum {
     KAFKA_BROKER_DEFAULT = -1
 };
 
+/* Fails unless every broker answers at the address that it advertises. */
+int kafka_check_brokers(struct kafka_client *client, struct error *error);
+
 /* Makes the topic unless it exists, and returns once its partitions have leaders. It has the
  * broker's default number of replicas. `settings` are name, value, ..., NULL; or NULL. Returns the
  * number of partitions that it has, or -1. */

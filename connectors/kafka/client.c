@@ -10,36 +10,23 @@ enum {
     CLOSING_MS = 1000
 };
 
-static const char *const common_defaults[] = {
-    "client.id",
-    "cdcfs",
-    "allow.auto.create.topics",
-    "false",
-    "socket.keepalive.enable",
-    "true",
-    "socket.nagle.disable",
-    "true",
-    "reconnect.backoff.max.ms",
-    "1000",
-    "log_level",
-    "0",
-    NULL,
-};
-static const char *const producer_defaults[] = {"enable.idempotence", "true", NULL};
-static const char *const consumer_defaults[] = {
-    "group.id",
-    "cdcfs",
-    "isolation.level",
-    "read_committed",
-    "auto.offset.reset",
-    "error",
-    "enable.auto.commit",
-    "false",
-    "enable.auto.offset.store",
-    "false",
-    "check.crcs",
-    "true",
-    NULL,
+static const struct {
+    const char *name;
+    const char *for_type[2]; /* a producer's, a consumer's */
+} defaults[] = {
+    {"client.id", {"cdcfs", "cdcfs"}},
+    {"allow.auto.create.topics", {"false", "false"}},
+    {"socket.keepalive.enable", {"true", "true"}},
+    {"socket.nagle.disable", {"true", "true"}},
+    {"reconnect.backoff.max.ms", {"1000", "1000"}},
+    {"log_level", {"0", "0"}},
+    {"enable.idempotence", {"true", NULL}},
+    {"group.id", {NULL, "cdcfs"}},
+    {"isolation.level", {NULL, "read_committed"}},
+    {"auto.offset.reset", {NULL, "error"}},
+    {"enable.auto.commit", {NULL, "false"}},
+    {"enable.auto.offset.store", {NULL, "false"}},
+    {"check.crcs", {NULL, "true"}},
 };
 
 static void on_error(rd_kafka_t *handle G_GNUC_UNUSED, int code, const char *reason, void *data)
@@ -89,6 +76,17 @@ static int set_properties(rd_kafka_conf_t *conf, const char *const *pairs, struc
     return 0;
 }
 
+static int set_defaults(rd_kafka_conf_t *conf, rd_kafka_type_t type, struct error *error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++) {
+        const char *pair[] = {defaults[i].name, defaults[i].for_type[type], NULL};
+
+        if (pair[1] != NULL && set_properties(conf, pair, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int configure(struct kafka_client *client, rd_kafka_conf_t *conf,
                      const struct config *connection, rd_kafka_type_t type, struct error *error)
 {
@@ -101,9 +99,7 @@ static int configure(struct kafka_client *client, rd_kafka_conf_t *conf,
         rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     if (client->options.rebalanced != NULL)
         rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
-    if (settings == NULL || set_properties(conf, common_defaults, error) != 0 ||
-        set_properties(conf, type == RD_KAFKA_PRODUCER ? producer_defaults : consumer_defaults,
-                       error) != 0 ||
+    if (settings == NULL || set_defaults(conf, type, error) != 0 ||
         set_properties(conf, (const char *const *)settings, error) != 0)
         return -1;
     return set_properties(conf, client->options.properties, error);

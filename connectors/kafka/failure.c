@@ -2,6 +2,11 @@
 
 #define CODE(name) RD_KAFKA_RESP_ERR_##name
 
+enum {
+    /* Earlier ones repeat their nonce, which brokers before 4.0 overlook. */
+    FIRST_SOUND_SCRAM = 0x020601ff
+};
+
 struct meaning {
     const rd_kafka_resp_err_t *codes; /* ends with 0 */
     int number;
@@ -91,4 +96,10 @@ void kafka_format_failure(const struct kafka_client *client, const char *what,
     error_format(error, meaning->number, "cannot %s: %s", what,
                  detail != NULL && *detail != '\0' ? detail : rd_kafka_err2str(code));
     error_format_hint(error, "%s", meaning->hint);
+    if (rd_kafka_version() < FIRST_SOUND_SCRAM &&
+        strstr(error->message, "mechanism SCRAM-") != NULL)
+        error_format_hint(error,
+                          "%s. Kafka 4 refuses SCRAM from this librdkafka, %s: install 2.6.1 or "
+                          "later, or use PLAIN over TLS",
+                          meaning->hint, rd_kafka_version_str());
 }

@@ -18,21 +18,6 @@ void server_url_clear(struct server_url *url)
     g_free(url->tls_key);
 }
 
-/* Returns the word's place among `known`, whatever its case and its - and _; or -1. */
-static int choose(const char *noun, const char *word, const char *const *known, struct error *error)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_autofree char *plain = g_strdelimit(g_ascii_strdown(word, -1), "_", '-');
-
-    for (int i = 0; known[i] != NULL; i++) {
-        if (strcmp(plain, known[i]) == 0)
-            return i;
-        g_ptr_array_add(names, (char *)known[i]);
-    }
-    words_unknown(noun, word, names, error);
-    return error_wrap(error, "url");
-}
-
 static int take_option(struct server_url *url, const char *name, const char *value,
                        struct error *error)
 {
@@ -42,7 +27,7 @@ static int take_option(struct server_url *url, const char *name, const char *val
                                         "verify-ca", "verify-identity", NULL};
     char **texts[] = {&url->socket, &url->tls_ca, &url->tls_certificate, &url->tls_key,
                       &url->password};
-    int option = choose("option", name, options, error);
+    int option = words_choose("option", name, options, error);
 
     if (option >= 0 && option < (int)G_N_ELEMENTS(texts)) {
         g_free(*texts[option]);
@@ -50,7 +35,7 @@ static int take_option(struct server_url *url, const char *name, const char *val
         return 0;
     }
 
-    int mode = option >= 0 ? choose("ssl-mode", value, modes, error) : -1;
+    int mode = option >= 0 ? words_choose("ssl-mode", value, modes, error) : -1;
     url->tls = mode >= 0 ? (enum tls_mode)mode : url->tls;
     return MIN(mode, 0);
 }
@@ -74,7 +59,7 @@ static int take_options(struct server_url *url, const char *query, struct error 
     g_hash_table_iter_init(&each, options);
     while (g_hash_table_iter_next(&each, (void **)&name, (void **)&value)) {
         if (take_option(url, name, value, error) != 0)
-            return -1;
+            return error_wrap(error, "url");
     }
     /* Whoever names an authority expects it to be heeded. */
     if (url->tls_ca != NULL && url->tls != TLS_DISABLED)

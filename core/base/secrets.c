@@ -12,12 +12,13 @@ static const char *const places[] = {
     /* password x */
     "^([ \\t]*password[ \\t]+)([^\\s=:][^\\r\\n]*)",
     /* scheme://user:x@host, but not scheme://host:5432/db?user=a@b */
-    ("(://[^:/@\\r\\n]*(?:@[^:/@\\r\\n]*)?:)(?![0-9]+(?:,[^@/\\r\\n]*)?/"
-     "[^@\\r\\n]*=)([^\\r\\n]+)(?=@)"),
+    ("(://[^:/@\\r\\n]*(?:@[^:/@\\r\\n]*)?:)(?![0-9]+(?:,[^@/\\r\\n]*)?"
+     "(?:/|\\?(?:sasl|security|ssl|user|password))[^@\\r\\n]*=)([^\\r\\n]+)(?=@)"),
     /* url = user:x@host */
     "^([^=\\n]*=(?![^\\n]*://)[^:=\\r\\n]*:)([^\\r\\n]+)(?=@)",
-    "([?&]password=)([^&\\r\\n]+)",
-    "([?&]sslpassword=)([^&\\r\\n]+)",
+    "([?&](?:sasl[._-])?password=)([^&\\r\\n]+)",
+    /* ?sslpassword=x, ?ssl.key.password=x */
+    "([?&](?!sasl[._-]password)[\\w.-]+(?:password|secret)=)([^&\\r\\n]+)",
     /* url = host=h password=x */
     "(=(?:[^\\r\\n]*?[ \\t;'\"])?(?:password|pwd)[ \\t]*=[ \\t]*)(\\S[^\\r\\n]*)",
 };

@@ -119,6 +119,19 @@ int words_unknown(const char *noun, const char *word, const GPtrArray *known, st
     return error_hint(error, "did you mean \"%s\"? Known: %s", nearest, all->str);
 }
 
+int words_choose(const char *noun, const char *word, const char *const *known, struct error *error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autofree char *plain = g_strdelimit(g_ascii_strdown(word, -1), "_.", '-');
+
+    for (int i = 0; known[i] != NULL; i++) {
+        if (strcmp(plain, known[i]) == 0)
+            return i;
+        g_ptr_array_add(names, (char *)known[i]);
+    }
+    return words_unknown(noun, word, names, error);
+}
+
 int words_compare(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
     return strcmp(a, b);

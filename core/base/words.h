@@ -21,5 +21,9 @@ int words_to_duration(const char *text, uint64_t *microseconds, struct error *er
 /* Fails with EINVAL because `word` is no known `noun`; the hint has the nearest of `known`. */
 int words_unknown(const char *noun, const char *word, const GPtrArray *known, struct error *error);
 
+/* The word's place among `known`, whatever its case, and with _ or . for any -. Else it fails as
+ * words_unknown. */
+int words_choose(const char *noun, const char *word, const char *const *known, struct error *error);
+
 /* strcmp, for the keys of a GTree. */
 int words_compare(const void *a, const void *b, void *unused);

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
 # Java programs from Maven Central.
 
-# java_jars POM: prints the directory in the cache that holds the jars that POM depends on, and
-# fetches them if it is not there.
+# java_jars POM [-DPROPERTY=VALUE...]: prints the directory in the cache that holds the jars that POM
+# depends on, and fetches them if it is not there.
 java_jars() {
     local jars
-    jars=$(my_cache)/jars-$(sha256sum <"$1" | cut -c 1-12)
-    [[ -d $jars ]] || _java_fetch "$1" "$jars" >&2 || return 1
+    jars=$(my_cache)/jars-$({ cat "$1" && printf %s "${@:2}"; } | sha256sum | cut -c 1-12)
+    [[ -d $jars ]] || _java_fetch "$1" "$jars" "${@:2}" >&2 || return 1
     echo "$jars"
 }
 
@@ -17,6 +17,6 @@ _java_fetch() (
     echo "Installing the jars of ${1##*/} in $2"
     rm -rf "$2.new" && mkdir "$2.new" && cp "$1" "$2.new/pom.xml" &&
         mvn --batch-mode --quiet --file "$2.new/pom.xml" -DoutputDirectory="$2.new" -DincludeScope=runtime \
-            org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies </dev/null &&
+            "${@:3}" org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies </dev/null &&
         mv "$2.new" "$2"
 )

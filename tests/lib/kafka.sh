@@ -8,9 +8,12 @@
 # How the JVM starts and idles cheaply. A benchmark sets others.
 KAFKA_JVM=${KAFKA_JVM:--Xmx512m -Xms128m -XX:+UseSerialGC -XX:TieredStopAtLevel=1}
 
-# kafka_jars: prints the directory of the broker's jars.
+# A broker from before 4.0, for what has changed since.
+export KAFKA_OLDER=3.9.1
+
+# kafka_jars: prints the directory of the broker's jars, which KAFKA_VERSION chooses.
 kafka_jars() {
-    java_jars "${TEST_LIBRARY%/*}/kafka.pom.xml"
+    java_jars "${TEST_LIBRARY%/*}/kafka.pom.xml" "-Dkafka.version=${KAFKA_VERSION:-4.1.0}"
 }
 
 # kafka_new NAME [PROPERTY=VALUE...]: creates and starts a broker. The properties override the
@@ -72,6 +75,12 @@ kafka_read() {
 # kafka_topics NAME: prints the names of the topics, sorted, but for Kafka's own.
 kafka_topics() {
     kafka_cat "$1" -L -J | jq -r '[.topics[].topic | select(startswith("__") | not)] | sort[]'
+}
+
+# kafka_tool NAME CLASS ARGUMENT...: runs one of the broker's own tools, such as kafka.admin.ConfigCommand.
+kafka_tool() {
+    java -XX:TieredStopAtLevel=1 -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -cp "$(kafka_jars)/*" "$2" \
+        --bootstrap-server "$(kafka_address "$1")" "${@:3}"
 }
 
 # _kafka_at NAME FUNCTION [ARGUMENT...]: calls it on the broker's process, in the sandbox that has it.

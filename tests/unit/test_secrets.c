@@ -50,6 +50,9 @@ TEST(no_valid_spelling_shows_a_password)
         "url = postgresql://db1:5432/shop?password=" SECRET,
         "url = postgresql://db1:5432/shop?user=a&password=a@" SECRET "&sslmode=require",
         "url = postgresql://cdc:" SECRET "@db1/shop?sslpassword=" SECRET "-key",
+        "url = kafka://cdc:" SECRET "@k1:9092,k2:9092?security.protocol=SASL_SSL",
+        "url = kafka://k1:9092,k2:9092?sasl.username=cdc&sasl.password=" SECRET,
+        "url = kafka://k1:9092?ssl.key.password=" SECRET "-key&SASL_PASSWORD=" SECRET,
     };
 
     assert_int_equal(count_failures(texts, G_N_ELEMENTS(texts)), 0);
@@ -65,6 +68,9 @@ TEST(no_plausible_mistake_shows_a_password)
         URL "sslpassword = " SECRET,
         URL "PGPASSWORD=" SECRET,
         URL "password " SECRET,
+        URL "sasl.password=" SECRET,
+        "url = kafka://k1:9092?sasl.password=a@" SECRET,
+        "url = kafka://k1:9092?sasl.oauthbearer.client.secret=" SECRET,
         "postgresql://cdc:" SECRET "@db1/shop",
         "url = \"postgresql://cdc:" SECRET "@db1/shop\"",
         "url = postgresql://cdc:a@/" SECRET "@db1/shop",

@@ -2,6 +2,9 @@
 
 #include "core/base/reading.h"
 
+#include <float.h>
+#include <math.h>
+
 enum {
     HUGE_EXPONENT = 1000000
 };
@@ -168,4 +171,17 @@ void decimal_put_rounded(const struct decimal *number, size_t scale, GString *ou
 
     struct decimal rounded = decimal_parse(slice_of(text));
     decimal_put(&rounded, scale, out);
+}
+
+char *decimal_of_float(double real)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+
+    if (isnan(real))
+        return g_strdup("NaN");
+    if (isinf(real))
+        return g_strdup(real < 0 ? "-Infinity" : "Infinity");
+    g_snprintf(text, sizeof text, "%.*e", DBL_DIG - 1, real);
+    long exponent = decimal_parse(slice_of_text(text)).exponent;
+    return g_strdup_printf("%.*f", (int)MAX(DBL_DIG - 1 - exponent, 0), real);
 }

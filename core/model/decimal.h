@@ -41,3 +41,7 @@ void decimal_put(const struct decimal *number, size_t scale, GString *out);
 
 /* The same with exactly `scale` digits, rounding a half away from zero. */
 void decimal_put_rounded(const struct decimal *number, size_t scale, GString *out);
+
+/* Only the digits that a float is sure of count, so that 19.9 * 3 is 59.7, and 1.005 rounds up.
+ * Zeros may follow them. The caller frees the text. */
+char *decimal_of_float(double real);

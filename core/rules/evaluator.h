@@ -9,7 +9,7 @@
 #define DECIMAL_COLLATION "decimal"
 /* They give a decimal, as text that needs the collation to compare as a number. */
 #define DECIMAL_FUNCTIONS                                                                          \
-    "round_decimal decimal_add decimal_sub decimal_mul decimal_div decimal_sum"
+    "round_decimal decimal_add decimal_sub decimal_mul decimal_div decimal_mod decimal_abs"
 /* Passes on any value but a float. */
 #define EXACT_FUNCTION "exact_decimal"
 

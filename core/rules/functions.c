@@ -44,7 +44,7 @@ int functions_register(sqlite3 *db)
             code = sqlite3_create_function(db, each->name, each->arguments, FUNCTION_FLAGS,
                                            (void *)each, each->call, NULL, NULL);
     }
-    return code == SQLITE_OK ? functions_register_sum(db) : code;
+    return code == SQLITE_OK ? functions_register_aggregates(db) : code;
 }
 
 void function_fail(sqlite3_context *context, const char *format, ...)

@@ -5,11 +5,12 @@
 
 #include <float.h>
 #include <gmp.h>
-#include <math.h>
 
 enum {
     MOST_PLACES = 1000,
     MOST_DIGITS = 10000,
+    MONEY_PLACES = 2,
+    USUAL_PLACES = 16,
 };
 
 /* units / 10^scale */
@@ -34,24 +35,12 @@ static struct amount new_amount(void)
     return zero;
 }
 
-/* Only the digits that a float is sure of count, so that 19.9 * 3 is 59.7, and 1.005 rounds up. */
-static char *float_as_decimal(double real)
-{
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-
-    if (isinf(real))
-        return g_strdup(real < 0 ? "-Infinity" : "Infinity");
-    g_snprintf(text, sizeof text, "%.*e", DBL_DIG - 1, real);
-    long exponent = decimal_parse(slice_of_text(text)).exponent;
-    return g_strdup_printf("%.*f", (int)MAX(DBL_DIG - 1 - exponent, 0), real);
-}
-
 static void round_decimal(sqlite3_context *context, int count G_GNUC_UNUSED,
                           sqlite3_value **arguments)
 {
     bool is_float = sqlite3_value_type(arguments[0]) == SQLITE_FLOAT;
     g_autofree char *digits =
-        is_float ? float_as_decimal(sqlite3_value_double(arguments[0])) : NULL;
+        is_float ? decimal_of_float(sqlite3_value_double(arguments[0])) : NULL;
     struct slice text = is_float ? slice_of_text(digits) : text_of(arguments[0]);
     struct decimal number = decimal_parse(text);
     int64_t places = sqlite3_value_int64(arguments[1]);
@@ -70,12 +59,11 @@ static void round_decimal(sqlite3_context *context, int count G_GNUC_UNUSED,
     give_text(context, out);
 }
 
-/* A float, which is what SQLite makes of 1.19, counts if it is short enough to be what was
- * written. If this returns false, the function has failed. */
+/* A float counts as it does for round_decimal. If this returns false, the function has failed. */
 static bool read_amount(sqlite3_context *context, sqlite3_value *value, struct amount *amount)
 {
     bool is_float = sqlite3_value_type(value) == SQLITE_FLOAT;
-    g_autofree char *rounded = is_float ? float_as_decimal(sqlite3_value_double(value)) : NULL;
+    g_autofree char *rounded = is_float ? decimal_of_float(sqlite3_value_double(value)) : NULL;
     struct slice text = is_float ? slice_of_text(rounded) : text_of(value);
     struct decimal number = decimal_parse(text);
 
@@ -85,12 +73,11 @@ static bool read_amount(sqlite3_context *context, sqlite3_value *value, struct a
         function_fail(context, "takes plain, finite numbers of at most %d digits", MOST_DIGITS);
         return false;
     }
-    if (is_float &&
+    if (is_float && number.whole.length + MONEY_PLACES > DBL_DIG &&
         (number.whole.length > DBL_DIG || real_read_double(text) != sqlite3_value_double(value))) {
-        function_fail(context,
-                      "takes no float of more than %d digits; put a long number in quotes, or "
-                      "round a computed one with round_decimal",
-                      DBL_DIG);
+        function_fail(
+            context,
+            "takes no float so large that its cents are unsure; put a long number in quotes");
         return false;
     }
 
@@ -136,10 +123,6 @@ static void align(struct amount *a, struct amount *b)
 static void give_quotient(sqlite3_context *context, struct amount *a, struct amount *b,
                           int64_t places)
 {
-    if (mpz_sgn(b->units) == 0) {
-        function_fail(context, "cannot divide by zero");
-        return;
-    }
     if (places < 0 || places > MOST_PLACES) {
         function_fail(context, "takes 0 to %d places", MOST_PLACES);
         return;
@@ -156,12 +139,33 @@ static void give_quotient(sqlite3_context *context, struct amount *a, struct amo
     give_text(context, out);
 }
 
+/* A small quotient gets more, and none gets fewer than an operand has. */
+static int64_t usual_places(const struct amount *a, const struct amount *b)
+{
+    int64_t order_of_a = (int64_t)mpz_sizeinbase(a->units, 10) - (int64_t)a->scale;
+    int64_t order_of_b = (int64_t)mpz_sizeinbase(b->units, 10) - (int64_t)b->scale;
+    int64_t places = USUAL_PLACES + MAX(order_of_b - order_of_a - 1, 0);
+
+    return MIN(MAX(places, (int64_t)MAX(a->scale, b->scale)), MOST_PLACES);
+}
+
+static void absolute(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    g_auto(amount_t) amount = new_amount();
+
+    if (has_null(count, arguments) || !read_amount(context, arguments[0], &amount))
+        return;
+    mpz_abs(amount.units, amount.units);
+    give_text(context, spell(&amount));
+}
+
 enum operation {
     ADD,
     SUBTRACT,
     COMPARE,
     MULTIPLY,
-    DIVIDE
+    DIVIDE,
+    REMAINDER
 };
 
 static void compute(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -173,8 +177,13 @@ static void compute(sqlite3_context *context, int count, sqlite3_value **argumen
     if (has_null(count, arguments) || !read_amount(context, arguments[0], &a) ||
         !read_amount(context, arguments[1], &b))
         return;
+    if ((operation == DIVIDE || operation == REMAINDER) && mpz_sgn(b.units) == 0) {
+        function_fail(context, "cannot divide by zero");
+        return;
+    }
     if (operation == DIVIDE) {
-        give_quotient(context, &a, &b, sqlite3_value_int64(arguments[2]));
+        give_quotient(context, &a, &b,
+                      count > 2 ? sqlite3_value_int64(arguments[2]) : usual_places(&a, &b));
         return;
     }
     if (operation == MULTIPLY) {
@@ -182,7 +191,9 @@ static void compute(sqlite3_context *context, int count, sqlite3_value **argumen
         a.scale += b.scale;
     } else {
         align(&a, &b);
-        (operation == ADD ? mpz_add : mpz_sub)(a.units, a.units, b.units);
+        (operation == ADD         ? mpz_add
+         : operation == REMAINDER ? mpz_tdiv_r
+                                  : mpz_sub)(a.units, a.units, b.units);
     }
     if (operation == COMPARE)
         sqlite3_result_int(context, mpz_sgn(a.units));
@@ -191,13 +202,11 @@ static void compute(sqlite3_context *context, int count, sqlite3_value **argumen
 }
 
 const struct function decimal_functions[] = {
-    {"round_decimal", 2, .call = round_decimal},
-    {"decimal_add", 2, ADD, compute},
-    {"decimal_sub", 2, SUBTRACT, compute},
-    {"decimal_mul", 2, MULTIPLY, compute},
-    {"decimal_div", 3, DIVIDE, compute},
-    {"decimal_cmp", 2, COMPARE, compute},
-    {0},
+    {"round_decimal", 2, .call = round_decimal}, {"decimal_add", 2, ADD, compute},
+    {"decimal_sub", 2, SUBTRACT, compute},       {"decimal_mul", 2, MULTIPLY, compute},
+    {"decimal_div", 3, DIVIDE, compute},         {"decimal_div", 2, DIVIDE, compute},
+    {"decimal_mod", 2, REMAINDER, compute},      {"decimal_abs", 1, .call = absolute},
+    {"decimal_cmp", 2, COMPARE, compute},        {0},
 };
 
 /* SQLite hands it out zeroed. */
@@ -240,8 +249,19 @@ static void give_sum(sqlite3_context *context)
 {
     const struct sum *sum = sqlite3_aggregate_context(context, 0);
 
-    if (sum != NULL && sum->terms > 0)
+    if (sum == NULL || sum->terms == 0)
+        return;
+    if (function_of(context)->variant == ADD) {
         give_text(context, spell(&sum->total));
+        return;
+    }
+
+    g_auto(amount_t) total = new_amount();
+    g_auto(amount_t) terms = new_amount();
+    mpz_set(total.units, sum->total.units);
+    total.scale = sum->total.scale;
+    mpz_set_si(terms.units, sum->terms);
+    give_quotient(context, &total, &terms, usual_places(&total, &terms));
 }
 
 static void finish_sum(sqlite3_context *context)
@@ -253,10 +273,15 @@ static void finish_sum(sqlite3_context *context)
         clear_amount(&sum->total);
 }
 
-int functions_register_sum(sqlite3 *db)
+int functions_register_aggregates(sqlite3 *db)
 {
-    static const struct function sum = {.name = "decimal_sum"};
+    static const struct function all[] = {{"decimal_sum", 1, ADD, add_term},
+                                          {"decimal_avg", 1, DIVIDE, add_term}};
+    int code = SQLITE_OK;
 
-    return sqlite3_create_window_function(db, sum.name, 1, FUNCTION_FLAGS, (void *)&sum, add_term,
-                                          finish_sum, give_sum, drop_term, NULL);
+    for (size_t i = 0; code == SQLITE_OK && i < G_N_ELEMENTS(all); i++)
+        code = sqlite3_create_window_function(db, all[i].name, all[i].arguments, FUNCTION_FLAGS,
+                                              (void *)&all[i], all[i].call, finish_sum, give_sum,
+                                              drop_term, NULL);
+    return code;
 }

@@ -24,7 +24,7 @@ extern const struct function regex_functions[];
 extern const struct function likeness_functions[];
 extern const struct function decimal_functions[];
 
-int functions_register_sum(sqlite3 *db);
+int functions_register_aggregates(sqlite3 *db);
 
 /* The message follows the function's name, and holds no value. */
 void function_fail(sqlite3_context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -150,14 +150,20 @@ static void computes_exactly(void **state G_GNUC_UNUSED)
     gives("decimal_add('NaN', 1)", "error: decimal_add takes plain");
     gives("decimal_add('1e999999', 1)", "error: decimal_add takes plain");
     gives("decimal_mul(printf('%.*c', 10001, '9'), 1)", "error: decimal_mul takes plain");
-    gives("decimal_add(1234567890123456.78, 0)", "error: decimal_add takes no float of more");
-    gives("decimal_add(1.0 / 3, 0)", "error: decimal_add takes no float of more");
+    gives("decimal_add(1234567890123456.78, 0)", "error: decimal_add takes no float so large");
+    gives("decimal_add(1.0 / 3, 0)", "0.333333333333333");
+    gives("decimal_add(19.9 * 3, 0)", "59.7");
+    gives("decimal_div('10.00', 4)", "2.5000000000000000");
+    gives("decimal_div('0.00000000000000000001', 4) + 0", "2.5e-21");
+    gives("decimal_mod('-10.5', 3)", "-1.5");
+    gives("decimal_mod(1, 0)", "error: decimal_mod cannot divide by zero");
 }
 
 static void sums_exactly(void **state G_GNUC_UNUSED)
 {
     gives("decimal_sum(column1) FROM (VALUES ('0.10'), (NULL), (0.2), ('9007199254740993'))",
           "9007199254740993.30");
+    gives("decimal_avg(column1) FROM (VALUES (1), (NULL), ('2.5'))", "1.7500000000000000");
     gives("decimal_sum(1) WHERE 0", "null");
     gives("group_concat(ifnull(s, '-'), ' ') FROM (SELECT decimal_sum(column1) OVER (ROWS 1"
           " PRECEDING) s FROM (VALUES ('1.5'), ('2.5'), (NULL), (NULL)))",

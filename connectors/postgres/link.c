@@ -1,5 +1,7 @@
 #include "connectors/postgres/link.h"
 
+#include "core/engine/query_text.h"
+
 #include <poll.h>
 #include <string.h>
 
@@ -76,6 +78,19 @@ static char *server_of(const struct link *link)
                            PQport(link->connection));
 }
 
+/* Messages on constraints, rights and the server's own state hold only names. */
+static void hide_values(const PGresult *result, const char *sqlstate, struct error *error)
+{
+    const char *origin = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+
+    if (g_strcmp0(origin, "exec_stmt_raise") == 0 || g_str_has_prefix(sqlstate, "P0") ||
+        g_str_has_prefix(sqlstate, "38"))
+        g_strlcpy(error->message, "a function or a trigger has raised an exception",
+                  sizeof error->message);
+    else if (!g_regex_match_simple("^(08|23|25|40|42501|5)", sqlstate, 0, 0))
+        query_hide_values(error);
+}
+
 /* The server's DETAIL is left out, since it quotes whole rows. */
 int link_fail(struct link *link, const PGresult *result, struct error *error)
 {
@@ -93,7 +108,9 @@ int link_fail(struct link *link, const PGresult *result, struct error *error)
     error_set(error, errno_for(sqlstate), "%s",
               PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
     error->class = class_for(sqlstate);
-    if (hint != NULL)
+    if (link->hides_values)
+        hide_values(result, sqlstate, error);
+    else if (hint != NULL)
         return error_hint(error, "%s", hint);
     if (link_failed_with(link, SQLSTATE_NO_PRIVILEGE))
         return error_hint(error, "grant this to the role %s, on %s", PQuser(link->connection),

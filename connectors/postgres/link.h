@@ -8,6 +8,9 @@
 
 #define DIALECT "postgresql"
 
+/* Makes a session find names and rows as the role's other sessions do. */
+#define AS_USER_SQL "RESET search_path; RESET row_security"
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 
 enum link_kind {
@@ -20,6 +23,7 @@ struct link {
     struct task *task;
     int patience;      /* seconds of silence after which a wait fails; 0 for no limit */
     char sqlstate[6];  /* of the latest failure */
+    bool hides_values; /* takes them out of the server's messages */
     bool is_streaming; /* changes, which closing alone ends */
 
     /* If set, called about once a second while a wait goes on, to set what the task waits on. */

@@ -5,6 +5,7 @@
 #include "connectors/postgres/link.h"
 #include "connectors/postgres/measure.h"
 #include "connectors/postgres/place.h"
+#include "connectors/postgres/query.h"
 #include "connectors/postgres/resume.h"
 #include "connectors/postgres/snapshot.h"
 #include "connectors/postgres/source.h"
@@ -44,5 +45,6 @@ const struct connector postgres_connector = {
     .source = &postgres_source_ops,
     .snapshot = &postgres_snapshot_ops,
     .target = &postgres_target_ops,
+    .query = &postgres_query_ops,
     .counters = &postgres_counter_ops,
 };

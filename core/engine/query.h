@@ -53,8 +53,8 @@ struct query_ops {
     /* One run in two halves, which lets the loop thread make a small lookup by itself. Both are
      * NULL where an engine cannot do that. */
 
-    /* Never waits. Returns the socket on which the answer will come, or -1, and the session is then
-     * only good for closing. The values are a few KiB at most. */
+    /* Never waits. Returns the socket on which the answer will come, or -1. The values are a few
+     * KiB at most. */
     int (*send)(struct query *query, const struct datum *values, struct error *error);
     /* Passes on the answer. Unless it `may_wait`, it reads the socket once, does not touch the
      * task, and returns QUERY_PENDING if more is to come; it is then called again. */

@@ -3,6 +3,7 @@
 #include "core/tree/root.h"
 #include "fs/directory.h"
 #include "fs/file.h"
+#include "fs/logging.h"
 #include "fs/reply.h"
 
 #include <fcntl.h>
@@ -38,6 +39,9 @@ static void initialize(void *data, struct fuse_conn_info *connection)
     connection->want &=
         ~(unsigned)(FUSE_CAP_ASYNC_DIO | FUSE_CAP_SPLICE_READ | FUSE_CAP_AUTO_INVAL_DATA);
     if (filesystem->started_fd >= 0)
+        logging_to_syslog();
+    root_start(filesystem->root);
+    if (filesystem->started_fd >= 0)
         detach_from_terminal(filesystem->started_fd);
 }
 
@@ -70,16 +74,24 @@ static gboolean on_signal(void *data)
     return G_SOURCE_CONTINUE;
 }
 
+static gboolean on_hangup(void *root)
+{
+    root_reload(root);
+    return G_SOURCE_CONTINUE;
+}
+
 static void serve(struct serving *serving)
 {
     int fd = fuse_session_fd(serving->filesystem.session);
     guint requests = g_unix_fd_add(fd, G_IO_IN | G_IO_ERR | G_IO_HUP, on_request, serving);
+    guint hangup = g_unix_signal_add(SIGHUP, on_hangup, serving->filesystem.root);
 
     /* A request can be withdrawn between the poll and the read. */
     g_unix_set_fd_nonblocking(fd, TRUE, NULL);
-    root_start(serving->filesystem.root);
     while (!serving->is_over)
         g_main_context_iteration(NULL, TRUE);
+    g_source_remove(hangup);
+    (void)signal(SIGHUP, SIG_IGN);
     g_source_remove(requests);
 }
 

@@ -6,12 +6,22 @@
 #define DRAFT_FILE "config"
 #define ACTIVE_FILE "active"
 
-static struct config *parse(const struct object *object, const char *text, struct error *error)
+static int check_text(struct slice text, struct error *error)
 {
-    g_autoptr(config_ref_t) config = config_parse(text, object->kind->keys, error);
+    if (memchr(text.data, '\0', text.length) != NULL) {
+        error_set(error, EINVAL, "config has NUL bytes: it is UTF-16, or not text");
+        return error_hint(error, "save it as UTF-8");
+    }
+    return 0;
+}
 
-    if (config != NULL && object->kind->check_config != NULL &&
-        object->kind->check_config(config, error) != 0)
+struct config *draft_parse_text(const struct kind *kind, struct slice text, struct error *error)
+{
+    g_autofree char *terminated = g_strndup(text.data, text.length);
+    g_autoptr(config_ref_t) config =
+        check_text(text, error) == 0 ? config_parse(terminated, kind->keys, error) : NULL;
+
+    if (config != NULL && kind->check_config != NULL && kind->check_config(config, error) != 0)
         return NULL;
     return g_steal_pointer(&config);
 }
@@ -27,7 +37,7 @@ int draft_load(struct object *object, struct error *error)
     object->draft = g_strdup(draft->str);
     if (active->len == 0)
         return 0;
-    object->active = parse(object, active->str, error);
+    object->active = draft_parse_text(object->kind, slice_of(active), error);
     return object->active != NULL ? 0 : error_wrap(error, "%s/" ACTIVE_FILE, object->directory);
 }
 
@@ -46,13 +56,22 @@ void draft_start_edit(struct object *object)
     object->secrets = g_strdup(object->draft);
 }
 
-static int check_text(struct slice text, struct error *error)
+int draft_replace(struct object *object, struct slice text, struct error *error)
 {
-    if (memchr(text.data, '\0', text.length) != NULL) {
-        error_set(error, EINVAL, "config has NUL bytes: it is UTF-16, or not text");
-        return error_hint(error, "save it as UTF-8");
-    }
+    if (check_text(text, error) != 0 ||
+        store_write(object->directory, DRAFT_FILE, text, error) != 0)
+        return -1;
+    g_free(object->draft);
+    object->draft = g_strndup(text.data, text.length);
+    object->draft_version++;
+    object->modified = g_get_real_time();
     return 0;
+}
+
+int draft_refuse_as_declared(const struct object *object, struct error *error)
+{
+    error_set(error, EROFS, "%s is declared in the config directory", object->path);
+    return error_hint(error, "change its file there, and send the daemon SIGHUP");
 }
 
 int draft_write(struct object *object, struct slice text, struct error *error)
@@ -63,22 +82,19 @@ int draft_write(struct object *object, struct slice text, struct error *error)
 
     if (object->is_gone)
         return object_check_usable(object, error);
-    if (check_text(text, error) != 0 ||
-        store_write_text(object->directory, DRAFT_FILE, draft, error) != 0) {
-        object_set_outcome(object, error);
-        return -1;
-    }
-    g_free(object->draft);
-    object->draft = g_steal_pointer(&draft);
-    object->draft_version++;
-    object->modified = g_get_real_time();
-    object_set_outcome(object, NULL);
-    return 0;
+
+    int result =
+        object->is_declared ? draft_refuse_as_declared(object, error) : check_text(text, error);
+    if (result == 0)
+        result = draft_replace(object, (struct slice){draft, strlen(draft)}, error);
+    object_set_outcome(object, result == 0 ? NULL : error);
+    return result;
 }
 
 struct config *draft_parse(const struct object *object, struct error *error)
 {
-    return parse(object, object->draft, error);
+    return draft_parse_text(object->kind, (struct slice){object->draft, strlen(object->draft)},
+                            error);
 }
 
 bool draft_is_changed(const struct object *object)

@@ -19,6 +19,12 @@ void draft_start_edit(struct object *object);
 /* Replaces the draft, durably. Mistakes in it are no reason to refuse: they show in `error`. */
 int draft_write(struct object *object, struct slice text, struct error *error);
 
+/* The failure of any change to a declared object. */
+int draft_refuse_as_declared(const struct object *object, struct error *error);
+/* draft_write for the daemon itself: it is not refused, and no mask stands for a secret. */
+int draft_replace(struct object *object, struct slice text, struct error *error);
+
+struct config *draft_parse_text(const struct kind *kind, struct slice text, struct error *error);
 struct config *draft_parse(const struct object *object, struct error *error);
 bool draft_is_changed(const struct object *object);
 

@@ -1,6 +1,7 @@
 #include "core/tree/files.h"
 
 #include "core/base/words.h"
+#include "core/declare/starts.h"
 #include "core/tree/draft.h"
 #include "core/tree/errand.h"
 #include "core/tree/supervisor.h"
@@ -10,7 +11,7 @@
 
 const char *status_state(struct object *object)
 {
-    return object->is_broken ? "abnormal" : object->kind->state(object);
+    return object->is_broken || object->unmet != NULL ? "abnormal" : object->kind->state(object);
 }
 
 static void show_verbs(struct object *object, enum role role, GString *out)
@@ -73,6 +74,7 @@ static void run_verb(struct object *object, const struct verb *verb, const char 
 {
     const char *argument = line + strlen(verb->name);
 
+    starts_note_verb(object, verb->name);
     argument += strspn(argument, " \t");
     if (*argument == '\0' && verb->run != NULL)
         verb->run(object, request);
@@ -157,7 +159,9 @@ void status_show(struct object *object, GString *out)
 
 void problem_get(struct object *object, struct error *problem)
 {
-    *problem = object->outcome.code != 0 ? object->outcome : object->condition;
+    *problem = object->outcome.code != 0 ? object->outcome
+               : object->unmet != NULL   ? *object->unmet
+                                         : object->condition;
     if (problem->code == 0 && object->draft[0] != '\0' && draft_is_changed(object))
         config_unref(draft_parse(object, problem));
 }

@@ -13,7 +13,7 @@
 /* An object is built, and taken apart, under a name that loading sweeps away. */
 #define SCRAP_NAME ".scrap"
 
-static int check_name(const char *name, struct error *error)
+int life_check_name(const char *name, struct error *error)
 {
     size_t length = strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
 
@@ -64,7 +64,7 @@ void life_load_children(struct object *parent)
         store_remove_tree(scrap);
         g_autoptr(GDir) names = g_dir_open(path, 0, NULL);
         while (names != NULL && (name = g_dir_read_name(names)) != NULL) {
-            if (check_name(name, &not_an_object) == 0)
+            if (life_check_name(name, &not_an_object) == 0)
                 load(parent, *kind, name);
         }
     }
@@ -97,7 +97,7 @@ struct object *life_create(struct object *parent, const struct kind *kind, const
         error_set(error, EPERM, "a %s cannot be made here", kind->noun);
     else if (object_child(parent, kind, name) != NULL)
         error_set(error, EEXIST, "%s exists already", name);
-    else if (check_name(name, error) == 0 && object_check_usable(parent, error) == 0 &&
+    else if (life_check_name(name, error) == 0 && object_check_usable(parent, error) == 0 &&
              build(parent, kind, name, error) == 0)
         return load(parent, kind, name);
     return NULL;
@@ -161,6 +161,8 @@ static int check_removable(struct object *object, struct error *error)
 
     if (object->kind->is_derived)
         return error_set(error, EPERM, "a %s cannot be removed here", object->kind->noun);
+    if (object->is_declared)
+        return draft_refuse_as_declared(object, error);
     if (object->is_being_removed)
         return object_check_usable(object, error);
     if (below->len > 0) {

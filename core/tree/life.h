@@ -6,6 +6,7 @@
 /* Opens the stored objects below `parent`. One that cannot be opened is there, but broken. */
 void life_load_children(struct object *parent);
 
+int life_check_name(const char *name, struct error *error);
 struct object *life_create(struct object *parent, const struct kind *kind, const char *name,
                            struct error *error);
 

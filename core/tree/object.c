@@ -42,6 +42,7 @@ static void clear(void *data)
     for (size_t i = 0; i < MAX_CHILD_KINDS; i++)
         g_clear_pointer(&object->children[i], g_tree_unref);
     config_unref(object->active);
+    g_free(object->unmet);
     g_free(object->secrets);
     g_free(object->draft);
     g_free(object->directory);

@@ -130,6 +130,8 @@ struct object {
     struct error condition;  /* why the object is abnormal */
     bool is_broken;          /* it could not be opened */
     const char *noted_state; /* in the journal */
+    bool is_declared;        /* its config comes from the config directory */
+    struct error *unmet;     /* why it is not as it is declared, or NULL */
     bool is_being_removed;
     bool is_gone;
 

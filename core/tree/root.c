@@ -3,6 +3,8 @@
 #include "core/base/offload.h"
 #include "core/base/store.h"
 #include "core/base/words.h"
+#include "core/declare/declared.h"
+#include "core/declare/starts.h"
 #include "core/tree/errand.h"
 #include "core/tree/kinds.h"
 #include "core/tree/life.h"
@@ -18,6 +20,7 @@
 #include <unistd.h>
 
 #define FORMAT_FILE "format"
+#define PID_FILE "pid"
 #define SETTINGS_FILE "cdcfs.conf"
 
 enum {
@@ -46,6 +49,18 @@ static struct config *read_settings(const char *directory, struct error *error)
     if (settings == NULL)
         error_wrap(error, "%s/" SETTINGS_FILE, directory);
     return settings;
+}
+
+int root_check_settings(const char *directory, struct error *error)
+{
+    g_autoptr(config_ref_t) settings = read_settings(directory, error);
+    struct hook *hook =
+        settings != NULL ? hook_new(config_text(settings, "on_alarm"), error) : NULL;
+
+    if (hook == NULL)
+        return -1;
+    hook_free(hook);
+    return 0;
 }
 
 /* A daemon that was just unmounted or killed may need a moment to let go. */
@@ -96,6 +111,8 @@ struct object *root_open(const char *state_directory, const char *config_directo
     object->own = root;
     object->directory = g_strdup(state_directory);
     root->alarms = alarms_new();
+    root->config_directory = g_strdup(config_directory);
+    root->starts = starts_new();
     if (root->settings != NULL)
         root->hook = hook_new(config_text(root->settings, "on_alarm"), error);
     if (root->hook == NULL || lock(root, state_directory, error) != 0 ||
@@ -118,18 +135,44 @@ static gboolean tick(void *root)
         if (object->kind->tick != NULL && !object->is_broken)
             object->kind->tick(object);
     }
+    starts_run_due(root);
     alarms_update(root);
     return G_SOURCE_CONTINUE;
+}
+
+/* Only for those who send signals, so a failure stops nothing. */
+static void write_pid(const char *directory)
+{
+    g_autofree char *path = g_build_filename(directory, PID_FILE, NULL);
+    g_autofree char *text = g_strdup_printf("%d\n", getpid());
+
+    g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 }
 
 void root_start(struct object *root)
 {
     g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
 
+    write_pid(root->directory);
     root_of(root)->ticker = g_timeout_add(1000, tick, root);
     journal_note(root, "", "state", "mounted", NULL);
+    declared_take_up(root, true);
     for (guint i = 0; i < objects->len; i++)
         supervisor_resume(objects->pdata[i]);
+}
+
+void root_reload(struct object *root)
+{
+    struct error error;
+    g_autoptr(config_ref_t) settings = read_settings(root_of(root)->config_directory, &error);
+
+    journal_note(root, "", "reload", "", NULL);
+    if (settings == NULL)
+        journal_note(root, "", "reload", error.message, NULL);
+    else if (strcmp(config_source(settings), config_source(root_of(root)->settings)) != 0)
+        journal_note(root, "", "reload", SETTINGS_FILE " has changed, and is read only at mount",
+                     NULL);
+    declared_take_up(root, false);
 }
 
 static void ignore(void *data G_GNUC_UNUSED, const struct error *error G_GNUC_UNUSED)
@@ -139,10 +182,13 @@ static void ignore(void *data G_GNUC_UNUSED, const struct error *error G_GNUC_UN
 void root_close(struct object *root)
 {
     g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
+    g_autofree char *pid_path = g_build_filename(root->directory, PID_FILE, NULL);
 
+    unlink(pid_path);
     if (root_of(root)->ticker != 0)
         journal_note(root, "", "state", "unmounted", NULL);
     g_clear_handle_id(&root_of(root)->ticker, g_source_remove);
+    g_hash_table_remove_all(root_of(root)->starts);
     object_detach(root, ESHUTDOWN);
     for (guint i = 0; i < objects->len; i++) {
         errands_cancel(objects->pdata[i]);
@@ -158,6 +204,8 @@ static void free_root(struct object *object)
 
     if (root->lock_fd >= 0)
         close(root->lock_fd);
+    g_hash_table_unref(root->starts);
+    g_free(root->config_directory);
     hook_free(root->hook);
     alarms_free(root->alarms);
     journal_free(root->journal);

@@ -8,6 +8,8 @@ struct root {
     struct journal *journal;
     struct alarms *alarms;
     struct hook *hook;
+    char *config_directory; /* or NULL */
+    GHashTable *starts;     /* see core/declare/starts.h */
     int lock_fd;
     guint ticker;
 };
@@ -17,8 +19,14 @@ struct root {
 struct object *root_open(const char *state_directory, const char *config_directory,
                          struct error *error);
 
+/* Fails if a mount would refuse the directory's cdcfs.conf. */
+int root_check_settings(const char *directory, struct error *error);
+
 /* Starts what should be running. */
 void root_start(struct object *root);
+
+/* Takes up the declared objects again. */
+void root_reload(struct object *root);
 
 /* Fails all who wait, with ESHUTDOWN for readers, and runs the loop until the workers
  * have ended. */

@@ -104,8 +104,12 @@ void alarms_update(struct object *root)
     struct alarms *alarms = root_of(root)->alarms;
 
     check_disk(root);
+    if (root->unmet != NULL)
+        alarm_raise(root, "abnormal", "%s", root->unmet->message);
     for (guint i = 0; i < objects->len; i++) {
         struct object *object = objects->pdata[i];
+        if (object->unmet != NULL)
+            alarm_raise(object, "abnormal", "%s", object->unmet->message);
         if (!object->is_broken && object->kind->raise_alarms == NULL)
             continue;
         journal_note_state(object);

@@ -111,6 +111,7 @@ void journal_note(struct object *any, const char *path, const char *event, const
     g_autofree char *time = g_date_time_format(now, "%FT%T.%fZ");
     g_autofree char *masked =
         caller != NULL && strpbrk(text, "=@ ") != NULL ? secrets_mask(text) : NULL;
+    size_t start = journal->lines->len;
 
     g_string_append_printf(journal->lines, "{\"time\":\"%s\"", time);
     put_field(journal->lines, "object", *path != '\0' ? path : "/");
@@ -119,6 +120,7 @@ void journal_note(struct object *any, const char *path, const char *event, const
     if (caller != NULL)
         put_caller(journal->lines, caller);
     g_string_append(journal->lines, "}\n");
+    g_message("%.*s", (int)(journal->lines->len - start - 1), journal->lines->str + start);
     journal->modified = g_get_real_time();
     if (journal->lines->len > LIMIT)
         shorten(journal);

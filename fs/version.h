@@ -1,0 +1,4 @@
+/* The Makefile reads this too. */
+#pragma once
+
+#define CDCFS_VERSION "0.3.0"

@@ -31,9 +31,9 @@ test_shims = $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/shims/*.c))
 
 c_sources = $(shell find core connectors fs etc tests -name '*.c')
 c_headers = $(shell find core connectors fs etc tests -name '*.h')
-scripts = .ci/run $(shell find etc tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
+scripts = .ci/run etc/debian/postrm $(shell find etc tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
-.PHONY: all deps demo test test-programs test-sanitized test-oracle bench lint tidy format clean
+.PHONY: all deps demo test test-programs test-sanitized test-oracle test-install bench lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/cdcfs
@@ -86,6 +86,11 @@ test-oracle: deps
 	@prefix=$$(bash -c 'source tests/lib/all.sh && db_installed mysql && my_prefix mysql') && \
 		$(MAKE) -s test BUILD=$(BUILD)/oracle LIBMYSQL="$$prefix" ONLY='$(ONLY)'
 
+# Needs root, a Debian mirror and some minutes.
+test-install: deps deb
+	@etc/deps.sh install debootstrap git
+	@CDCFS_BUILD=$(abspath $(BUILD)) bats tests/install
+
 bench: deps
 	@$(MAKE) -s -j$$(nproc) all $(bench_tools)
 	@CDCFS_BUILD=$(abspath $(BUILD)) tests/bench/run.sh $(ONLY)
@@ -103,6 +108,8 @@ tidy:
 
 format:
 	clang-format -i $(c_sources) $(c_headers)
+
+include etc/install.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -1,15 +1,20 @@
 #!/usr/bin/env bash
-# Usage: etc/deps.sh [lint | install PACKAGE...]
+# Usage: etc/deps.sh [build | package | lint | install PACKAGE...]
 # Installs what is missing to build and test cdcfs on Debian or Ubuntu; with `lint`, the linters too.
+# `build` installs only what `make install` needs, and `package` what `make deb` does.
 set -euo pipefail
 # shellcheck source=tests/lib/all.sh
 source "$(dirname "$0")/../tests/lib/all.sh"
 
-packages=(
+builders=(
     gcc libc6-dev make pkg-config
     fuse3 libfuse3-dev libpq-dev libinih-dev libglib2.0-dev libzstd-dev libxxhash-dev
     default-libmysqlclient-dev libsqlite3-dev zlib1g-dev librdkafka-dev libyajl-dev
     libgmp-dev libpcre2-dev
+)
+packagers=(debhelper)
+packages=(
+    "${builders[@]}" "${packagers[@]}" lintian
     libcmocka-dev bats procps jq python3 vim postgresql-common sqlite3 sysbench graphviz kcat openssl curl
     mariadb-server-core mariadb-client # the -core package has the programs, and no system service
 )
@@ -119,11 +124,13 @@ check_fuse() {
 case $* in
 '') ;;
 lint) packages+=("${linters[@]}") ;;
+build) exec "$0" install "${builders[@]}" ;;
+package) exec "$0" install "${builders[@]}" "${packagers[@]}" ;;
 install\ *)
     install_missing "${@:2}"
     exit
     ;;
-*) fail "usage: $0 [lint | install PACKAGE...]" ;;
+*) fail "usage: $0 [build | package | lint | install PACKAGE...]" ;;
 esac
 
 if command -v apt-get >/dev/null; then

@@ -18,7 +18,9 @@ setup() {
 extract() {
     local text
     text=$(block "$2" "$3" sh "$4")
-    sed -e "s|build/cdcfs|$CDCFS_BUILD/cdcfs|g; s|/var/lib/cdcfs|$MNT.state|g; s|/mnt/cdc|$MNT|g" \
+    # mounting.bats has fstab.
+    sed -e "\|/etc/fstab|d; s|^mount /mnt/cdc|$CDCFS_BUILD/cdcfs /var/lib/cdcfs /mnt/cdc|" \
+        -e "s|/var/lib/cdcfs|$MNT.state|g; s|/mnt/cdc|$MNT|g" \
         -e "s|/var/cache/orders|$WORK/cache|g; s|/srv/exports|$WORK/exports|g" \
         -e "s|postgresql://cdc@db1/shop|$(pg_url "$SOURCE")|g" \
         -e "s|postgresql://cdc@db2/dw|$(pg_url "$TARGET")|g" <<<"$text" >"$WORK/$1"

@@ -11,7 +11,7 @@ umask 022
 debian=$build/deb/cdcfs/debian
 rm -rf "${debian%/*}"
 mkdir -p "$debian"
-cp "$here"/{control,copyright,rules,postrm,lintian-overrides} "$debian"
+cp "$here"/{control,copyright,rules,postrm} "$debian"
 cp "$here/../system/account.sh" "$debian/postinst"
 cat >"$debian/changelog" <<END
 cdcfs ($version) unstable; urgency=medium

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # `make test-install`: the README's first run in a clean Debian, from the package and from a clone.
 # The servers run outside it. SUITE and MIRROR go to debootstrap.
+# shellcheck disable=SC2016 # the scripts are expanded where they run
 
 # shellcheck source=tests/system/common.bash
 source "$BATS_TEST_DIRNAME/../system/common.bash"

@@ -173,3 +173,16 @@ SQL
     expect_equal stderr "$(<"$SANDBOX/demo.err")" ''
     expect_equal 'files left' "$(ls -A "$scratch")" ''
 }
+
+@test "the filter for Maxwell's consumers gives its fields" {
+    pg_sql "$SOURCE" 'alter table orders replica identity full'
+    start_channel orders
+    change "insert into orders values (1, 'Mill Lane')" "update orders set address = 'High Street'" \
+        'delete from orders' 'truncate orders'
+    extract filter docs/coming-from.md Maxwell 1
+    output=$(follow filter <channels/orders/history)
+    expect_equal records "$(jq -c '[.database, .type, .commit, .data.address, .old, .ts > 1e9]' <<<"$output")" \
+        '["public","insert",true,"Mill Lane",null,true]
+["public","update",true,"High Street",{"address":"Mill Lane"},true]
+["public","delete",true,"High Street",null,true]'
+}

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # mount(8), fstab and syslog. Each script runs in a mount namespace of its own, where the helpers
 # are installed and /etc/fstab, /mnt, /srv, /var/lib and /dev/log are the test's.
+# shellcheck disable=SC2016 # the scripts are expanded where they run
 
 # shellcheck source=tests/system/common.bash
 source "$BATS_TEST_DIRNAME/common.bash"
@@ -60,7 +61,7 @@ for line in "cdcfs defaults" "fuse.cdcfs defaults,nofail,_netdev" "cdcfs noauto,
     umount /mnt/cdc
     ended
 done'
-    expect_equal channels "$(ls "$WORK/lib/cdcfs/channels" | paste -s)" $'c1\tc2\tc3\tc4'
+    expect_equal channels "$(cd "$WORK/lib/cdcfs/channels" && echo *)" 'c1 c2 c3 c4'
     expect_equal 'clean stops' "$(grep -c unmounted "$WORK/lib/cdcfs/journal")" 4
 }
 
@@ -118,9 +119,8 @@ ended'
 }
 
 @test "an ordinary user mounts and unmounts" {
-    rm "$WORK/dev/fuse"
+    # Containers often have a /dev/fuse for root alone.
     mknod -m 666 "$WORK/dev/open-fuse" c 10 229
-    touch "$WORK/dev/fuse"
     install -m 755 "$CDCFS_BUILD/cdcfs" "$WORK/srv"
     inside '
 mount -t tmpfs -o dev tmpfs /run && cp -a /dev/open-fuse /run/fuse && mount --bind /run/fuse /dev/fuse
@@ -138,7 +138,8 @@ ended'
 
 @test "the manual mounts from fstab, and moves the state directory" {
     pg_sql "$SOURCE" 'create table t (id int primary key)'
-    local insert="$(pg_bindir)/psql '$(pg_url "$SOURCE")' -c 'insert into t select count(*) + 1 from t'"
+    local insert
+    insert="$(pg_bindir)/psql '$(pg_url "$SOURCE")' -c 'insert into t select count(*) + 1 from t'"
     inside "
 $(block docs/installing.md 'From fstab' sh 1)
 mkdir /mnt/cdc/connections/source /mnt/cdc/channels/c

@@ -65,6 +65,19 @@ static inline void bytes_done(GString *out, char *end)
     out->len = (size_t)(end - out->str);
 }
 
+/* As mempcpy, whose call costs more than the copying of a name or of most values. */
+static inline char *bytes_write(char *at, struct slice bytes)
+{
+#pragma GCC unroll 4
+    for (size_t half = 16; half >= 2; half /= 2) {
+        if (bytes.length >= half && bytes.length <= 2 * half) {
+            memcpy(at, bytes.data, half);
+            return mempcpy(at + bytes.length - half, bytes.data + bytes.length - half, half);
+        }
+    }
+    return mempcpy(at, bytes.data, bytes.length);
+}
+
 static inline void bytes_put(GString *out, const void *data, size_t length)
 {
     if (length > 0)

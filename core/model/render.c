@@ -7,7 +7,7 @@
 
 static void put_slice(GString *out, struct slice bytes)
 {
-    bytes_put(out, bytes.data, bytes.length);
+    bytes_done(out, bytes_write(bytes_room(out, bytes.length), bytes));
 }
 
 static void put_number(GString *out, uint64_t number)
@@ -33,8 +33,9 @@ static inline bool put_values(const struct schema *schema, struct slice row, boo
         some_absent |= value.kind == VALUE_ABSENT;
         if (value.kind == VALUE_ABSENT || (key_only && column->key_rank == 0))
             continue;
-        bytes_put_byte(out, out->len == start ? '{' : ',');
-        put_slice(out, column->json_name);
+        char *at = bytes_room(out, 1 + column->json_name.length);
+        *at = out->len == start ? '{' : ',';
+        bytes_done(out, bytes_write(at + 1, column->json_name));
         if (value.kind == VALUE_NULL)
             bytes_put_literal(out, "null");
         else
@@ -188,7 +189,7 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
     else
         bytes_put_literal(out, ",\"last\":false");
     bytes_put(out, renderer->shared, renderer->shared_length);
-    bytes_put(out, op, strlen(op));
+    put_slice(out, slice_of_text(op));
     bytes_put_literal(out, "\",");
     put_subject(change, out);
 

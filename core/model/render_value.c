@@ -13,7 +13,7 @@ static void put_integer(struct slice text, GString *out)
 
     if (digits < most_digits ||
         (digits == most_digits && memcmp(text.data + sign, largest_exact, digits) <= 0))
-        bytes_put(out, text.data, text.length);
+        bytes_done(out, bytes_write(bytes_room(out, text.length), text));
     else
         json_put_string(out, text);
 }
@@ -58,17 +58,24 @@ static void put_binary(struct slice text, GString *out)
 /* RFC 3339, but for what it cannot say: " BC", long years and the infinities stay. */
 static void put_timestamp(struct slice text, GString *out)
 {
-    size_t start = out->len;
+    const size_t date = strlen("2000-01-01");
+    const size_t utc = strlen("+00");
+    size_t start = out->len + 1;
 
     json_put_string(out, text);
-    char *blank = memchr(out->str + start, ' ', out->len - start);
+    char *blank = text.length > date && out->str[start + date] == ' '
+                      ? out->str + start + date
+                      : memchr(out->str + start, ' ', out->len - start);
     if (blank == NULL)
         return;
     *blank = 'T';
-    char *zone = strstr(blank, "+00");
-    if (zone != NULL) {
+
+    char *zone = out->str + out->len - 1 - utc;
+    if (zone > blank && memcmp(zone, "+00", utc) == 0) {
+        bytes_done(out, mempcpy(zone, "Z\"", 2));
+    } else if ((zone = strstr(blank, "+00")) != NULL) {
         *zone = 'Z';
-        bytes_done(out, zone + 1 + strlen(memmove(zone + 1, zone + 3, strlen(zone + 3) + 1)));
+        bytes_done(out, zone + 1 + strlen(memmove(zone + 1, zone + utc, strlen(zone + utc) + 1)));
     }
 }
 

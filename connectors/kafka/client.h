@@ -57,7 +57,8 @@ int kafka_wait(struct kafka_client *client, int milliseconds, struct error *erro
 void kafka_watch_queue(struct kafka_client *client, rd_kafka_queue_t *queue);
 
 /* Sets `message` to the next record or end of a partition (`enable.partition.eof`), or to NULL
- * after a wake or the time. It calls `rebalanced`. Any other `err` of a message is a failure. */
+ * after a wake, the time or 5 s. It calls `rebalanced`. Any other `err` of a message is a failure.
+ */
 int kafka_consume(struct kafka_client *client, int milliseconds, rd_kafka_message_t **message,
                   struct error *error);
 

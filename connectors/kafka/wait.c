@@ -10,6 +10,7 @@ enum {
     FIRST_TRY_MS = 100,
     LONGEST_TRY_MS = 1600,
     PAUSE_MS = 20,
+    LONGEST_REST_MS = 5000, /* a consumer that does not poll is put out of its group */
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_error_t, rd_kafka_error_destroy)
@@ -43,9 +44,14 @@ static int fail_to_consume(const struct kafka_client *client, const rd_kafka_mes
 int kafka_consume(struct kafka_client *client, int milliseconds, rd_kafka_message_t **message,
                   struct error *error)
 {
+    bool is_long = milliseconds < 0 || milliseconds > LONGEST_REST_MS;
+
+    *message = NULL;
+    if (task_check(client->task, error) != 0)
+        return -1;
     *message = rd_kafka_consumer_poll(client->handle, 0);
     if (*message == NULL) {
-        if (kafka_wait(client, milliseconds, error) != 0)
+        if (kafka_wait(client, is_long ? LONGEST_REST_MS : milliseconds, error) != 0)
             return -1;
         *message = rd_kafka_consumer_poll(client->handle, 0);
     }

@@ -90,12 +90,21 @@ static void classify(unsigned failure, struct error *error)
 
 int client_fail(struct client *client, struct error *error)
 {
-    g_autofree char *message = g_utf8_make_valid(mysql_error(client->mysql), -1);
+    MYSQL *mysql = client->mysql;
 
-    client->failure = mysql_errno(client->mysql);
+    return client_fail_with(client, mysql_errno(mysql), mysql_sqlstate(mysql), mysql_error(mysql),
+                            error);
+}
+
+int client_fail_with(struct client *client, unsigned failure, const char *sqlstate,
+                     const char *text, struct error *error)
+{
+    g_autofree char *message = g_utf8_make_valid(text, -1);
+
+    client->failure = failure;
     if (task_check(client->task, error) != 0)
         return -1;
-    if (client->failure == 0 || is_lost(client->failure, mysql_sqlstate(client->mysql))) {
+    if (client->failure == 0 || is_lost(client->failure, sqlstate)) {
         error_set(error, ECONNRESET, "lost the connection to %s: %s", client->server,
                   *message != '\0' ? message : "it was closed");
         return error_hint(error, "check that the server is running; cdcfs reconnects by itself");

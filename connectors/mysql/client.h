@@ -66,6 +66,9 @@ int client_start_waiting(struct client *client, struct error *error);
 void client_stop_waiting(struct client *client);
 /* Makes an error of the library's latest. */
 int client_fail(struct client *client, struct error *error);
+/* The same of a prepared statement's. */
+int client_fail_with(struct client *client, unsigned failure, const char *sqlstate,
+                     const char *text, struct error *error);
 
 /* These append a quoted literal or identifier. */
 void client_put_text(GString *sql, struct slice text);

@@ -3,6 +3,7 @@
 #include "connectors/mysql/client.h"
 #include "connectors/mysql/counter.h"
 #include "connectors/mysql/field.h"
+#include "connectors/mysql/query/query.h"
 #include "connectors/mysql/source/estimate.h"
 #include "connectors/mysql/source/place.h"
 #include "connectors/mysql/source/progress.h"
@@ -60,6 +61,7 @@ const struct connector mysql_connector = {
     .test = test,
     .sole_namespace = client_database,
     .target = &mysql_target_ops,
+    .query = &server_query_ops,
     .counters = &server_counter_ops,
     .measure_column = field_measure_column,
     .is_position = is_position,

@@ -1,5 +1,7 @@
 #include "connectors/sqlite/database.h"
 
+#include <unistd.h>
+
 enum {
     STEPS_BETWEEN_CHECKS = 10000,
     LOCK_POLL_MILLISECONDS = 5,
@@ -152,7 +154,7 @@ static int run_one(struct lite *lite, sqlite3_stmt *statement, struct sql_result
     return stepped;
 }
 
-static int check_in_place(struct lite *lite, struct error *error)
+int lite_check_in_place(struct lite *lite, struct error *error)
 {
     if (!sqlite3_get_autocommit(lite->handle) || !lite_file_has_moved(lite->file))
         return 0;
@@ -176,7 +178,7 @@ int lite_run(struct lite *lite, const char *sql, struct sql_result *result, stru
 {
     struct sql_result unwanted = {0};
 
-    if (let_others_go_first(lite, error) != 0 || check_in_place(lite, error) != 0)
+    if (let_others_go_first(lite, error) != 0 || lite_check_in_place(lite, error) != 0)
         return -1;
     while (*sql != '\0') {
         g_autoptr(sqlite3_stmt) statement = NULL;
@@ -188,7 +190,7 @@ int lite_run(struct lite *lite, const char *sql, struct sql_result *result, stru
                 0)
             return -1;
     }
-    return check_in_place(lite, error);
+    return lite_check_in_place(lite, error);
 }
 
 GPtrArray *lite_query(struct lite *lite, struct error *error, const char *format, ...)
@@ -259,6 +261,29 @@ struct lite *lite_open(struct task *task, const struct config *connection, bool 
         return lite;
     lite_close(lite);
     return NULL;
+}
+
+struct lite *lite_open_as_application(struct task *task, const struct config *connection,
+                                      const char *setting, struct error *error)
+{
+    g_autofree char *path = lite_path(connection, error);
+
+    if (path != NULL && access(path, R_OK) != 0) {
+        error_system(error, "cannot open %s", path);
+        error_hint(error, "name a SQLite database that the daemon may read");
+        return NULL;
+    }
+
+    struct lite *lite = lite_open(task, connection, true, error);
+    g_autoptr(GPtrArray) none =
+        lite != NULL ? lite_query(lite, error,
+                                  "PRAGMA %s = ON; SELECT 1 FROM sqlite_schema LIMIT 0", setting)
+                     : NULL;
+    if (none != NULL)
+        lite_file_note_wal(lite->file);
+    else
+        g_clear_pointer(&lite, lite_close);
+    return lite;
 }
 
 /* Changing the journal's mode does not always wait for a lock by itself. */

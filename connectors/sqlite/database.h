@@ -22,10 +22,15 @@ char *lite_path(const struct config *connection, struct error *error);
 /* Creates the file if need be, and changes nothing in it. */
 struct lite *lite_open(struct task *task, const struct config *connection, bool fires_triggers,
                        struct error *error);
+/* The file must exist, and keeps its kind of journal. `setting` is a pragma to turn on. */
+struct lite *lite_open_as_application(struct task *task, const struct config *connection,
+                                      const char *setting, struct error *error);
 /* Turns on the WAL and durable commits. */
 int lite_start_writing(struct lite *lite, struct error *error);
 void lite_close(struct lite *lite);
 
+/* Outside a transaction, fails with ESTALE if the file is gone. */
+int lite_check_in_place(struct lite *lite, struct error *error);
 /* As `run` in struct target_ops. Fails with ESTALE rather than commit to a file that is gone. */
 int lite_run(struct lite *lite, const char *sql, struct sql_result *result, struct error *error);
 /* Takes a format of sqlite3_mprintf, where %Q is a literal and "%w" a name. Returns GStrvs. */

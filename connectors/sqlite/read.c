@@ -1,7 +1,6 @@
 #include "connectors/sqlite/read.h"
 
 #include "connectors/sqlite/target.h"
-#include "core/rules/canonical.h"
 #include "core/rules/normal.h"
 
 /* The query is what takes the snapshot. */
@@ -10,27 +9,11 @@ int lite_start_reading(struct target *target, struct error *error)
     return lite_run(target->lite, "BEGIN; SELECT 1 FROM sqlite_master LIMIT 1", NULL, error);
 }
 
-/* A column may hold a value of any class. Text that is not UTF-8 is taken for a blob. */
 static struct value text_of(struct stored stored, GString *text)
 {
-    static const struct column as_text = {.type_name = "text", .type = TYPE_TEXT};
-    static const struct column as_binary = {.type_name = "blob", .type = TYPE_BINARY};
-    struct expression_outcome outcome = {OUTCOME_TEXT, .bytes = stored.bytes};
-    struct error unfit;
+    struct datum value = lite_datum(stored, text);
 
-    if (stored.class == SQLITE_NULL)
-        return (struct value){.kind = VALUE_NULL};
-    if (stored.class == SQLITE_INTEGER)
-        outcome = (struct expression_outcome){OUTCOME_INTEGER, .integer = stored.integer};
-    else if (stored.class == SQLITE_FLOAT)
-        outcome = (struct expression_outcome){OUTCOME_FLOAT, .real = stored.real};
-    else if (outcome.bytes.length == 0)
-        outcome.bytes.data = "";
-    if (stored.class == SQLITE_BLOB || canonical_put(NULL, &as_text, &outcome, text, &unfit) != 0) {
-        outcome.kind = OUTCOME_BLOB;
-        canonical_put(NULL, &as_binary, &outcome, g_string_truncate(text, 0), &unfit);
-    }
-    return (struct value){VALUE_TEXT, slice_of(text)};
+    return (struct value){value.data != NULL ? VALUE_TEXT : VALUE_NULL, datum_text(&value)};
 }
 
 static sqlite3_stmt *prepare(struct target *target, const struct schema *schema,

@@ -1,6 +1,7 @@
 #include "connectors/sqlite/sqlite.h"
 
 #include "connectors/sqlite/counter.h"
+#include "connectors/sqlite/query.h"
 #include "connectors/sqlite/target.h"
 
 #include <unistd.h>
@@ -49,5 +50,6 @@ const struct connector sqlite_connector = {
     .test = test,
     .sole_namespace = sole_namespace,
     .target = &lite_target_ops,
+    .query = &lite_query_ops,
     .counters = &lite_counter_ops,
 };

@@ -1,6 +1,8 @@
 #include "connectors/sqlite/value.h"
 
+#include "core/base/digits.h"
 #include "core/base/hex.h"
+#include "core/base/reading.h"
 #include "core/base/real.h"
 #include "core/model/fit.h"
 
@@ -151,6 +153,27 @@ struct stored lite_stored_in(sqlite3_stmt *statement, int column)
         value.bytes.length = (size_t)sqlite3_column_bytes(statement, column);
     }
     return value;
+}
+
+struct datum lite_datum(struct stored stored, GString *text)
+{
+    if (stored.class == SQLITE_NULL)
+        return (struct datum){0};
+    if (stored.class == SQLITE_INTEGER) {
+        bytes_done(text, digits_write_signed(bytes_room(text, SHORT_TEXT_MAX),
+                                             (uint64_t)stored.integer, sizeof stored.integer));
+        return datum_of(TYPE_INTEGER, slice_of(text));
+    }
+    if (stored.class == SQLITE_FLOAT) {
+        bytes_done(text, real_write_double(bytes_room(text, SHORT_TEXT_MAX), stored.real));
+        return datum_of(TYPE_FLOAT, slice_of(text));
+    }
+
+    struct slice bytes = stored.bytes.length > 0 ? stored.bytes : slice_of_text("");
+    if (stored.class == SQLITE_TEXT && slice_is_utf8(bytes))
+        return datum_of(TYPE_TEXT, bytes);
+    hex_put(g_string_append(text, "\\x"), bytes);
+    return datum_of(TYPE_BINARY, slice_of(text));
 }
 
 int lite_bind(sqlite3_stmt *statement, int parameter, struct stored value)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "connectors/sqlite/database.h"
+#include "core/model/datum.h"
 
 enum affinity {
     AFFINITY_NONE,
@@ -33,6 +34,10 @@ struct stored lite_store(enum value_type type, enum affinity affinity, struct va
                          GString *blobs);
 /* Valid until the statement's next step. */
 struct stored lite_stored_in(sqlite3_stmt *statement, int column);
+
+/* A column may hold a value of any class. Text that is not UTF-8 is taken for a blob. `text` is
+ * empty, and may come to hold the result. */
+struct datum lite_datum(struct stored stored, GString *text);
 
 /* Returns SQLite's code. The bytes must last until the statement has run. */
 int lite_bind(sqlite3_stmt *statement, int parameter, struct stored value);

@@ -36,3 +36,16 @@ static inline struct slice slice_without_trailing(struct slice text, char unwant
         text.length--;
     return text;
 }
+
+/* It may hold NUL. */
+static inline bool slice_is_utf8(struct slice text)
+{
+    const char *end = text.data + text.length;
+    const char *at = text.data;
+
+    while (!g_utf8_validate_len(at, (gsize)(end - at), &at)) {
+        if (*at++ != '\0')
+            return false;
+    }
+    return true;
+}

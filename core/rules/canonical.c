@@ -2,6 +2,7 @@
 
 #include "core/base/digits.h"
 #include "core/base/hex.h"
+#include "core/base/reading.h"
 #include "core/base/real.h"
 #include "core/model/decimal.h"
 #include "core/rules/moment.h"
@@ -28,18 +29,6 @@ static const char *const expectations[TYPE_COUNT] = {
     [TYPE_DATETIME] = "text such as '2027-01-02 08:30:00', as datetime(value) does",
     [TYPE_INSTANT] = "text in UTC such as '2027-01-02 08:30:00', as datetime(value) does",
 };
-
-static bool is_utf8(struct slice text)
-{
-    const char *end = text.data + text.length;
-    const char *at = text.data;
-
-    while (!g_utf8_validate_len(at, (gsize)(end - at), &at)) {
-        if (*at++ != '\0')
-            return false;
-    }
-    return true;
-}
 
 static bool put_as_float(const struct column *column, const struct expression_outcome *outcome,
                          struct slice text, GString *out)
@@ -132,7 +121,7 @@ static bool put_as(struct evaluator *evaluator, const struct column *column,
     case TYPE_TEXT:
     case TYPE_JSON:
         bytes_put(out, text.data, text.length);
-        return column->type == TYPE_TEXT ? is_utf8(text) : evaluator_is_json(evaluator, text);
+        return column->type == TYPE_TEXT ? slice_is_utf8(text) : evaluator_is_json(evaluator, text);
     case TYPE_BOOLEAN:
         return put_as_boolean(text, out);
     case TYPE_FLOAT:

@@ -111,14 +111,34 @@ static char *match_by_content(const struct postgres_table *table, struct parts *
                            parts->stored->str);
 }
 
+static char *assemble_insert(const struct postgres_table *table, const struct parts *parts)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) others = g_string_new(NULL);
+    GString *sql = g_string_new(NULL);
+
+    g_string_printf(sql, "INSERT INTO %s (%s)%s VALUES (%s)", table->name, parts->names->str,
+                    table->is_application ? "" : " OVERRIDING SYSTEM VALUE", parts->values->str);
+    for (guint i = 0; table->table.upserts && i < table->columns->len; i++) {
+        const char *name = target_column(table, i)->name;
+        if (schema_column(table->table.schema, i)->key_rank > 0)
+            add(key, ", ", "%s", name);
+        else
+            add(others, ", ", "%s = EXCLUDED.%s", name, name);
+    }
+    if (table->table.upserts)
+        g_string_append_printf(sql, " ON CONFLICT (%s) DO %s%s", key->str,
+                               others->len > 0 ? "UPDATE SET " : "NOTHING", others->str);
+    return g_string_free(sql, FALSE);
+}
+
 static char *assemble(const struct postgres_table *table, enum op op, struct parts *parts,
                       bool is_set)
 {
     if (op == OP_INSERT && parts->names->len == 0)
         return g_strdup_printf("INSERT INTO %s DEFAULT VALUES", table->name);
     if (op == OP_INSERT)
-        return g_strdup_printf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s)",
-                               table->name, parts->names->str, parts->values->str);
+        return assemble_insert(table, parts);
 
     g_autofree char *input = !table->table.schema->has_key ? match_by_content(table, parts, is_set)
                              : is_set ? g_strdup_printf("(SELECT %s) u", parts->inputs->str)

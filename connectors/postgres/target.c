@@ -60,6 +60,24 @@ static int set_up_session(struct target *target, struct error *error)
     return target->is_replica || link_failed_with(target->link, SQLSTATE_NO_PRIVILEGE) ? 0 : -1;
 }
 
+static int set_up_applier(struct target *target, const struct target_setup *setup,
+                          struct error *error)
+{
+    if (refuse_own_source(target->link, setup->checkpoint, error) != 0 ||
+        set_up_session(target, error) != 0)
+        return -1;
+    return position_set_up(target, config_text(setup->connection, "apply_position_schema"), error);
+}
+
+/* Triggers and defaults find the role's usual settings. Instants are written with their zone. */
+static int set_up_application(struct link *link, struct error *error)
+{
+    link->hides_values = true;
+    if (link_run(link, error, AS_USER_SQL "; RESET TimeZone") != 0)
+        return -1;
+    return describe_set_up(link, error);
+}
+
 static void close_target(struct target *target)
 {
     link_close(target->link);
@@ -82,9 +100,9 @@ static struct target *open_target(struct task *task, const struct target_setup *
     target->fires_triggers = setup->fires_triggers;
     target->respelled = g_ptr_array_new();
     target->scratch = g_string_new(NULL);
-    if (refuse_own_source(link, setup->checkpoint, error) != 0 ||
-        set_up_session(target, error) != 0 ||
-        position_set_up(target, config_text(connection, "apply_position_schema"), error) != 0) {
+    target->is_application = setup->is_application;
+    if ((setup->is_application ? set_up_application(link, error)
+                               : set_up_applier(target, setup, error)) != 0) {
         close_target(target);
         return NULL;
     }
@@ -167,6 +185,7 @@ const struct target_ops postgres_target_ops = {
     .put_table = put_table,
     .put_value = put_value,
     .open_table = table_open,
+    .describe_table = describe_table,
     .close_table = table_close,
     .alter = postgres_alter,
     .start_reading = postgres_start_reading,

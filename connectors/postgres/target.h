@@ -11,7 +11,8 @@ struct target {
     struct link *link;
     bool is_replica;     /* its changes fire no ordinary trigger, and no cascade */
     bool fires_triggers; /* the applier wants them to */
-    bool is_decodable;   /* its wal_level lets a channel read it */
+    bool is_application;
+    bool is_decodable; /* its wal_level lets a channel read it */
     unsigned statements_prepared;
     GString *scratch;
 
@@ -25,6 +26,7 @@ struct postgres_table {
     const char *only; /* "ONLY ", unless it is partitioned */
     bool is_indexed;  /* by its key, or a part of it */
     bool may_truncate;
+    bool is_application;    /* as its target */
     GArray *columns;        /* struct target_column, one for each of the schema's */
     GHashTable *statements; /* what a prepared statement does -> its name */
     GPtrArray *respelled;   /* the target's, if the table is among them */
@@ -52,6 +54,18 @@ static inline struct value spelled(const struct postgres_table *table, guint ind
 
 /* Serialises creating schemas, types and position rows among appliers, until the commit. */
 #define CREATION_LOCK_SQL "SELECT pg_advisory_xact_lock(hashtext('cdcfs'));"
+
+/* Follows `pg_attribute a,` and gives the type and the modifier under its domains. */
+#define BASE_TYPE_SQL                                                                              \
+    "LATERAL (WITH RECURSIVE chain (type, modifier, depth) AS ("                                   \
+    "   SELECT a.atttypid, a.atttypmod, 0 UNION ALL SELECT typbasetype, typtypmod, depth + 1"      \
+    "   FROM chain JOIN pg_type ON oid = type WHERE typtype = 'd')"                                \
+    "  SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base"
+
+/* describe.c */
+int describe_set_up(struct link *link, struct error *error);
+int describe_table(struct target *target, const char *namespace, const char *name,
+                   struct schema **described, struct error *error);
 
 /* position.c */
 int position_set_up(struct target *target, const char *namespace, struct error *error);

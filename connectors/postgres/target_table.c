@@ -36,10 +36,7 @@ static const char columns_sql[] =
     "  ORDER BY enumsortorder) END, a.attnotnull, a.attidentity = 'a', a.attgenerated <> '',"
     " EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indkey[0] = a.attnum"
     "  AND indisvalid AND indisunique AND indpred IS NULL)"
-    " FROM pg_attribute a, LATERAL (WITH RECURSIVE chain (type, modifier, depth) AS ("
-    "   SELECT a.atttypid, a.atttypmod, 0 UNION ALL SELECT typbasetype, typtypmod, depth + 1"
-    "   FROM chain JOIN pg_type ON oid = type WHERE typtype = 'd')"
-    "  SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base JOIN pg_type t ON t.oid = base.type"
+    " FROM pg_attribute a, " BASE_TYPE_SQL " JOIN pg_type t ON t.oid = base.type"
     " WHERE a.attrelid = %s AND a.attnum > 0 AND NOT a.attisdropped";
 
 enum {
@@ -93,10 +90,10 @@ static int check_table(const struct target *target, const struct postgres_table 
     if (kind != 'r' && kind != 'p') {
         error_set(error, EINVAL, "%s is not a table on the target", label);
         error_hint(error, "rename or drop it, or exclude the table");
-    } else if (result_is_true(found, 0, IS_UNLOGGED)) {
+    } else if (result_is_true(found, 0, IS_UNLOGGED) && !target->is_application) {
         error_set(error, EINVAL, "%s is unlogged on the target, so a crash would empty it", label);
         error_hint(error, "ALTER TABLE %s SET LOGGED;", table->name);
-    } else if (!PQgetisnull(found, 0, LACKING_RIGHTS)) {
+    } else if (!PQgetisnull(found, 0, LACKING_RIGHTS) && !target->is_application) {
         error_set(error, EACCES, "the role may not write to %s on the target", label);
         error_hint(error, "GRANT %s ON %s TO %s;", PQgetvalue(found, 0, LACKING_RIGHTS),
                    table->name, role);
@@ -258,6 +255,7 @@ struct target_table *table_open(struct target *target, const struct schema *sche
     struct postgres_table *table = g_new0(struct postgres_table, 1);
 
     table->table.schema = schema_ref(schema);
+    table->is_application = target->is_application;
     table->name = link_table_name(target->link, schema->namespace, schema->name);
     table->columns = g_array_new(FALSE, FALSE, sizeof(struct target_column));
     g_array_set_clear_func(table->columns, clear_column);

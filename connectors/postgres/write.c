@@ -269,10 +269,10 @@ static bool send_row(struct target *target, const char *statement, const struct 
                                parameters.values, parameters.lengths, parameters.formats, 0);
 }
 
-static int check_row(struct link *link, PGresult *result, struct error *error)
+static int check_row(struct target *target, PGresult *result, struct error *error)
 {
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
-        link_fail(link, result, error);
+        link_fail(target->link, result, error);
         if (error->code == EEXIST)
             error_hint(error, "delete or change the target's row that is in the way; the applier "
                               "then goes on by itself");
@@ -283,12 +283,13 @@ static int check_row(struct link *link, PGresult *result, struct error *error)
     }
 
     uint64_t affected = g_ascii_strtoull(PQcmdTuples(result), NULL, 10);
-    return affected == 1 ? 0 : target_miscount(affected, error);
+    return affected == 1 || target->is_application ? 0 : target_miscount(affected, error);
 }
 
 /* Reads every result up to the pipeline's end. `done` counts the rows before the first failure. */
-static int collect_rows(struct link *link, size_t *done, struct error *error)
+static int collect_rows(struct target *target, size_t *done, struct error *error)
 {
+    struct link *link = target->link;
     bool has_failed = false;
     struct error lost;
 
@@ -307,7 +308,7 @@ static int collect_rows(struct link *link, size_t *done, struct error *error)
         if (result != NULL && PQresultStatus(result) == PGRES_PIPELINE_SYNC)
             break;
         if (result != NULL && !has_failed) {
-            has_failed = check_row(link, result, error) != 0;
+            has_failed = check_row(target, result, error) != 0;
             *done += !has_failed;
         }
     }
@@ -338,7 +339,7 @@ int write_rows(struct target *target, const struct row_change *changes, size_t c
                 return link_fail(link, NULL, error);
             bytes += first[i].change.before.length + first[i].change.after.length;
         }
-        if (collect_rows(link, failed, error) != 0)
+        if (collect_rows(target, failed, error) != 0)
             return -1;
     }
     return 0;

@@ -60,6 +60,19 @@ static void put_assignments(const struct schema *schema, const char *uses, GStri
     }
 }
 
+static void put_upsert(const struct schema *schema, const char *uses, GString *sql)
+{
+    const char *separator = " ON CONFLICT (";
+
+    for (guint i = 0; i < schema->columns->len; i++) {
+        if (schema_column(schema, i)->key_rank == 0)
+            continue;
+        lite_put_name(schema_column(schema, i)->name, g_string_append(sql, separator));
+        separator = ", ";
+    }
+    put_assignments(schema, uses, g_string_append(sql, ") DO UPDATE"));
+}
+
 static void put_comparison(const struct schema *schema, const char *collation, GString *sql)
 {
     g_autoptr(GString) values = g_string_new(NULL);
@@ -115,6 +128,8 @@ static char *sql_for(const struct lite_table *table, enum op op, const char *use
         put_insert(schema, sql);
     else
         put_condition(table, has_rowid, sql);
+    if (table->table.upserts)
+        put_upsert(schema, uses, sql);
     return g_string_free(sql, FALSE);
 }
 

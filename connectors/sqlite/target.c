@@ -14,14 +14,19 @@ static void close_target(struct target *target)
 static struct target *open_target(struct task *task, const struct target_setup *setup,
                                   struct error *error)
 {
-    struct lite *lite = lite_open(task, setup->connection, setup->fires_triggers, error);
+    struct lite *lite =
+        setup->is_application
+            ? lite_open_as_application(task, setup->connection, "foreign_keys", error)
+            : lite_open(task, setup->connection, setup->fires_triggers, error);
 
     if (lite == NULL)
         return NULL;
 
     struct target *target = g_new(struct target, 1);
-    *target = (struct target){lite, setup->fires_triggers, g_string_new(NULL), g_string_new(NULL)};
-    if (lite_start_writing(lite, error) == 0 && lite_create_position_tables(target, error) == 0)
+    *target = (struct target){lite, setup->fires_triggers, setup->is_application,
+                              g_string_new(NULL), g_string_new(NULL)};
+    if (setup->is_application ||
+        (lite_start_writing(lite, error) == 0 && lite_create_position_tables(target, error) == 0))
         return target;
     close_target(target);
     return NULL;
@@ -86,6 +91,7 @@ const struct target_ops lite_target_ops = {
     .put_table = put_table,
     .put_value = put_value,
     .open_table = lite_table_open,
+    .describe_table = lite_describe_table,
     .close_table = lite_table_close,
     .prepare_to_create = lite_check_creatable,
     .create_table = lite_create_table,

@@ -8,6 +8,7 @@ extern const struct target_ops lite_target_ops;
 struct target {
     struct lite *lite;
     bool fires_triggers;
+    bool is_application;
     GString *uses;  /* of the statement at hand */
     GString *blobs; /* of the row at hand */
 };
@@ -46,6 +47,10 @@ struct target_table *lite_table_open(struct target *target, const struct schema 
 void lite_table_close(struct target_table *table);
 int lite_table_has_rows(struct target *target, struct target_table *table, struct error *error);
 int lite_table_empty(struct target *target, struct target_table *table, struct error *error);
+
+/* describe.c */
+int lite_describe_table(struct target *target, const char *namespace, const char *name,
+                        struct schema **described, struct error *error);
 
 /* create.c */
 int lite_create_position_tables(struct target *target, struct error *error);

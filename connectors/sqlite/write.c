@@ -147,7 +147,7 @@ int lite_write_rows(struct target *target, const struct row_change *changes, siz
     for (*failed = 0; *failed < count; (*failed)++) {
         const struct row_change *row = &changes[*failed];
         int64_t changed = lite_change(target, lite_table(row->table), &row->change, NULL, error);
-        if (changed != 1)
+        if (changed < 0 || (changed != 1 && !target->is_application))
             return changed < 0 ? -1 : target_miscount((uint64_t)changed, error);
     }
     return 0;

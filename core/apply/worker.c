@@ -55,7 +55,7 @@ int worker_open(struct worker *worker, struct task *task, struct apply_job *job,
     log_get_state(job->log, &log);
 
     struct target_setup setup = {job->target, &log.checkpoint,
-                                 config_is(job->config, "triggers", "fire")};
+                                 .fires_triggers = config_is(job->config, "triggers", "fire")};
     worker->target = worker->ops->open(task, &setup, error);
     if (worker->target == NULL)
         return -1;

@@ -23,6 +23,9 @@ struct target_setup {
     const struct config *connection;
     const struct checkpoint *checkpoint; /* of the channel, whose source may be of any engine */
     bool fires_triggers;                 /* else they must not fire, or the table is refused */
+    /* It writes as any client does, and only inserts: foreign keys act, a trigger may drop a row,
+     * and there is no checkpoint and no table of the position. */
+    bool is_application;
 };
 
 /* A target's table, bound to one schema. A connector's own struct starts so. */
@@ -37,6 +40,7 @@ struct target_table {
     bool keeps_collations;  /* it compares text just as the source does */
     /* NULL, or assignments, each after a comma, that keep columns from updating themselves. */
     const char *pinned;
+    bool upserts; /* set by an application: an insert updates the row that has its key */
 };
 
 struct row_change {
@@ -93,6 +97,10 @@ struct target_ops {
      * with ELOOP if it is the source's own. */
     struct target_table *(*open_table)(struct target *target, const struct schema *schema,
                                        struct error *error);
+    /* For an application: the columns that can be written, or NULL if there is no such table. One
+     * that takes any type has an empty `type_name`. Without a namespace, the session's counts. */
+    int (*describe_table)(struct target *target, const char *namespace, const char *name,
+                          struct schema **described, struct error *error);
     void (*close_table)(struct target_table *table);
     /* Outside a transaction: makes what create_table will need, or without a trail only checks.
      * Where DDL commits by itself, this makes the whole table, and marks that. Safe to repeat. */

@@ -30,11 +30,11 @@ struct sink_table *sink_open_table(struct sink *sink, const char *name, char *co
 /* Begins the transaction if need be. `rows` has `count` rows, each with a value for every one of
  * the table's `columns`. A value may be of any type: text is read as the column's type, and a float
  * counts for a decimal with its 15 sure digits. One that the column would refuse or alter fails
- * with ERROR_CONFLICT, naming the row (from 1) and the column. */
+ * with ERROR_CONFLICT, naming the row (from 1) and the column; the transaction is then undone. */
 int sink_write(struct sink_table *table, const struct datum *rows, size_t count,
                struct error *error);
 
-/* Both succeed outside a transaction. A commit that has returned is durable; one whose outcome is
- * unknown says so, and is never of the class ERROR_RETRY. */
+/* Both succeed outside a transaction. A commit is as durable as the server's settings make it. One
+ * whose outcome is unknown says so, and is never of the class ERROR_RETRY. */
 int sink_commit(struct sink *sink, struct error *error);
 int sink_rollback(struct sink *sink, struct error *error);

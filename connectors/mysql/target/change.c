@@ -40,6 +40,17 @@ static void put_assignments(const struct bound_table *table, struct slice row, G
     bytes_put(sql, table->pinned->str, table->pinned->len);
 }
 
+/* The clause acts on a clash in any unique index. If that is not the key's, the subquery fails. */
+static void put_upsert(const struct bound_table *table, struct slice row, GString *sql)
+{
+    const char *name = table->columns[0].name;
+
+    g_string_append_printf(sql, " ON DUPLICATE KEY UPDATE %s=IF(", name);
+    match_put_row(table, row, sql);
+    g_string_append_printf(sql, ",%s,(SELECT NULL UNION ALL SELECT NULL)),", name);
+    put_assignments(table, row, sql);
+}
+
 /* Only IGNORE stores an enum's empty value. It turns errors into warnings, which are counted. */
 int change_add(struct pipeline *pipeline, const struct bound_table *table,
                const struct change *change, struct error *error)
@@ -60,6 +71,8 @@ int change_add(struct pipeline *pipeline, const struct bound_table *table,
     if (change->op == OP_INSERT) {
         g_string_append(sql, table->insert_head->str);
         change_put_values(table, change->after, sql);
+        if (table->table.upserts)
+            put_upsert(table, change->after, sql);
         return pipeline_end_statement(pipeline, table, (unsigned)blanks, error);
     }
     if (change->op == OP_UPDATE) {

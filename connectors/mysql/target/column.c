@@ -104,7 +104,7 @@ static int check_type(struct target *target, const struct bound_table *table,
         extent->lacks =
             (extent->lacks & ~(unsigned)LACKS_NULL) | (field->not_null ? LACKS_NULL : 0);
     }
-    if (is_same || is_uuid ||
+    if (is_same || is_uuid || target->is_application ||
         (!takes_only_its_like(field) && fit_is_possible(&source->extent, extent)))
         return 0;
 
@@ -151,7 +151,8 @@ static int bind_column(struct target *target, struct bound_table *table,
     if (!field->is_generated)
         g_string_append_printf(table->insert_head, "%s%s", table->insert_head->len > 0 ? "," : "",
                                column->name);
-    table->needs_value_check |= field->type == FIELD_ENUM || field->rounds;
+    table->needs_value_check |= field->type == FIELD_ENUM || field->rounds ||
+                                (field->type == FIELD_YEAR && target->is_application);
     return check_type(target, table, column, extent, error);
 }
 
@@ -261,5 +262,9 @@ int binding_take_columns(struct target *target, struct bound_table *table, struc
     note_other_columns(table);
     if (check_computed(table, error) != 0 || read_column_details(target->client, table, error) != 0)
         return -1;
+    if (target->is_application) {
+        g_string_truncate(table->pinned, 0);
+        table->table.pinned = NULL;
+    }
     return read_indexes(target->client, table, error);
 }

@@ -46,6 +46,8 @@ static bool quotes_no_value(unsigned number)
         ER_TABLEACCESS_DENIED_ERROR,
         ER_COLUMNACCESS_DENIED_ERROR,
         ER_NO_SUCH_USER,
+        ER_NO_REFERENCED_ROW_2,
+        ER_ROW_IS_REFERENCED_2,
         ER_WARN_DATA_OUT_OF_RANGE,
         WARN_DATA_TRUNCATED,
         ER_DATA_TOO_LONG,
@@ -143,7 +145,8 @@ static void explain_duplicate(const struct target *target, const struct bound_ta
 static int explain_conflict(const struct target *target, const struct bound_table *table,
                             unsigned number, const char *message, struct error *error)
 {
-    if (number == ER_DUP_ENTRY) {
+    if (number == ER_DUP_ENTRY ||
+        (number == ER_SUBQUERY_NO_1_ROW && table != NULL && table->table.upserts)) {
         explain_duplicate(target, table, message, error);
         return error_as_conflict(error);
     }

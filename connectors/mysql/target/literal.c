@@ -154,6 +154,12 @@ int literal_check_row(const struct bound_table *table, struct slice row, struct 
             continue;
         if (column->rounds_to >= 0 && !survives_rounding(column, value.text))
             return refuse_rounding(table, column, error);
+        if (field->type == FIELD_YEAR && value.text.length <= 2 && *value.text.data != '0') {
+            error_set(error, ERANGE, "the target's column %s would add a century to the year",
+                      field->name);
+            error_hint(error, "give the year with four digits");
+            return error_as_conflict(error);
+        }
         blanks += field->type == FIELD_ENUM && value.text.length == 0 &&
                   !g_strv_contains((const char *const *)field->labels, "");
     }

@@ -54,7 +54,8 @@ static void take_answer(void *data, MYSQL *mysql, MYSQL_RES *given)
     answers->has_warned =
         mysql_warning_count(mysql) !=
         (answers->affected > 0 ? pending_at(pipeline, answers->good)->warnings : 0);
-    if (answers->has_warned || (pipeline->each_affects_one && answers->affected != 1))
+    if (answers->has_warned ||
+        (pipeline->each_affects_one && answers->affected != 1 && !pipeline->target->is_application))
         return;
     answers->good++;
     if (rows != NULL)

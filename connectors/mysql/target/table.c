@@ -150,8 +150,7 @@ static int check_kind(const struct bound_table *table, struct error *error)
         error_set(error, EINVAL, "%s is not a table on the target", label);
         error_hint(error, "rename or drop it, or exclude the table");
     } else if (g_strcmp0(definition->engine, "innodb") != 0) {
-        error_set(error, EINVAL,
-                  "%s has the engine %s on the target, so it would not commit with the position",
+        error_set(error, EINVAL, "%s has the engine %s on the target, which has no transactions",
                   label, definition->engine != NULL ? definition->engine : "of another kind");
         error_hint(error, "ALTER TABLE %s ENGINE=InnoDB;", table->name);
     } else {
@@ -193,6 +192,40 @@ static int examine(struct target *target, struct bound_table *table, struct erro
     return binding_take_columns(target, table, error);
 }
 
+/* The server says for itself which rights an application lacks. */
+static int examine_as_application(struct target *target, struct bound_table *table,
+                                  struct error *error)
+{
+    const struct schema *schema = table->table.schema;
+
+    if (definition_fetch(target->client, schema->namespace, schema->name, &table->definition,
+                         error) != 0)
+        return -1;
+    table->table.exists = table->definition != NULL;
+    if (!table->table.exists)
+        return 0;
+    return check_kind(table, error) == 0 ? binding_take_columns(target, table, error) : -1;
+}
+
+int binding_describe(struct target *target, const char *namespace, const char *name,
+                     struct schema **described, struct error *error)
+{
+    g_autoptr(definition_t) definition = NULL;
+
+    *described = NULL;
+    if (namespace != NULL &&
+        definition_fetch(target->client, namespace, name, &definition, error) != 0)
+        return -1;
+    if (definition == NULL)
+        return 0;
+    for (guint i = definition->fields->len; i-- > 0;) {
+        if (fields_at(definition->fields, i)->is_generated)
+            g_array_remove_index(definition->fields, i);
+    }
+    *described = schema_seal(fields_to_schema(namespace, name, definition->fields));
+    return 0;
+}
+
 struct target_table *binding_open(struct target *target, const struct schema *schema,
                                   struct error *error)
 {
@@ -203,7 +236,7 @@ struct target_table *binding_open(struct target *target, const struct schema *sc
     table->insert_head = g_string_new(NULL);
     table->pinned = g_string_new(NULL);
     table->loose_indexes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (examine(target, table, error) == 0)
+    if ((target->is_application ? examine_as_application : examine)(target, table, error) == 0)
         return &table->table;
     binding_close(&table->table);
     return NULL;

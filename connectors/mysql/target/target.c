@@ -15,6 +15,9 @@
 #define MYSQL_SESSION_SQL ", range_optimizer_max_mem_size = 0"
 #define MARIADB_SESSION_SQL ", in_predicate_conversion_threshold = 0"
 
+#define APPLICATION_SQL                                                                            \
+    "SET foreign_key_checks = 1, sql_mode = replace(@@sql_mode, 'ALLOW_INVALID_DATES', '')"
+
 #define END_TURN_SQL "DO RELEASE_LOCK('cdcfs');"
 
 static void close_target(struct target *target)
@@ -55,14 +58,17 @@ static struct target *open_target(struct task *task, const struct target_setup *
     target->client = client;
     target->sql = g_string_new(NULL);
     target->fires_triggers = setup->fires_triggers;
-    target->is_source = client_is_source(client, setup->checkpoint);
+    target->is_application = setup->is_application;
+    target->is_source = !setup->is_application && client_is_source(client, setup->checkpoint);
     target->collations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     target->folded_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     /* A killed predecessor may have committed, and not flushed. */
     target->may_be_unflushed = true;
     if (set_up_session(client, error) == 0 &&
-        ledger_tables_provide(target, config_text(setup->connection, "apply_position_schema"),
-                              error) == 0)
+        (setup->is_application
+             ? client_run(client, error, APPLICATION_SQL)
+             : ledger_tables_provide(
+                   target, config_text(setup->connection, "apply_position_schema"), error)) == 0)
         return target;
     error->class = ERROR_FATAL;
     close_target(target);
@@ -110,7 +116,7 @@ static void take_outcome(void *data, MYSQL *mysql, MYSQL_RES *given)
 /* Once a transaction has ended, makes what has been committed durable. */
 static int settle(struct target *target, struct error *error)
 {
-    if (!target->may_be_unflushed ||
+    if (!target->may_be_unflushed || target->is_application ||
         (target->client->mysql->server_status & SERVER_STATUS_IN_TRANS))
         return 0;
     target->may_be_unflushed = false;
@@ -195,6 +201,7 @@ const struct target_ops mysql_target_ops = {
     .put_table = put_table,
     .put_value = put_value,
     .open_table = binding_open,
+    .describe_table = binding_describe,
     .close_table = binding_close,
     .prepare_to_create = creation_prepare,
     .alter = server_alter,

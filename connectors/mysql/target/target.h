@@ -19,6 +19,7 @@ struct target {
     GString *sql;
     char *copy_state_table; /* quoted */
     bool fires_triggers;
+    bool is_application;
     bool is_source;
     bool may_be_unflushed; /* something has been written since the last durable commit */
     bool may_not_flush;
@@ -83,6 +84,8 @@ int refusal_of_warning(struct target *target, const struct bound_table *table, b
 /* table.c */
 struct target_table *binding_open(struct target *target, const struct schema *schema,
                                   struct error *error);
+int binding_describe(struct target *target, const char *namespace, const char *name,
+                     struct schema **described, struct error *error);
 void binding_close(struct target_table *table);
 
 /* column.c */

@@ -9,7 +9,8 @@ static const char prepare_sql[] =
     " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " JOIN pg_attribute a ON a.attrelid = c.oid, " BASE_TYPE_SQL
     " WHERE c.oid = to_regclass(concat_ws('.', quote_ident($1), quote_ident($2)))"
-    " AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = '' ORDER BY a.attnum";
+    " AND a.attnum > 0 AND NOT a.attisdropped AND a.attgenerated = '' AND a.attidentity <> 'a'"
+    " ORDER BY a.attnum";
 
 enum {
     NAMESPACE,

@@ -117,8 +117,8 @@ static char *assemble_insert(const struct postgres_table *table, const struct pa
     g_autoptr(GString) others = g_string_new(NULL);
     GString *sql = g_string_new(NULL);
 
-    g_string_printf(sql, "INSERT INTO %s (%s)%s VALUES (%s)", table->name, parts->names->str,
-                    table->is_application ? "" : " OVERRIDING SYSTEM VALUE", parts->values->str);
+    g_string_printf(sql, "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s)", table->name,
+                    parts->names->str, parts->values->str);
     for (guint i = 0; table->table.upserts && i < table->columns->len; i++) {
         const char *name = target_column(table, i)->name;
         if (schema_column(table->table.schema, i)->key_rank > 0)

@@ -6,7 +6,8 @@
 #include "core/service/sink_value.h"
 
 enum {
-    BATCH_BYTES = 1 << 20
+    BATCH_BYTES = 1 << 20,
+    FEWEST_FOR_A_SET = 32,
 };
 
 struct sink {
@@ -218,6 +219,29 @@ struct sink_table *sink_open_table(struct sink *sink, const char *name, char *co
     return NULL;
 }
 
+/* A set is much faster, but does not say which row fails. Returns 1 if it has written them, 0 if
+ * they are yet to be, or -1. */
+static int try_as_set(struct sink *sink, const struct row_change *changes, size_t count,
+                      struct error *error)
+{
+    struct target_table *table = changes->table;
+    uint64_t affected;
+
+    if (count < FEWEST_FOR_A_SET || table->upserts || table->runs_triggers)
+        return 0;
+
+    g_autofree struct slice *rows = g_new(struct slice, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = changes[i].change.after;
+    if (sink->ops->run(sink->target, "SAVEPOINT cdcfs", NULL, error) != 0)
+        return -1;
+    if (sink->ops->write_set(sink->target, table, OP_INSERT, rows, count, &affected, error) == 0)
+        return 1;
+    return error->class == ERROR_CONFLICT
+               ? sink->ops->run(sink->target, "ROLLBACK TO cdcfs", NULL, error)
+               : -1;
+}
+
 /* `end` is how many of the request's rows have been taken. */
 static int flush(struct sink *sink, size_t end, struct error *error)
 {
@@ -234,7 +258,11 @@ static int flush(struct sink *sink, size_t end, struct error *error)
         sink->ops->run(sink->target, sink->ops->words.begin, NULL, error) != 0)
         return -1;
     sink->is_in_transaction = true;
-    if (sink->ops->write_rows(sink->target, changes, count, &failed, error) != 0)
+
+    int has_written = try_as_set(sink, changes, count, error);
+    if (has_written < 0)
+        return -1;
+    if (!has_written && sink->ops->write_rows(sink->target, changes, count, &failed, error) != 0)
         return error->class == ERROR_CONFLICT
                    ? error_wrap(error, "row %zu", end - count + failed + 1)
                    : -1;
@@ -253,7 +281,7 @@ static bool follow_types(struct sink_table *table, const struct datum *row)
                                : row[i].type == TYPE_MONEY ? TYPE_DECIMAL
                                                            : row[i].type;
         if (row[i].data != NULL && *described_column(table, i)->type_name == '\0') {
-            has_changed |= table->types[i] != type;
+            has_changed |= schema_column(table->bound->schema, i)->type != type;
             table->types[i] = type;
         }
     }

@@ -26,7 +26,6 @@ struct postgres_table {
     const char *only; /* "ONLY ", unless it is partitioned */
     bool is_indexed;  /* by its key, or a part of it */
     bool may_truncate;
-    bool is_application;    /* as its target */
     GArray *columns;        /* struct target_column, one for each of the schema's */
     GHashTable *statements; /* what a prepared statement does -> its name */
     GPtrArray *respelled;   /* the target's, if the table is among them */

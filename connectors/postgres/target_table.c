@@ -255,7 +255,6 @@ struct target_table *table_open(struct target *target, const struct schema *sche
     struct postgres_table *table = g_new0(struct postgres_table, 1);
 
     table->table.schema = schema_ref(schema);
-    table->is_application = target->is_application;
     table->name = link_table_name(target->link, schema->namespace, schema->name);
     table->columns = g_array_new(FALSE, FALSE, sizeof(struct target_column));
     g_array_set_clear_func(table->columns, clear_column);

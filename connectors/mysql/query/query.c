@@ -1,7 +1,5 @@
 #include "connectors/mysql/query/query.h"
 
-#include "core/base/reading.h"
-
 #include <mysqld_error.h>
 
 struct query_session {
@@ -183,13 +181,12 @@ static int pass_row(struct prepared *prepared, size_t run, const struct query_re
 
     query_row_trim(row);
     for (unsigned i = 0; i < row->width; i++) {
-        if (!slot_read(prepared->statement, i, &prepared->out.slots[i], row->texts[i],
-                       &row->values[i]))
-            return fail(prepared, error);
-        if (row->values[i].type == TYPE_TEXT && !slice_is_utf8(slice_of(row->texts[i]))) {
-            error_set(error, EILSEQ, "the column %s has text that is not UTF-8",
-                      schema_column(prepared->query.columns, i)->name);
-            return error_hint(error, "mend the row, or select the column with hex()");
+        const char *flaw = slot_read(prepared->statement, i, &prepared->out.slots[i], row->texts[i],
+                                     &row->values[i]);
+        if (flaw != NULL) {
+            error_set(error, EINVAL, "the column %s has %s",
+                      schema_column(prepared->query.columns, i)->name, flaw);
+            return error_hint(error, "change the query");
         }
     }
     return reader->take(reader->data, run, row->values, error);

@@ -28,13 +28,13 @@ struct slot {
  * to hold it. */
 const char *slot_bind_value(const struct datum *value, MYSQL_BIND *bind, struct slot *slot,
                             GString *bytes);
-/* The column takes over no strings of the field. */
+/* The caller takes over its strings. */
 struct column slot_describe(const MYSQL_FIELD *field);
 void slot_bind_column(const MYSQL_FIELD *field, MYSQL_BIND *bind, struct slot *slot);
 /* Takes a column of the row that has been fetched. `text` is empty, and comes to hold the value.
- * Returns false if the library fails. */
-bool slot_read(MYSQL_STMT *statement, unsigned column, const struct slot *slot, GString *text,
-               struct datum *value);
+ * Returns NULL, or what it has that cannot be passed on. */
+const char *slot_read(MYSQL_STMT *statement, unsigned column, const struct slot *slot,
+                      GString *text, struct datum *value);
 
 /* kill.c */
 /* Soon ends on the server what the client is running, as closing its connection would not. */

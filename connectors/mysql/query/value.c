@@ -157,50 +157,68 @@ static char *write_fixed(char *at, const MYSQL_FIELD *field, struct kind kind,
                         kind.moment);
 }
 
-/* A bit comes as bytes; or, where the server has computed it and says so, as digits. */
-static void put_converted(const MYSQL_FIELD *field, enum value_type type, struct slice raw,
-                          GString *text)
+/* A bit comes as bytes, or as digits if the server has computed it. Only MariaDB always says which.
+ * Returns false if it could be either. */
+static bool put_bit(const MYSQL_FIELD *field, struct slice raw, GString *text)
 {
-    struct reader in = reader_of(raw);
+    struct reader as_digits = reader_of(raw);
+    struct reader as_bytes = reader_of(raw);
+    uint64_t bits = reader_big_endian(&as_bytes, raw.length);
+    bool may_be_digits = raw.length > 0 && reader_digits(&as_digits).length == raw.length;
+    bool may_be_bytes = raw.length == (field->length + 7) / 8 &&
+                        (field->length >= 64 || bits >> field->length == 0);
 
-    if (type == TYPE_BINARY) {
-        hex_put(g_string_append(text, "\\x"), raw);
-    } else if (type == TYPE_INTEGER && !(field->flags & BINARY_FLAG)) {
-        bytes_done(text, digits_write(bytes_room(text, SHORT_TEXT_MAX),
-                                      reader_big_endian(&in, raw.length)));
-    } else {
-        struct decimal number = decimal_parse(raw);
-        decimal_put(&number, number.scale, text);
+    if (may_be_digits && ((field->flags & BINARY_FLAG) || !may_be_bytes)) {
+        bytes_put(text, raw.data, raw.length);
+        return true;
     }
+    bytes_done(text, digits_write(bytes_room(text, SHORT_TEXT_MAX), bits));
+    return !may_be_digits || field->org_name_length > 0;
 }
 
-bool slot_read(MYSQL_STMT *statement, unsigned column, const struct slot *slot, GString *text,
-               struct datum *value)
+/* Returns NULL, or why it cannot. */
+static const char *put_converted(const MYSQL_FIELD *field, enum value_type type, struct slice raw,
+                                 GString *text)
+{
+    if (type == TYPE_INTEGER)
+        return put_bit(field, raw, text) ? NULL : "a computed bit, which must be cast to unsigned";
+    if (type == TYPE_BINARY) {
+        hex_put(g_string_append(text, "\\x"), raw);
+    } else if (type == TYPE_DECIMAL) {
+        struct decimal number = decimal_parse(raw);
+        decimal_put(&number, number.scale, text);
+    } else {
+        bytes_done(text, text->str + raw.length);
+        return slice_is_utf8(raw) ? NULL : "text that is not UTF-8, which hex() would show";
+    }
+    return NULL;
+}
+
+const char *slot_read(MYSQL_STMT *statement, unsigned column, const struct slot *slot,
+                      GString *text, struct datum *value)
 {
     const MYSQL_FIELD *field = &statement->fields[column];
     struct kind kind = kind_of(field);
 
     *value = (struct datum){.type = kind.type};
     if (slot->is_null)
-        return true;
+        return NULL;
     if (kind.fetched_as != MYSQL_TYPE_STRING) {
         bytes_done(text, write_fixed(bytes_room(text, SHORT_TEXT_MAX), field, kind, slot));
         *value = datum_of(kind.type, slice_of(text));
-        return true;
+        return NULL;
     }
 
-    /* The converted text goes before the bytes, which are left in room of their own. */
+    /* Text is fetched into place. Anything else lies behind the room that its text will take. */
     size_t length = slot->length;
     size_t gap = 2 * length + SHORT_TEXT_MAX;
     bool is_text = kind.type == TYPE_TEXT || kind.type == TYPE_JSON;
     char *raw = is_text ? bytes_room(text, length) : bytes_room(text, gap + length) + gap;
     MYSQL_BIND bind = {.buffer_type = MYSQL_TYPE_STRING, .buffer = raw, .buffer_length = length};
     if (length > 0 && mysql_stmt_fetch_column(statement, &bind, column, 0) != 0)
-        return false;
-    if (is_text)
-        bytes_done(text, raw + length);
-    else
-        put_converted(field, kind.type, (struct slice){raw, length}, text);
+        return "a value that the client library cannot fetch";
+
+    const char *flaw = put_converted(field, kind.type, (struct slice){raw, length}, text);
     *value = datum_of(kind.type, slice_of(text));
-    return true;
+    return flaw;
 }

@@ -3,6 +3,7 @@
 #include "connectors/mysql/client.h"
 #include "connectors/mysql/counter.h"
 #include "connectors/mysql/field.h"
+#include "connectors/mysql/peer.h"
 #include "connectors/mysql/query/query.h"
 #include "connectors/mysql/source/estimate.h"
 #include "connectors/mysql/source/place.h"
@@ -71,6 +72,7 @@ const struct connector mysql_connector = {
     .estimate_rows = server_estimate_rows,
     .name_place = server_name_place,
     .misses_marks = server_misses_marks,
+    .peer = &mysql_peer_ops,
     .source = &mysql_source_ops,
     .snapshot = &mysql_snapshot_ops,
 };

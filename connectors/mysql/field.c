@@ -305,23 +305,32 @@ static void read_parameters(const char *at, struct field *field)
         field->scale = (unsigned)strtoul(end + 1, NULL, 10);
 }
 
-void field_measure_column(const struct schema *schema G_GNUC_UNUSED, const struct column *column,
-                          struct extent *extent)
+bool field_from_column(const struct column *column, struct field *field)
 {
     struct slice name = {column->type_name, strcspn(column->type_name, "( ")};
     const char *rest = name.data + name.length;
-    struct field field = {
+
+    *field = (struct field){
         .is_unsigned = *rest == ' ',
         .not_null = column->not_null,
         .collation = column->collation,
     };
+    if (!field_type_by_name(name, &field->type))
+        return false;
+    if (*rest == '(')
+        read_parameters(rest + 1, field);
+    return true;
+}
 
-    if (!field_type_by_name(name, &field.type)) {
+void field_measure_column(const struct schema *schema G_GNUC_UNUSED, const struct column *column,
+                          struct extent *extent)
+{
+    struct field field;
+
+    if (!field_from_column(column, &field)) {
         *extent = (struct extent){.type = column->type};
         return;
     }
-    if (*rest == '(')
-        read_parameters(rest + 1, &field);
     field_measure(&field, extent);
     extent->labels = NULL;
     g_strfreev(field.labels);

@@ -111,3 +111,7 @@ void field_measure(const struct field *field, struct extent *extent);
 /* The same for a column that fields_to_schema has made. An enum counts as text of its length. */
 void field_measure_column(const struct schema *schema, const struct column *column,
                           struct extent *extent);
+
+/* Reads a column's type name back; false if it is unknown. The field borrows the collation, and
+ * the caller frees only its labels. */
+bool field_from_column(const struct column *column, struct field *field);

@@ -103,8 +103,7 @@ static const char *defined_as(const struct schema *schema, const char *kind, con
     return NULL;
 }
 
-/* Looks through domains and one array. The elements of an array's elements are not described. */
-static char *base_name_of(const struct schema *schema, const char *type_name)
+char *measure_base_name(const struct schema *schema, const char *type_name)
 {
     g_autoptr(GString) name = g_string_new(NULL);
     bool is_array = false;
@@ -123,7 +122,7 @@ static char *base_name_of(const struct schema *schema, const char *type_name)
 void measure_postgres_column(const struct schema *schema, const struct column *column,
                              struct extent *extent)
 {
-    g_autofree char *name = base_name_of(schema, column->type_name);
+    g_autofree char *name = measure_base_name(schema, column->type_name);
     const char *definition = defined_as(schema, "TYPE", name);
 
     measure_postgres_type(name, extent);

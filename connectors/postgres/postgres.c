@@ -4,6 +4,7 @@
 #include "connectors/postgres/estimate.h"
 #include "connectors/postgres/link.h"
 #include "connectors/postgres/measure.h"
+#include "connectors/postgres/peer.h"
 #include "connectors/postgres/place.h"
 #include "connectors/postgres/query.h"
 #include "connectors/postgres/resume.h"
@@ -42,6 +43,7 @@ const struct connector postgres_connector = {
     .estimate_rows = postgres_estimate_rows,
     .name_place = postgres_name_place,
     .misses_marks = postgres_misses_marks,
+    .peer = &postgres_peer_ops,
     .source = &postgres_source_ops,
     .snapshot = &postgres_snapshot_ops,
     .target = &postgres_target_ops,

@@ -84,6 +84,11 @@ static inline void bytes_put(GString *out, const void *data, size_t length)
         bytes_done(out, mempcpy(bytes_room(out, length), data, length));
 }
 
+static inline void bytes_put_slice(GString *out, struct slice bytes)
+{
+    bytes_done(out, bytes_write(bytes_room(out, bytes.length), bytes));
+}
+
 #define bytes_put_literal(out, literal) bytes_put(out, literal, sizeof(literal) - 1)
 
 static inline void bytes_put_byte(GString *out, int byte)

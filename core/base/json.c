@@ -83,6 +83,25 @@ void json_put_number(GString *out, uint64_t number)
     bytes_done(out, digits_write(bytes_room(out, LONGEST_INTEGER), number));
 }
 
+void json_put_signed(GString *out, int64_t number)
+{
+    bytes_done(out, digits_write_signed(bytes_room(out, LONGEST_INTEGER), (uint64_t)number,
+                                        sizeof number));
+}
+
+void json_put_base64(GString *out, struct slice bytes)
+{
+    char *at = bytes_room(out, bytes.length / 3 * 4 + 16);
+    int state = 0;
+    int saved = 0;
+
+    *at++ = '"';
+    at += g_base64_encode_step((const guchar *)bytes.data, bytes.length, FALSE, at, &state, &saved);
+    at += g_base64_encode_close(FALSE, at, &state, &saved);
+    *at++ = '"';
+    bytes_done(out, at);
+}
+
 /* Of UTF-16. */
 static gunichar take_unit(struct reader *text)
 {

@@ -8,6 +8,8 @@
 void json_put_string(GString *out, struct slice text);
 void json_put_text(GString *out, const char *text);
 void json_put_number(GString *out, uint64_t number);
+void json_put_signed(GString *out, int64_t number);
+void json_put_base64(GString *out, struct slice bytes);
 
 /* Takes what follows a backslash, and both halves of a surrogate pair. Sets `overrun` if it is no
  * escape. */

@@ -1,5 +1,6 @@
 #include "core/channel/filter.h"
 
+#include "core/format/encoder.h"
 #include "core/log/tally.h"
 
 enum verdict {
@@ -18,8 +19,10 @@ struct filter {
 struct filter *filter_from_config(const struct config *config)
 {
     g_auto(GStrv) ops = config_list(config, "ops");
+    unsigned with_lines = format_ops(config);
 
-    if (config_is(config, "tables", "*") && config_is(config, "exclude", "") && ops[0] == NULL)
+    if (config_is(config, "tables", "*") && config_is(config, "exclude", "") && ops[0] == NULL &&
+        with_lines == ~0U)
         return NULL;
 
     struct filter *filter = g_new0(struct filter, 1);
@@ -27,7 +30,7 @@ struct filter *filter_from_config(const struct config *config)
     filter->verdicts = tally_new();
     for (enum op op = 0; op < OP_COUNT; op++) {
         if (ops[0] == NULL || op == OP_GAP || g_strv_contains((const char **)ops, op_name(op)))
-            filter->ops |= 1U << op;
+            filter->ops |= with_lines & 1U << op;
     }
     return filter;
 }

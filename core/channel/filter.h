@@ -12,7 +12,8 @@
 
 struct filter;
 
-/* From a config with FILTER_KEYS. NULL, which shows everything, if they hide nothing. */
+/* From a config with FILTER_KEYS and FORMAT_KEYS. NULL, which shows everything, if they hide
+ * nothing. */
 struct filter *filter_from_config(const struct config *config);
 struct filter *filter_for_table(uint64_t table_id);
 void filter_free(struct filter *filter);

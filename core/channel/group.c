@@ -67,6 +67,14 @@ int group_activate(struct object *object, struct error *error)
     return 0;
 }
 
+struct encoder *group_new_encoder(const struct object *object, const struct config *config)
+{
+    struct error unconfigured;
+    g_autoptr(config_ref_t) source = channel_source(object->parent, &unconfigured);
+
+    return encoder_new(config, object->parent->name, source);
+}
+
 bool group_may_pass_hidden(const struct object *object)
 {
     const struct group *group = group_of(object);
@@ -357,6 +365,11 @@ static void tick(struct object *object)
     group_readers_tick(object);
 }
 
+static int check_config(const struct config *config, struct error *error)
+{
+    return format_check_config(config, error) == 0 ? seek_check_until(config, error) : -1;
+}
+
 static const struct file_kind files[] = {
     CONFIG_FILE,
     {"status", .show = show_status, .show_to_duty = show_status_to_duty,
@@ -370,7 +383,7 @@ static const struct file_kind files[] = {
 
 static const struct config_key keys[] = {
     FILTER_KEYS,
-    {"format", CONFIG_CHOICE, .fallback = "json", .choices = "json"},
+    FORMAT_KEYS,
     {"commit", CONFIG_CHOICE, .fallback = "manual", .choices = "manual auto"},
     {.name = "until"},
     {"timeout", CONFIG_DURATION, .fallback = NULL},
@@ -395,7 +408,7 @@ const struct kind group_kind = {
     .can_be_given = true,
     .state = state,
     .status = status,
-    .check_config = seek_check_until,
+    .check_config = check_config,
     .create = create,
     .open = open_group,
     .free = free_group,

@@ -3,6 +3,7 @@
 
 #include "core/channel/bookmark.h"
 #include "core/channel/filter.h"
+#include "core/format/encoder.h"
 #include "core/log/cursor.h"
 #include "core/tree/object.h"
 
@@ -34,6 +35,9 @@ static inline struct group *group_of(const struct object *group)
 
 /* Takes up the draft, as each open does. */
 int group_activate(struct object *group, struct error *error);
+
+/* For a reader with that config, once the channel has events or runs. */
+struct encoder *group_new_encoder(const struct object *group, const struct config *config);
 
 /* Everything up to `offset` is handled. Saved soon, but not at once. */
 void group_commit_later(struct object *group, uint64_t offset);

@@ -142,6 +142,8 @@ static int prepare(struct stream *stream, uint64_t offset, struct error *error)
         reader->fill_end = reader->until_offset;
     else
         reader->fill_end = channel_of(object->parent)->next_offset;
+    if (reader->lines.encoder == NULL && reader->next_offset < reader->fill_end)
+        reader->lines.encoder = group_new_encoder(object, reader->config);
     return 1;
 }
 

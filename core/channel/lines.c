@@ -45,9 +45,13 @@ int lines_fill(struct lines *lines, struct stream *stream, uint64_t to, uint64_t
         }
         if (shows) {
             size_t start = window->len;
-            render_event(&lines->renderer, &event, window);
+            if (encoder_put_lines(lines->encoder, &event, window, error) != 0) {
+                cursor_put_back(lines->cursor);
+                return -1;
+            }
             note_place(lines, stream, start, event.offset);
-            undecided = event.last ? NO_LINE : (ssize_t)start;
+            undecided =
+                event.last || !encoder_shows_last(lines->encoder) ? NO_LINE : (ssize_t)start;
         } else if (event.last && undecided != NO_LINE) {
             mark_last(lines, window, undecided);
             undecided = NO_LINE;
@@ -61,6 +65,7 @@ int lines_fill(struct lines *lines, struct stream *stream, uint64_t to, uint64_t
 void lines_clear(struct lines *lines)
 {
     cursor_free(lines->cursor);
+    encoder_free(lines->encoder);
     filter_free(lines->filter);
     g_clear_pointer(&lines->places, g_array_unref);
 }

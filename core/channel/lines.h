@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/channel/filter.h"
+#include "core/format/encoder.h"
 #include "core/log/cursor.h"
 #include "core/tree/stream.h"
 
@@ -14,8 +15,8 @@ struct line_place {
 struct lines {
     struct cursor *cursor;
     struct filter *filter;
-    struct renderer renderer;
-    GArray *places; /* if not NULL, gets a struct line_place for each line */
+    struct encoder *encoder;
+    GArray *places; /* if not NULL, gets a struct line_place for the lines of each event */
 };
 
 /* Appends whole lines to the stream's window until that reaches `to`, the cursor reaches

@@ -111,6 +111,7 @@ struct stream *log_file_open(struct object *object, const struct file_kind *kind
     file->log = channel_of(channel_for(object))->log;
     file->table = table_for(object);
     file->lines.cursor = cursor_new(file->log);
+    file->lines.encoder = encoder_new_json();
     file->lines.filter = filter_for_table(file->table);
     return &file->stream;
 }

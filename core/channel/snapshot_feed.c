@@ -2,7 +2,7 @@
 
 #include "core/base/lock.h"
 #include "core/channel/channel.h"
-#include "core/channel/filter.h"
+#include "core/channel/group.h"
 #include "core/engine/snapshot.h"
 #include "core/log/cursor.h"
 #include "core/model/bulk.h"
@@ -25,6 +25,8 @@ struct snapshot_feed {
     GPtrArray *tables;
     uint64_t tables_offset; /* the log from here on may have more */
     struct filter *filter;
+    struct encoder *encoder;
+    bool shows_resets;
     int64_t patience;
 
     GMutex lock;
@@ -42,7 +44,6 @@ struct reading {
     struct task *task;
     const struct connector *connector;
     struct snapshot *snapshot;
-    struct renderer renderer;
     struct event held;
     struct schema *held_schema;
     GString *held_row;
@@ -79,12 +80,14 @@ static int offer(struct reading *reading, struct error *error)
 }
 
 /* Renders the held line, and holds this one, whose row the caller puts in `held_row`. */
-static void hold(struct reading *reading, enum op op, const struct schema *schema)
+static int hold(struct reading *reading, enum op op, const struct schema *schema,
+                struct error *error)
 {
     if (reading->held_schema != NULL) {
         if (reading->held.change.op == OP_SNAPSHOT)
             reading->held.change.after = slice_of(reading->held_row);
-        render_event(&reading->renderer, &reading->held, reading->lines);
+        if (encoder_put_lines(reading->feed->encoder, &reading->held, reading->lines, error) != 0)
+            return -1;
     }
     if (reading->held_schema != schema) {
         schema_unref(reading->held_schema);
@@ -92,6 +95,7 @@ static void hold(struct reading *reading, enum op op, const struct schema *schem
     }
     reading->held.change = (struct change){.op = op, .schema = schema};
     g_string_truncate(reading->held_row, 0);
+    return 0;
 }
 
 static int read_table(struct reading *reading, const struct schema *name, struct error *error)
@@ -103,10 +107,13 @@ static int read_table(struct reading *reading, const struct schema *name, struct
 
     if (ops->open_table(reading->snapshot, name, &schema, error) != 0)
         return error->class == ERROR_RETRY ? error_hint(error, "read the snapshot again") : -1;
-    hold(reading, OP_RESET, schema != NULL ? schema : name);
+    if (reading->feed->shows_resets &&
+        hold(reading, OP_RESET, schema != NULL ? schema : name, error) != 0)
+        return -1;
     while (schema != NULL && (count = ops->read(reading->snapshot, chunk, CHUNK_SIZE, error)) > 0) {
         for (struct reader rows = reader_of(slice_of(chunk)); reader_has_more(&rows);) {
-            hold(reading, OP_SNAPSHOT, schema);
+            if (hold(reading, OP_SNAPSHOT, schema, error) != 0)
+                return -1;
             bulk_take_row(&rows, schema->columns->len, reading->held_row);
         }
         bytes_reset(&chunk, CHUNK_SIZE);
@@ -175,7 +182,8 @@ static int read_all(struct reading *reading, char *point, struct error *error)
     }
     reading->held.offset = feed->point;
     reading->held.last = true;
-    hold(reading, OP_RESET, NULL);
+    if (hold(reading, OP_RESET, NULL, error) != 0)
+        return -1;
     bytes_put(feed->last_lines, reading->lines->str, reading->lines->len);
     return 0;
 }
@@ -204,6 +212,7 @@ static void free_feed(struct snapshot_feed *feed)
     config_unref(feed->source);
     g_ptr_array_unref(feed->tables);
     filter_free(feed->filter);
+    encoder_free(feed->encoder);
     g_string_free(feed->ready, TRUE);
     g_string_free(feed->last_lines, TRUE);
     g_mutex_clear(&feed->lock);
@@ -267,6 +276,8 @@ struct snapshot_feed *snapshot_feed_start(struct stream *stream, const struct co
         .tables = g_ptr_array_new_with_free_func(schema_unref),
         .tables_offset = channel->tables_offset,
         .filter = filter_from_config(group_config),
+        .encoder = group_new_encoder(stream->object, group_config),
+        .shows_resets = (format_ops(group_config) & 1U << OP_RESET) != 0,
         .patience = timeout > 0 ? (int64_t)timeout : DEFAULT_STALL_SECONDS * G_TIME_SPAN_SECOND,
         .ready = g_string_new(NULL),
         .last_lines = g_string_new(NULL),

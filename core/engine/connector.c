@@ -34,6 +34,16 @@ const struct connector *connector_of(const struct config *connection)
     return connector_find(connection, &impossible);
 }
 
+const struct connector *connector_of_dialect(const char *dialect)
+{
+    for (GSList *each = connectors; each != NULL; each = each->next) {
+        const struct connector *connector = each->data;
+        if (strcmp(connector->schemes[0], dialect) == 0)
+            return connector;
+    }
+    return NULL;
+}
+
 char *connector_sole_namespace(const struct config *connection)
 {
     const struct connector *connector = connector_of(connection);

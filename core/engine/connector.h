@@ -48,6 +48,7 @@ struct connector {
     /* Appends lines to a channel's `status`. May be NULL. */
     void (*show_checkpoint)(const struct checkpoint *checkpoint, GString *status);
 
+    const struct peer_ops *peer; /* may be NULL */
     const struct source_ops *source;
     const struct snapshot_ops *snapshot;
 };
@@ -60,6 +61,9 @@ const struct connector *connector_find(const struct config *connection, struct e
 
 /* The same, for a connection's config that has been checked. */
 const struct connector *connector_of(const struct config *connection);
+
+/* The connector whose SQL a schema's type names are in, or NULL. */
+const struct connector *connector_of_dialect(const char *dialect);
 
 /* As sole_namespace. */
 char *connector_sole_namespace(const struct config *connection);

@@ -6,9 +6,9 @@
 #include "core/model/event.h"
 
 #define FORMAT_KEYS                                                                                \
-    {"format", CONFIG_CHOICE, .fallback = "json", .choices = "json"},                              \
+    {"format", CONFIG_CHOICE, .fallback = "json", .choices = "json debezium canal"},               \
         {"schema_envelope", CONFIG_CHOICE, .fallback = "no", .choices = "no yes"},                 \
-        {"types", CONFIG_CHOICE, .choices = "text native"},                                       \
+        {"types", CONFIG_CHOICE, .choices = "text native"},                                        \
     {                                                                                              \
         "announce", CONFIG_LIST, .choices = "ddl reset"                                            \
     }
@@ -38,6 +38,7 @@ unsigned format_ops(const struct config *config);
  * source's connection, which may be NULL. */
 struct encoder *encoder_new(const struct config *config, const char *channel,
                             const struct config *source);
+struct encoder *encoder_new_json(void);
 void encoder_free(struct encoder *encoder);
 
 typedef struct encoder encoder_t;
@@ -52,3 +53,6 @@ int encoder_make_records(struct encoder *encoder, const struct event *event,
  * event's last line has its offset, so that no commit passes a line that is still to come. */
 int encoder_put_lines(struct encoder *encoder, const struct event *event, GString *out,
                       struct error *error);
+
+/* Whether its lines have `last`. */
+bool encoder_shows_last(const struct encoder *encoder);

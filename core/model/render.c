@@ -5,12 +5,7 @@
 
 #include <time.h>
 
-static void put_slice(GString *out, struct slice bytes)
-{
-    bytes_done(out, bytes_write(bytes_room(out, bytes.length), bytes));
-}
-
-static void put_number(GString *out, uint64_t number)
+void render_number(uint64_t number, GString *out)
 {
     if (number == NO_NUMBER)
         bytes_put_literal(out, "null");
@@ -89,7 +84,7 @@ char *render_row_name(const struct schema *schema, struct slice row)
     return g_strdup_printf("the row %.300s of %s", key->str, schema->label);
 }
 
-static void put_unchanged(const struct schema *schema, struct slice row, GString *out)
+void render_unchanged(const struct schema *schema, struct slice row, GString *out)
 {
     struct reader values = reader_of(row);
     char separator = '[';
@@ -155,7 +150,7 @@ static void start_transaction(struct renderer *renderer, const struct event *eve
 
 static inline void put_subject(const struct change *change, GString *out)
 {
-    put_slice(out, change->schema->json_table);
+    bytes_put_slice(out, change->schema->json_table);
     bytes_put_literal(out, ",\"key\":");
     if (change->schema->has_key && change_identity(change).data != NULL)
         put_row(change->schema, change_identity(change), true, out);
@@ -166,7 +161,7 @@ static inline void put_subject(const struct change *change, GString *out)
 void render_key(const struct event *event, GString *out)
 {
     bytes_put_literal(out, "{\"trx\":");
-    put_number(out, event->trx);
+    render_number(event->trx, out);
     bytes_put_byte(out, ',');
     put_subject(&event->change, out);
     bytes_put_byte(out, '}');
@@ -181,9 +176,9 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
     if (renderer->trx != event->trx)
         start_transaction(renderer, event);
     bytes_put_literal(out, "{\"offset\":");
-    put_number(out, event->offset);
+    render_number(event->offset, out);
     bytes_put_literal(out, ",\"trx\":");
-    put_number(out, event->trx);
+    render_number(event->trx, out);
     if (event->last)
         bytes_put_literal(out, ",\"last\":true");
     else
@@ -203,7 +198,7 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
     if (change->after.data == NULL)
         bytes_put_literal(out, "null");
     else if (put_row(schema, change->after, false, out))
-        put_unchanged(schema, change->after, out);
+        render_unchanged(schema, change->after, out);
     if (change->op == OP_DDL)
         put_definition(change, out);
     bytes_put_literal(out, "}\n");

@@ -22,6 +22,12 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
 /* Appends an object with the `trx`, `schema`, `table` and `key` of the event's line. */
 void render_key(const struct event *event, GString *out);
 
+/* Appends an offset or a `trx`; NO_NUMBER is null. */
+void render_number(uint64_t number, GString *out);
+
+/* Appends ,"unchanged":[…] for a row that has absent values. */
+void render_unchanged(const struct schema *schema, struct slice row, GString *out);
+
 /* Appends a column's description as a JSON object. */
 void render_column(const struct column *column, GString *out);
 
@@ -34,3 +40,15 @@ char *render_row_name(const struct schema *schema, struct slice row);
 
 /* Appends the canonical text of a value as JSON. */
 void render_value(const struct column *column, struct slice text, GString *out);
+/* The same for what is no array. */
+void render_scalar(enum value_type type, struct slice text, GString *out);
+
+struct array_writer {
+    char delimiter;
+    bool (*put)(const void *data, struct slice element, GString *out); /* is given no null */
+    const void *data;
+    GString **unescaped; /* a buffer, which is made when it is needed; the caller frees it */
+};
+
+/* Appends the canonical text of an array as a JSON array. Stops if `put` returns false. */
+bool render_array(const struct array_writer *writer, struct slice text, GString *out);

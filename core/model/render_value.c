@@ -122,37 +122,38 @@ static inline void put_scalar(enum value_type type, struct slice text, GString *
     }
 }
 
-/* `at` is behind the opening quote. Returns what follows the closing one. */
-static const char *put_quoted_element(enum value_type type, const char *at, const char *end,
-                                      GString *out)
+/* `at` is behind the opening quote, and is moved behind the closing one. */
+static struct slice take_quoted(const char **at, const char *end, GString **unescaped)
 {
-    g_autoptr(GString) element = g_string_new(NULL);
+    const char *start = *at;
+    const char *next = start;
 
-    for (; at < end && *at != '"'; at++) {
-        if (*at == '\\' && at + 1 < end)
-            at++;
-        bytes_put_byte(element, *at);
+    while (next < end && *next != '"' && *next != '\\')
+        next++;
+
+    struct slice element = {start, (size_t)(next - start)};
+    if (next < end && *next == '\\') {
+        *unescaped = *unescaped != NULL ? g_string_truncate(*unescaped, 0) : g_string_new(NULL);
+        for (next = start; next < end && *next != '"'; next++) {
+            next += *next == '\\' && next + 1 < end;
+            bytes_put_byte(*unescaped, *next);
+        }
+        element = slice_of(*unescaped);
     }
-    put_scalar(type, slice_of(element), out);
-    return at < end ? at + 1 : end;
+    *at = next < end ? next + 1 : end;
+    return element;
 }
 
-static const char *put_bare_element(const struct column *column, const char *at, const char *end,
-                                    GString *out)
+static struct slice take_bare(const char **at, const char *end, char delimiter)
 {
-    struct slice element = {at, 0};
+    const char *start = *at;
 
-    while (at < end && *at != column->array_delimiter && *at != '}')
-        at++;
-    element.length = (size_t)(at - element.data);
-    if (slice_equal(element, (struct slice){"NULL", 4}))
-        bytes_put_literal(out, "null");
-    else
-        put_scalar(column->type, element, out);
-    return at;
+    while (*at < end && **at != delimiter && **at != '}')
+        (*at)++;
+    return (struct slice){start, (size_t)(*at - start)};
 }
 
-static void put_array(const struct column *column, struct slice text, GString *out)
+bool render_array(const struct array_writer *writer, struct slice text, GString *out)
 {
     const char *end = text.data + text.length;
     /* Bounds such as [0:2]= may come first; JSON has no place for them. */
@@ -161,15 +162,40 @@ static void put_array(const struct column *column, struct slice text, GString *o
     while (at != NULL && at < end) {
         if (*at == '{' || *at == '}') {
             bytes_put_byte(out, *at++ == '{' ? '[' : ']');
-        } else if (*at == column->array_delimiter) {
+        } else if (*at == writer->delimiter) {
             bytes_put_byte(out, ',');
             at++;
-        } else if (*at == '"') {
-            at = put_quoted_element(column->type, at + 1, end, out);
         } else {
-            at = put_bare_element(column, at, end, out);
+            bool is_quoted = *at == '"';
+            at += is_quoted;
+            struct slice element = is_quoted ? take_quoted(&at, end, writer->unescaped)
+                                             : take_bare(&at, end, writer->delimiter);
+            if (!is_quoted && slice_equal(element, slice_of_text("NULL")))
+                bytes_put_literal(out, "null");
+            else if (!writer->put(writer->data, element, out))
+                return false;
         }
     }
+    return true;
+}
+
+static bool put_element(const void *column, struct slice text, GString *out)
+{
+    put_scalar(((const struct column *)column)->type, text, out);
+    return true;
+}
+
+static void put_array(const struct column *column, struct slice text, GString *out)
+{
+    g_autoptr(GString) unescaped = NULL;
+
+    render_array(&(struct array_writer){column->array_delimiter, put_element, column, &unescaped},
+                 text, out);
+}
+
+void render_scalar(enum value_type type, struct slice text, GString *out)
+{
+    put_scalar(type, text, out);
 }
 
 void render_value(const struct column *column, struct slice text, GString *out)

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "core/engine/peer.h"
+
+extern const struct peer_ops postgres_peer_ops;

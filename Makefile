@@ -33,7 +33,7 @@ c_sources = $(shell find core connectors fs etc tests -name '*.c')
 c_headers = $(shell find core connectors fs etc tests -name '*.h')
 scripts = .ci/run etc/debian/postrm $(shell find etc tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
-.PHONY: all deps demo test test-programs test-sanitized test-oracle test-install bench lint tidy format clean
+.PHONY: all deps demo test test-programs test-sanitized test-oracle test-peers test-install bench lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/cdcfs
@@ -90,6 +90,9 @@ test-oracle: deps
 test-install: deps deb
 	@etc/deps.sh install debootstrap git
 	@CDCFS_BUILD=$(abspath $(BUILD)) bats tests/install
+# Against the real Debezium, Flink and Kafka Connect, whose JVMs are best run one file at a time.
+test-peers:
+	@PEERS=1 JOBS=$${JOBS:-1} $(MAKE) -s test
 
 bench: deps
 	@$(MAKE) -s -j$$(nproc) all $(bench_tools)
@@ -102,6 +105,7 @@ lint:
 	@$(MAKE) -s tidy
 	flake8 --extend-ignore=E203,E501,W503 tests
 	etc/examples/lint.sh
+	CDCFS_BUILD=$(abspath $(BUILD)) tests/peers/decode.sh
 
 tidy:
 	printf '%s\n' $(c_sources) | xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(compile_flags)

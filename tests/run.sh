@@ -3,6 +3,7 @@
 # Runs the unit and system tests, JOBS files at a time. A NAME selects the files whose path has it.
 # A file with a line `# engines: A B` runs once for each, as PATH@A and PATH@B; under the
 # sanitizers, only for the first.
+# With PEERS=1 it runs those in tests/peers, against other products, instead.
 # TEST_TIMEOUT and FILE_TIMEOUT, in seconds, bound one system test and one file.
 set -euo pipefail
 shopt -s nullglob
@@ -23,9 +24,12 @@ if [[ ${CDCFS_SANITIZED:-} ]]; then
     export UBSAN_OPTIONS=print_stacktrace=1:halt_on_error=1${UBSAN_OPTIONS:+:$UBSAN_OPTIONS}
 fi
 
+suite=(tests/unit/test_*.c tests/system/*.bats)
+[[ ! ${PEERS:-} ]] || suite=(tests/peers/*.bats)
+
 every_run() {
     local file pairs
-    for file in tests/unit/test_*.c tests/system/*.bats; do
+    for file in "${suite[@]}"; do
         read -ra pairs <<<"$(sed -n 's/^# engines: //p' "$file")"
         ((${#pairs[@]})) || echo "$file"
         [[ ! ${CDCFS_SANITIZED:-} ]] || pairs=("${pairs[@]:0:1}")

@@ -184,7 +184,7 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
     else
         bytes_put_literal(out, ",\"last\":false");
     bytes_put(out, renderer->shared, renderer->shared_length);
-    put_slice(out, slice_of_text(op));
+    bytes_put_slice(out, slice_of_text(op));
     bytes_put_literal(out, "\",");
     put_subject(change, out);
 

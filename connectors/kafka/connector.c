@@ -1,6 +1,7 @@
 #include "connectors/kafka/connector.h"
 
 #include "connectors/kafka/admin.h"
+#include "connectors/kafka/publisher.h"
 #include "connectors/kafka/url.h"
 
 static int test(struct task *task, const struct config *connection, struct error *error)
@@ -15,4 +16,5 @@ const struct connector kafka_connector = {
     .url_form = "kafka://host:port,host:port",
     .check_settings = kafka_url_check,
     .test = test,
+    .publisher = &kafka_publisher,
 };

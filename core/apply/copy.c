@@ -1,5 +1,6 @@
 #include "core/apply/copy.h"
 
+#include "core/apply/delivery.h"
 #include "core/apply/difference.h"
 #include "core/apply/follow.h"
 #include "core/apply/load.h"
@@ -16,13 +17,7 @@ enum {
     BRIEF_WAIT_SECONDS = 3
 };
 
-struct copier {
-    struct worker *worker;
-    struct snapshot *snapshot;
-    uint64_t trx; /* the log's last when the snapshot was opened */
-};
-
-static bool takes_rows(const struct worker *worker, const struct applied_table *table)
+bool copy_takes_rows(const struct worker *worker, const struct applied_table *table)
 {
     return worker_copies(worker) || (table->state.is_pending && table_is_ours(worker, table));
 }
@@ -32,7 +27,7 @@ static bool merges(const struct worker *worker)
     return config_is(worker->job->config, "copy", "merge");
 }
 
-static bool may_have_rows(const struct worker *worker, const struct applied_table *table)
+bool copy_may_find_rows(const struct worker *worker, const struct applied_table *table)
 {
     return table_is_ours(worker, table) || !config_is(worker->job->config, "copy", "yes");
 }
@@ -75,7 +70,7 @@ int copy_check_table(struct worker *worker, struct applied_table *table,
     }
     if (!table_is_followed(worker, table) && check_merge(worker, table, error) != 0)
         return -1;
-    return may_have_rows(worker, table) ? 0 : refuse_rows(worker, table, error);
+    return copy_may_find_rows(worker, table) ? 0 : refuse_rows(worker, table, error);
 }
 
 static int create(struct worker *worker, struct applied_table *table, const struct schema *schema,
@@ -153,7 +148,7 @@ static int fill(struct worker *worker, const struct supply *supply, struct appli
     }
     if (supply != NULL && !is_new &&
         (merges(worker)                 ? check_merge(worker, table, error)
-         : may_have_rows(worker, table) ? table_empty_own(worker, table, trail, error)
+         : copy_may_find_rows(worker, table) ? table_empty_own(worker, table, trail, error)
                                         : refuse_rows(worker, table, error)) != 0)
         return -1;
     table->trail = trail;
@@ -163,7 +158,7 @@ static int fill(struct worker *worker, const struct supply *supply, struct appli
     return is_new ? create_key(worker, table, error) : 0;
 }
 
-static struct copy_state state_after(const struct copier *copier, const struct applied_table *table,
+struct copy_state copier_state_after(const struct copier *copier, const struct applied_table *table,
                                      const struct schema *schema, bool has_rows)
 {
     struct copy_state state = table->state;
@@ -190,7 +185,7 @@ static int write_table(struct copier *copier, struct applied_table *table,
         prepare(worker, table, schema, error) != 0)
         return -1;
 
-    struct copy_state state = state_after(copier, table, schema, has_rows);
+    struct copy_state state = copier_state_after(copier, table, schema, has_rows);
     if (ledger_begin(worker->ledger, position->trx, error) != 0 ||
         ledger_set_state(worker->ledger, table->is_stored ? &table->state : NULL, &state, error) !=
             0 ||
@@ -208,7 +203,7 @@ static int write_table(struct copier *copier, struct applied_table *table,
 static int note_absence(struct copier *copier, struct applied_table *table, struct error *error)
 {
     struct worker *worker = copier->worker;
-    struct copy_state state = state_after(copier, table, NULL, true);
+    struct copy_state state = copier_state_after(copier, table, NULL, true);
     bool is_ours = table_is_ours(worker, table);
 
     if (is_ours && follow_drop(worker, table, error) != 0)
@@ -270,8 +265,7 @@ static int await_log(struct copier *copier, struct error *error)
     return result;
 }
 
-/* `found` is NULL if the source has no such table. */
-static int open_table(struct copier *copier, const struct schema *name, bool may_be_native,
+int copier_open_table(struct copier *copier, const struct schema *name, bool may_be_native,
                       struct schema **found, struct error *error)
 {
     const struct snapshot_ops *ops = copier->worker->source->snapshot;
@@ -324,7 +318,7 @@ static int has_come_from_target(struct worker *worker, struct applied_table *tab
                                 struct error *error)
 {
     bool is_ordered =
-        worker->job->is_attended && !worker->has_replayed && may_have_rows(worker, table);
+        worker->job->is_attended && !worker->has_replayed && copy_may_find_rows(worker, table);
 
     if (!worker->report.is_in_ring || table_is_ours(worker, table) || is_ordered ||
         !is_past_first_copy(worker))
@@ -345,17 +339,17 @@ static bool may_be_native(struct worker *worker, struct applied_table *table)
            table->projection->is_verbatim;
 }
 
-static int copy_table(struct copier *copier, struct applied_table *table, struct error *error)
+int copy_table(struct copier *copier, struct applied_table *table, struct error *error)
 {
     g_autoptr(schema_ref_t) schema = NULL;
     int only_follows =
-        takes_rows(copier->worker, table) ? starts_empty(copier->worker, table, error) : 1;
+        copy_takes_rows(copier->worker, table) ? starts_empty(copier->worker, table, error) : 1;
 
     if (only_follows == 0)
         only_follows = has_come_from_target(copier->worker, table, error);
     if (only_follows != 0)
         return only_follows < 0 ? -1 : write_table(copier, table, table->to_copy, false, error);
-    if (open_table(copier, table->to_copy, may_be_native(copier->worker, table), &schema, error) !=
+    if (copier_open_table(copier, table->to_copy, may_be_native(copier->worker, table), &schema, error) !=
         0)
         return -1;
     return schema != NULL ? write_table(copier, table, schema, true, error)
@@ -395,7 +389,7 @@ static void start_progress(struct worker *worker, struct applied_table **tables,
     report->tables_copied = 0;
     report->rows_copied = report->rows_expected = 0;
     for (size_t i = 0; i < count; i++) {
-        if (takes_rows(worker, tables[i]))
+        if (copy_takes_rows(worker, tables[i]))
             g_ptr_array_add(schemas, tables[i]->to_copy);
     }
     if (schemas->len > 0)
@@ -416,7 +410,7 @@ int copy_tables(struct worker *worker, struct error *error)
         worker->report.tables_copied = i;
         worker->report.is_healthy |= i > 0;
         worker_report(worker);
-        result = copy_table(&copier, table, error);
+        result = worker->delivery->copy_table(&copier, table, error);
         if (result != 0)
             error_wrap(error, "cannot copy %s", table->to_copy->label);
         g_clear_pointer(&table->to_copy, schema_unref);
@@ -449,7 +443,7 @@ static int fill_aside(struct copier *copier, struct applied_table *table, bool s
     struct worker *worker = copier->worker;
     g_autoptr(schema_ref_t) schema = NULL;
 
-    if (open_table(copier, table->to_copy, false, &schema, error) != 0)
+    if (copier_open_table(copier, table->to_copy, false, &schema, error) != 0)
         return -1;
     if (schema == NULL ||
         (table->state.schema != NULL && !difference_is_none(table->state.schema, schema)))
@@ -466,7 +460,7 @@ static int fill_aside(struct copier *copier, struct applied_table *table, bool s
         return -1;
     }
 
-    struct copy_state state = state_after(copier, table, schema, true);
+    struct copy_state state = copier_state_after(copier, table, schema, true);
     copied->log_id = state.log_id;
     copied->trx = state.trx;
     copied->schema = g_steal_pointer(&schema);

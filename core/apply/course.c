@@ -1,9 +1,9 @@
 /* An applier's task: finds its place, then copies and replays for as long as it runs. */
 #include "core/apply/aside.h"
 #include "core/apply/copy.h"
+#include "core/apply/delivery.h"
 #include "core/apply/newcomer.h"
 #include "core/apply/place.h"
-#include "core/apply/replay.h"
 #include "core/apply/tables.h"
 #include "core/base/lock.h"
 
@@ -145,7 +145,7 @@ static int step(struct course *course, struct error *error)
     if (more != 0)
         return MIN(more, 0);
     log_get_state(worker->job->log, &log);
-    more = replay_advance(worker, error);
+    more = worker->delivery->advance(worker, error);
 
     bool awaits_point = hold->is_wanted && !worker->report.is_at_until &&
                         worker->source->compare_positions(log.checkpoint.position, hold->point) < 0;
@@ -173,7 +173,7 @@ static int work(struct course *course, struct error *error)
             result = step(course, error);
         retries = worker->report.position.trx == trx ? retries + 1 : 0;
     } while (error->class == ERROR_RETRY && retries < MOST_RETRIES_IN_PLACE &&
-             worker->ops->rollback(worker->target, error) == 0 &&
+             worker->delivery->rollback(worker, error) == 0 &&
              task_wait(worker->task, -1, 0, PAUSE_BEFORE_RETRY_MS, error) >= 0);
     return -1;
 }

@@ -44,6 +44,7 @@ struct apply_job {
     uint64_t min_free;
     char *channel_directory;
     bool is_attended;
+    bool only_checks; /* so it must not disturb the applier that runs */
     bool is_in_ring;
     bool has_until;
     struct seek_target until; /* an offset, a trx, a time or a position */

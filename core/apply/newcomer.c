@@ -3,17 +3,35 @@
 #include "core/apply/tables.h"
 #include "core/engine/catalog.h"
 
-int newcomers_load(struct worker *worker, struct error *error)
+static struct catalog *load(struct worker *worker, struct error *error)
 {
-    if (!worker->job->has_until)
-        return 0;
+    struct catalog *catalog = catalog_load(worker->job->channel_directory, error);
 
-    g_autoptr(catalog_t) catalog = catalog_load(worker->job->channel_directory, error);
     if (catalog == NULL)
-        return -1;
+        return NULL;
     g_clear_pointer(&worker->arrivals, g_hash_table_unref);
     worker->arrivals = g_hash_table_ref(catalog->arrivals);
-    return 0;
+    return catalog;
+}
+
+int newcomers_load(struct worker *worker, struct error *error)
+{
+    if (!worker->job->has_until && worker->publication == NULL)
+        return 0;
+
+    g_autoptr(catalog_t) catalog = load(worker, error);
+    return catalog != NULL ? 0 : -1;
+}
+
+/* The catalog is saved just after the log, so a table that it does not know is new. */
+int newcomer_is_one(struct worker *worker, const struct schema *schema, struct error *error)
+{
+    g_autoptr(catalog_t) catalog = load(worker, error);
+
+    if (catalog == NULL)
+        return -1;
+    return !g_hash_table_contains(catalog->once_captured, schema->identity) ||
+           newcomer_arrival(worker, tables_get(worker, schema)) != 0;
 }
 
 uint64_t newcomer_arrival(const struct worker *worker, const struct applied_table *table)
@@ -32,7 +50,7 @@ bool newcomer_is_awaited(const struct worker *worker, const struct applied_table
 {
     bool was_dropped = table->state.log_id == log_id(worker->job->log);
 
-    return worker->job->has_until && !table_is_ours(worker, table) &&
+    return worker->arrivals != NULL && !table_is_ours(worker, table) &&
            (was_dropped || newcomer_arrival(worker, table) > worker->report.position.trx);
 }
 

@@ -1,4 +1,4 @@
-/* With `until`, a table that the channel first captured after the applier's place is left to the
+/* With `until`, and for a publisher, a table that the channel first captured after the applier's place is left to the
  * log: it is made when the replay gets there, if it does, and needs no copy. */
 #pragma once
 
@@ -6,6 +6,9 @@
 
 /* Reads from the channel when each table came. */
 int newcomers_load(struct worker *worker, struct error *error);
+
+/* Reads that again, for a table that the log has just shown. Returns 1 or 0, or -1. */
+int newcomer_is_one(struct worker *worker, const struct schema *schema, struct error *error);
 
 /* The transaction with which a newcomer came; 0 for any other table. */
 uint64_t newcomer_arrival(const struct worker *worker, const struct applied_table *table);

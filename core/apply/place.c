@@ -1,7 +1,7 @@
 #include "core/apply/place.h"
 
 #include "core/apply/batch.h"
-#include "core/apply/copy.h"
+#include "core/apply/delivery.h"
 #include "core/apply/newcomer.h"
 #include "core/apply/replay.h"
 #include "core/apply/resolver.h"
@@ -52,8 +52,8 @@ static int check_position(struct worker *worker, struct error *error)
     if (position->trx + 1 < log.first.trx) {
         cursor_fail_as_trimmed(&log.first, error);
         error_wrap(error, "the target is at trx %" PRIu64, position->trx);
-        return error_hint(error, "copy again: delete its row in the position table, set "
-                                 "`copy = replace`, and restart");
+        return error_hint(error, "copy again: delete its %s, set `copy = replace`, and restart",
+                          worker->delivery->position_noun);
     }
     if (position->internal_id[0] == '\0')
         return 0;
@@ -118,7 +118,7 @@ static int load(struct worker *worker, GArray *states, struct error *error)
     worker->row_by_row_until = worker->resolves_until = worker->suspect_trx = 0;
     g_array_set_clear_func(states, copy_state_clear);
 
-    int found = ledger_load(worker->ledger, &worker->report.position, states, error);
+    int found = worker->delivery->load(worker, states, error);
     tables_take_states(worker, states);
     if (found == 0)
         choose_position(worker);
@@ -169,20 +169,18 @@ static int check_tables(struct worker *worker, const GPtrArray *schemas, struct 
         if (!table->is_selected || newcomer_is_awaited(worker, table) ||
             is_ordered_again(worker->job, schemas->pdata[i]))
             continue;
-        if (copy_check_table(worker, table, schemas->pdata[i], error) != 0) {
-            struct error lost;
-            if (worker->ops->rollback(worker->target, &lost) != 0)
-                return -1;
+
+        int is_there =
+            worker->delivery->check_table(worker, table, schemas->pdata[i], precheck, error);
+        struct error lost;
+        if (is_there < 0 && worker->delivery->rollback(worker, &lost) != 0)
+            return -1;
+        if (is_there < 0)
             precheck_fail(precheck, error);
-        } else if (table->bound == NULL) {
-            precheck_note(precheck, "%s would be altered", table->projection->to->label);
-        } else if (!table->bound->exists) {
-            precheck_note(precheck, "%s would be created", table->bound->schema->label);
-        } else {
-            existing++;
-        }
+        existing += is_there > 0;
     }
-    precheck_pass(precheck, "%u tables of the target can take the source's rows", existing);
+    precheck_pass(precheck, "%u %ss of the target can take the source's rows", existing,
+                  worker->delivery->holder_noun);
     return 0;
 }
 
@@ -191,10 +189,12 @@ void apply_job_check(struct task *task, struct apply_job *job, struct precheck *
     g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(struct copy_state));
     g_auto(worker_t) worker;
     struct error error;
-    int found = worker_open(&worker, task, job, &error) == 0 ? load(&worker, states, &error) : -1;
 
+    job->only_checks = true;
+
+    int found = worker_open(&worker, task, job, &error) == 0 ? load(&worker, states, &error) : -1;
     if (found >= 0)
-        precheck_pass(precheck, "the position table can be used");
+        precheck_pass(precheck, "the position %s can be used", worker.delivery->holder_noun);
     if (found > 0 && check_position(&worker, &error) != 0)
         precheck_fail(precheck, &error);
     if (found < 0 || check_tables(&worker, job->tables, precheck, &error) != 0)
@@ -220,8 +220,7 @@ static int move_position(struct worker *worker, uint64_t next_trx, struct error 
 
     moved.trx = next_trx - 1;
     if (find_internal_id(worker, &moved, error) != 0 ||
-        ledger_begin(worker->ledger, worker->report.position.trx, error) != 0 ||
-        ledger_commit(worker->ledger, &moved, error) != 0)
+        worker->delivery->move(worker, &moved, error) != 0)
         return -1;
     worker->report.position = moved;
     return 0;
@@ -232,7 +231,7 @@ static int skip(struct worker *worker, uint64_t trx, struct error *error)
     uint64_t next = worker->report.position.trx + 1;
 
     if (trx == next)
-        return replay_skip(worker, error);
+        return worker->delivery->skip(worker, error);
     error_set(error, EINVAL, "the next transaction to apply is %" PRIu64 ", not %" PRIu64, next,
               trx);
     return error_hint(error, "see stuck_trx in status");
@@ -280,7 +279,7 @@ int place_find(struct worker *worker, const GPtrArray *schemas, struct error *er
 
     if (found < 0 || (found > 0 && !will_move(worker) && check_position(worker, error) != 0) ||
         replay_resume(worker, error) != 0 || (checks && check_start(worker, schemas, error) != 0) ||
-        (found == 0 && ledger_create(worker->ledger, &worker->report.position, error) != 0) ||
+        (found == 0 && worker->delivery->create(worker, error) != 0) ||
         tables_drop_states(worker, states, error) != 0 ||
         (is_first && carry_out_orders(worker, error) != 0))
         return -1;

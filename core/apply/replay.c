@@ -5,6 +5,7 @@
 #include "core/apply/resolver.h"
 #include "core/apply/round.h"
 #include "core/apply/tables.h"
+#include "core/apply/until.h"
 
 #include <inttypes.h>
 
@@ -13,40 +14,14 @@ enum {
     LOOK_AHEAD_EVENTS = 1000000
 };
 
-static bool is_beyond_until(const struct worker *worker, const struct event *event)
-{
-    const struct seek_target *until = &worker->job->until;
-
-    if (!worker->job->has_until)
-        return false;
-    if (until->kind == SEEK_TO_POSITION)
-        return worker->source->compare_positions(event->position, until->position) >= 0;
-    return event->trx == worker->until_trx ||
-           (until->kind == SEEK_TO_TIME  ? (uint64_t)event->time
-            : until->kind == SEEK_TO_TRX ? event->trx
-                                         : event->offset) >= until->number;
-}
-
-static int reach_until(struct worker *worker, const struct event *event, struct error *error)
-{
-    const struct applied_table *ahead = tables_find_holder(worker, event);
-
-    worker->report.is_at_until = ahead == NULL;
-    if (ahead == NULL)
-        return 0;
-    error_set(error, ERANGE, "%s.%s was copied at a later point than `until`",
-              ahead->state.source_namespace, ahead->state.source_name);
-    return error_hint(error, "restore the target from an earlier backup, and use `copy = no`");
-}
-
 /* Returns 1 if the round must end before the transaction that this event begins; 0; or -1. */
 static int ends_before(struct round *round, const struct event *event, struct error *error)
 {
     struct worker *worker = round->worker;
     const char *held_at = worker->hold.point;
 
-    if (is_beyond_until(worker, event))
-        return round->events > 0 || reach_until(worker, event, error) == 0 ? 1 : -1;
+    if (until_is_passed_by(worker, event))
+        return round->events > 0 || until_reach(worker, event, error) == 0 ? 1 : -1;
     if (*held_at != '\0' && worker->source->compare_positions(event->position, held_at) >= 0)
         return 1;
     /* DDL mostly needs the target outside a transaction. */
@@ -69,7 +44,7 @@ static int read_events(struct round *round, struct error *error)
             cursor_put_back(worker->cursor);
             return MIN(ends, 0);
         }
-        if (is_beyond_until(worker, &event)) {
+        if (until_is_passed_by(worker, &event)) {
             worker->until_trx = event.trx;
             return 1;
         }
@@ -191,7 +166,7 @@ static void relax_if_ddl_follows(struct worker *worker, struct applied_table *ta
     }
 }
 
-static int get_stuck(struct worker *worker, uint64_t trx, const struct error *conflict,
+int replay_get_stuck(struct worker *worker, uint64_t trx, const struct error *conflict,
                      struct error *error)
 {
     struct event first;
@@ -239,7 +214,7 @@ static int recover(struct round *round, struct error *error)
     } else if (!copy_if_gap_follows(worker, round->failure.table)) {
         relax_if_ddl_follows(worker, round->failure.table);
         if (round->resolves || worker->suspect_trx == next_trx)
-            return get_stuck(worker, next_trx, &conflict, error);
+            return replay_get_stuck(worker, next_trx, &conflict, error);
         worker->suspect_trx = worker->row_by_row_until = next_trx;
     }
     return 1;

@@ -17,3 +17,7 @@ int replay_skip(struct worker *worker, struct error *error);
  * 0 if they cannot simply be applied; or -1. */
 int replay_catch_up(struct worker *worker, struct applied_table *table,
                     const struct copy_state *state, struct error *error);
+
+/* Notes that the applier is stuck on the transaction, and fails with the conflict as the cause. */
+int replay_get_stuck(struct worker *worker, uint64_t trx, const struct error *conflict,
+                     struct error *error);

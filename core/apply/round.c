@@ -3,6 +3,7 @@
 #include "core/apply/cascade.h"
 #include "core/apply/follow.h"
 #include "core/apply/newcomer.h"
+#include "core/apply/refusal.h"
 #include "core/apply/resolver.h"
 #include "core/apply/scope.h"
 #include "core/apply/tables.h"
@@ -92,7 +93,6 @@ static int blame(struct round *round, const struct event *event)
 static int take_gap(struct round *round, const struct event *event, struct error *error)
 {
     struct worker *worker = round->worker;
-    const char *label = event->change.schema->label;
 
     if (round_is_void(round) && !worker_copies(worker))
         return 0;
@@ -100,18 +100,7 @@ static int take_gap(struct round *round, const struct event *event, struct error
         table_want_copy(worker, round->table, event->change.schema);
         return 0;
     }
-    error_set(error, ENOTRECOVERABLE, "%s has changed in ways that the log does not hold", label);
-    if (worker->report.is_in_ring)
-        error_hint(error,
-                   "a new copy would replace the target's own changes to it. If that is right:"
-                   "  echo 'copy %s' > control;  or else skip this transaction",
-                   label);
-    else if (worker_copies(worker))
-        error_hint(error, "a new copy would erase the rows that `ops` has kept. Set `copy = merge` "
-                          "and restart; or skip this transaction");
-    else
-        error_hint(error, "set `copy = replace` and restart, to copy it again; or exclude it");
-    error->class = ERROR_CONFLICT;
+    refuse_gap(worker, event, error);
     return blame(round, event);
 }
 
@@ -126,13 +115,7 @@ static int take_ddl(struct round *round, const struct event *event, struct error
                        follow_check_drop(round->worker, round->table, error) == 0
                    ? 0
                    : blame(round, event);
-    error_set(error, EINVAL, "%s has been %s on the source, and `ddl` is `stop`", schema->label,
-              schema->columns->len > 0 ? "altered" : "dropped");
-    error_hint(error,
-               "see the channel's event at offset %" G_GUINT64_FORMAT ", do the same on the "
-               "target, and then: echo 'skip %" G_GUINT64_FORMAT "' > control",
-               event->offset, event->trx);
-    error->class = ERROR_CONFLICT;
+    refuse_ddl(event, error);
     return blame(round, event);
 }
 

@@ -1,5 +1,6 @@
 #include "core/apply/tables.h"
 
+#include "core/apply/delivery.h"
 #include "core/apply/resolver.h"
 #include "core/apply/scope.h"
 #include "core/apply/trail.h"
@@ -29,7 +30,8 @@ void tables_init(struct worker *worker)
 
 void table_unbind(struct worker *worker, struct applied_table *table)
 {
-    g_clear_pointer(&table->bound, worker->ops->close_table);
+    if (table->bound != NULL)
+        worker->ops->close_table(g_steal_pointer(&table->bound));
     g_clear_pointer(&table->projection, projection_free);
 }
 
@@ -149,17 +151,28 @@ int table_store_state(struct worker *worker, struct applied_table *table,
     return 0;
 }
 
-int table_make_pending(struct worker *worker, struct applied_table *table, struct error *error)
+struct copy_state table_pending_state(const struct worker *worker,
+                                      const struct applied_table *table)
 {
     struct copy_state state = table->state;
 
-    if (check_destination(worker, table, error) != 0)
-        return -1;
     state.log_id = log_id(worker->job->log);
     state.trx = 0;
     state.point[0] = '\0';
     state.is_pending = true;
-    return table_store_state(worker, table, &state, false, error);
+    return state;
+}
+
+int table_make_pending(struct worker *worker, struct applied_table *table, struct error *error)
+{
+    struct copy_state state = table_pending_state(worker, table);
+
+    if (check_destination(worker, table, error) != 0 ||
+        worker->delivery->set_state(worker, table->is_stored ? &table->state : NULL, &state,
+                                    error) != 0)
+        return -1;
+    table_take_state(table, &state);
+    return 0;
 }
 
 void tables_take_states(struct worker *worker, GArray *states)
@@ -179,18 +192,12 @@ void tables_take_states(struct worker *worker, GArray *states)
 
 int tables_drop_states(struct worker *worker, const GArray *states, struct error *error)
 {
-    const struct apply_position *position = &worker->report.position;
-
-    if (states->len == 0)
-        return 0;
-    if (ledger_begin(worker->ledger, position->trx, error) != 0)
-        return -1;
     for (guint i = 0; i < states->len; i++) {
-        if (ledger_set_state(worker->ledger, &g_array_index(states, struct copy_state, i), NULL,
-                             error) != 0)
+        if (worker->delivery->set_state(worker, &g_array_index(states, struct copy_state, i), NULL,
+                                        error) != 0)
             return -1;
     }
-    return ledger_commit(worker->ledger, position, error);
+    return 0;
 }
 
 bool table_is_followed(const struct worker *worker, const struct applied_table *table)
@@ -259,16 +266,22 @@ bool table_is_bound_to(const struct applied_table *table, const struct schema *s
     return table->bound != NULL && table->projection->from->fingerprint == schema->fingerprint;
 }
 
+int table_project(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                  struct error *error)
+{
+    table_unbind(worker, table);
+    if (check_destination(worker, table, error) != 0)
+        return -1;
+    table->projection = projection_new(worker->rules, schema, error);
+    return table->projection != NULL ? 0 : -1;
+}
+
 int table_bind(struct worker *worker, struct applied_table *table, const struct schema *schema,
                struct error *error)
 {
     if (table_is_bound_to(table, schema))
         return 0;
-    table_unbind(worker, table);
-    if (check_destination(worker, table, error) != 0)
-        return -1;
-    table->projection = projection_new(worker->rules, schema, error);
-    if (table->projection == NULL)
+    if (table_project(worker, table, schema, error) != 0)
         return -1;
     table->bound = worker->ops->open_table(worker->target, table->projection->to, error);
     if (table->bound == NULL)

@@ -24,6 +24,9 @@ bool table_is_followed(const struct worker *worker, const struct applied_table *
 
 /* Notes that the target has this state now. The table keeps its own names. */
 void table_take_state(struct applied_table *table, const struct copy_state *state);
+/* The state in which it waits for a new copy. It borrows from the table. */
+struct copy_state table_pending_state(const struct worker *worker,
+                                      const struct applied_table *table);
 /* The rest of these have a transaction of their own. With NULL the state is deleted. */
 int table_store_state(struct worker *worker, struct applied_table *table,
                       const struct copy_state *state, bool empties, struct error *error);
@@ -40,6 +43,9 @@ void tables_forget_wishes(struct worker *worker);
 void table_want_copy(struct worker *worker, struct applied_table *table,
                      const struct schema *schema);
 
+/* Makes `projection` anew, and leaves the table unbound. */
+int table_project(struct worker *worker, struct applied_table *table, const struct schema *schema,
+                  struct error *error);
 /* Makes `projection` and `bound` match the source's schema. */
 int table_bind(struct worker *worker, struct applied_table *table, const struct schema *schema,
                struct error *error);

@@ -48,9 +48,11 @@ static int fail_as_blind(const struct applied_table *table, struct error *error)
 static int has_been_at_target(struct worker *worker, const struct applied_table *table,
                               const char *trail, struct error *error)
 {
-    g_auto(GStrv) places = g_strsplit(trail, ",", -1);
+    if (worker->ops == NULL || worker->ops->is_place == NULL)
+        return 0;
 
-    for (char **place = places; worker->ops->is_place != NULL && *place != NULL; place++) {
+    g_auto(GStrv) places = g_strsplit(trail, ",", -1);
+    for (char **place = places; *place != NULL; place++) {
         bool is_blind = g_str_has_suffix(*place, BLIND);
         if (is_blind)
             (*place)[strlen(*place) - strlen(BLIND)] = '\0';

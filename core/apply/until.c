@@ -1,5 +1,6 @@
 #include "core/apply/until.h"
 
+#include "core/apply/tables.h"
 #include "core/channel/channel.h"
 #include "core/graph/applier.h"
 #include "core/graph/dispatch.h"
@@ -146,5 +147,31 @@ int until_check_copy(const struct apply_job *job, struct error *error)
         return 0;
     error_set(error, ERANGE,
               "a copy has the source's rows as they are now, which is beyond `until`");
+    return error_hint(error, "restore the target from an earlier backup, and use `copy = no`");
+}
+
+bool until_is_passed_by(const struct worker *worker, const struct event *event)
+{
+    const struct seek_target *until = &worker->job->until;
+
+    if (!worker->job->has_until)
+        return false;
+    if (until->kind == SEEK_TO_POSITION)
+        return worker->source->compare_positions(event->position, until->position) >= 0;
+    return event->trx == worker->until_trx ||
+           (until->kind == SEEK_TO_TIME  ? (uint64_t)event->time
+            : until->kind == SEEK_TO_TRX ? event->trx
+                                         : event->offset) >= until->number;
+}
+
+int until_reach(struct worker *worker, const struct event *event, struct error *error)
+{
+    const struct applied_table *ahead = tables_find_holder(worker, event);
+
+    worker->report.is_at_until = ahead == NULL;
+    if (ahead == NULL)
+        return 0;
+    error_set(error, ERANGE, "%s.%s was copied at a later point than `until`",
+              ahead->state.source_namespace, ahead->state.source_name);
     return error_hint(error, "restore the target from an earlier backup, and use `copy = no`");
 }

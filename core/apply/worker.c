@@ -1,6 +1,7 @@
 #include "core/apply/worker.h"
 
 #include "core/apply/batch.h"
+#include "core/apply/delivery.h"
 #include "core/apply/resolver.h"
 #include "core/apply/tables.h"
 #include "core/base/lock.h"
@@ -32,13 +33,11 @@ static unsigned chosen_ops(const struct config *config)
 int worker_open(struct worker *worker, struct task *task, struct apply_job *job,
                 struct error *error)
 {
-    struct log_state log;
-
     *worker = (struct worker){
         .job = job,
         .task = task,
         .source = connector_of(job->source),
-        .ops = connector_of(job->target)->target,
+        .delivery = delivery_of(job->target),
         .selection = selection_new(job->config),
         .rules = rules_new(job->config, job->source, job->target, error),
         .applied_ops = chosen_ops(job->config),
@@ -50,18 +49,7 @@ int worker_open(struct worker *worker, struct task *task, struct apply_job *job,
     if (worker->rules == NULL)
         return -1;
     worker->resolver = resolver_new(worker, error);
-    if (worker->resolver == NULL)
-        return -1;
-    log_get_state(job->log, &log);
-
-    struct target_setup setup = {job->target, &log.checkpoint,
-                                 .fires_triggers = config_is(job->config, "triggers", "fire")};
-    worker->target = worker->ops->open(task, &setup, error);
-    if (worker->target == NULL)
-        return -1;
-    worker->ledger = ledger_new(worker->ops, worker->target,
-                                config_text(job->target, "apply_position_schema"), job->source_id);
-    return 0;
+    return worker->resolver != NULL ? worker->delivery->open(worker, error) : -1;
 }
 
 void worker_close(struct worker *worker)
@@ -73,8 +61,7 @@ void worker_close(struct worker *worker)
     tables_clear(worker);
     g_clear_pointer(&worker->arrivals, g_hash_table_unref);
     g_clear_pointer(&worker->rules, rules_free);
-    g_clear_pointer(&worker->ledger, ledger_free);
-    g_clear_pointer(&worker->target, worker->ops->close);
+    worker->delivery->close(worker);
     cursor_free(worker->cursor);
     selection_free(worker->selection);
 }

@@ -44,9 +44,12 @@ struct worker {
     struct apply_job *job;
     struct task *task;
     const struct connector *source;
+    const struct delivery *delivery;
+    /* These three are NULL if it publishes, and the fourth is if it does not. */
     const struct target_ops *ops;
     struct target *target;
     struct ledger *ledger;
+    struct publication *publication;
     struct selection *selection;
     struct rules *rules;
     unsigned applied_ops; /* a bit for each */
@@ -63,7 +66,7 @@ struct worker {
     bool has_triggers;
     bool awaits_aside; /* the next transaction needs the rows of a table that is aside */
 
-    GHashTable *arrivals;  /* the channel's catalog's; NULL without `until` */
+    GHashTable *arrivals;  /* the channel's catalog's; NULL unless newcomers are left to the log */
     uint64_t first_trx;    /* the replay has seen every event from this one on */
     uint64_t next_arrival; /* of an awaited table; 0 if there is none */
 

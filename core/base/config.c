@@ -261,6 +261,11 @@ const char *config_text(const struct config *config, const char *key)
     return value != NULL ? value : find_key(config->keys, key)->fallback;
 }
 
+gboolean config_has(const struct config *config, const char *key)
+{
+    return g_hash_table_contains(config->values, key);
+}
+
 gboolean config_is(const struct config *config, const char *key, const char *choice)
 {
     return g_strcmp0(config_text(config, key), choice) == 0;

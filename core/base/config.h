@@ -43,6 +43,8 @@ const char *config_source(const struct config *config);
 
 /* The key's value, else its fallback, else NULL. A choice comes in lower case. */
 const char *config_text(const struct config *config, const char *key);
+/* Whether the text has the key. */
+gboolean config_has(const struct config *config, const char *key);
 gboolean config_is(const struct config *config, const char *key, const char *choice);
 /* A size in bytes or a duration in microseconds; 0 if the key has no value. */
 uint64_t config_number(const struct config *config, const char *key);

@@ -22,8 +22,10 @@ struct connector {
      * it. The call may be NULL too. */
     char *(*sole_namespace)(const struct config *connection);
 
+    /* An applier needs one of these two. */
     const struct target_ops *target;
-    const struct counter_ops *counters;
+    const struct publisher_ops *publisher;
+    const struct counter_ops *counters; /* NULL for an engine that has none */
     const struct query_ops *query; /* NULL for an engine that answers no queries */
 
     /* The rest is NULL for an engine that is no source. */

@@ -10,6 +10,7 @@
 #include "core/graph/standing.h"
 #include "core/graph/stray.h"
 #include "core/model/selection.h"
+#include "core/publish/keys.h"
 #include "core/rules/projection.h"
 #include "core/tree/draft.h"
 #include "core/tree/files.h"
@@ -88,6 +89,7 @@ static const struct config_key keys[] = {
     {.name = "until"},
     {"triggers", CONFIG_CHOICE, .fallback = "off", .choices = "off fire"},
     RULE_KEYS,
+    PUBLISHING_KEYS,
     {.name = "source_id"},
     {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
     {0},

@@ -134,6 +134,9 @@ static void clear_side(struct side *side)
 int counters_carry_over(struct task *task, const struct apply_job *job, struct counter_tally *tally,
                         struct error *error)
 {
+    if (connector_of(job->target)->counters == NULL)
+        return 0;
+
     struct carriage carriage = {
         new_side(job->source, applier_tables_named(job->config, job->tables, NULL, error)),
         new_side(job->target, g_ptr_array_new_with_free_func(schema_unref)),

@@ -8,6 +8,7 @@
 #include "core/graph/progress.h"
 #include "core/graph/ring.h"
 #include "core/graph/standing.h"
+#include "core/publish/keys.h"
 #include "core/tree/kinds.h"
 #include "core/tree/root.h"
 
@@ -43,8 +44,11 @@ static struct apply_job *job_for(struct object *object, const struct plan *plan,
 {
     struct object *channel =
         object_find(object, &channel_kind, config_text(plan->config, "channel"), error);
-    int is_in_ring = channel != NULL ? ring_examine(object, plan->config, error) : -1;
 
+    if (channel == NULL || publishing_check_keys(plan->config, plan->connection, error) != 0)
+        return NULL;
+
+    int is_in_ring = ring_examine(object, plan->config, error);
     if (is_in_ring < 0)
         return NULL;
 

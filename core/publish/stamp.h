@@ -1,7 +1,7 @@
 /* The header that a publishing applier puts on every record. It tells a reader what the value does
  * not, and each record's stands by itself, so retention may remove any of the earlier ones.
  *
- *     <stream> <number> <end> <log> [<schema>]      6f1c…9a 1042 1 03be…77 CnBvc3RncmVz…
+ *     <stream> <number> <end> <log> <trail> [<schema>]
  *
  * Order. A stream is one applier's position on the cluster. Its committed records in one topic are
  * numbered from 1 without gaps, across the partitions, in the order in which they were published.
@@ -12,13 +12,15 @@
  * Transactions. `end` is on the last record that a source transaction has in this topic, and on the
  * last of a table's copy. A transaction or a copy that outlasts a transaction of Kafka's may have
  * more than one, and a copy that is interrupted may have none: it then begins again with a `reset`.
- * The value's own `last` is about all topics together.
+ * A record of another `trx` ends a transaction too. The value's own `last` is about all topics together.
  *
  * Repeats. After `restart` at an earlier place, changes come again with new numbers. A value whose
  * `offset` is not above the highest so far of the same `log` and table is such a repeat.
  *
  * Copies. A `reset` and the `snapshot` rows after it have a null `offset` and `trx`, and are never
  * repeats. They stand in for a gap, which is published only if no copy makes up for it.
+ *
+ * Rings. `trail` is the places that the change has been, its source included, for `event.trail`.
  *
  * Schemas. With `format = json`, `schema` is the base64 of the `encoded` schema that the value was
  * rendered from, after the applier's rules, with the source's dialect and types. */
@@ -33,10 +35,11 @@ struct stamp {
     uint64_t number;
     bool is_end;
     uint64_t log;
+    struct slice trail;
     struct slice schema; /* base64, or empty */
 };
 
 void stamp_put(const struct stamp *stamp, GString *out);
 
-/* False if the text is no stamp. `schema` points into it. */
+/* False if the text is no stamp. The slices point into it. */
 bool stamp_parse(struct slice text, struct stamp *stamp);

@@ -238,12 +238,32 @@ static void choose_tables(void *data, const struct error *error)
         finish(inquiry, &failure);
 }
 
+static int check_has_tables(struct object *applier, struct error *error)
+{
+    struct plan plan;
+
+    if (plan_make(&plan, applier, false, error) != 0)
+        return -1;
+
+    bool has_tables = connector_of(plan.connection)->target != NULL;
+    plan_clear(&plan);
+    if (has_tables)
+        return 0;
+    error_set(error, ENOTSUP, "verify compares tables, and this applier's target has topics");
+    return error_hint(error, "compare the source with a database that is fed from them");
+}
+
 void verify_verb(struct object *applier, const char *argument, struct request *request)
 {
     struct object *channel = applier_active_channel(applier);
+    struct error error;
 
     if (channel == NULL) {
         supervisor_refuse_as_stopped(applier, request);
+        return;
+    }
+    if (check_has_tables(applier, &error) != 0) {
+        request_finish(request, &error);
         return;
     }
 

@@ -1,0 +1,192 @@
+#include "core/publish/relay.h"
+
+#include "core/apply/newcomer.h"
+#include "core/apply/refusal.h"
+#include "core/apply/resolver.h"
+#include "core/apply/tables.h"
+#include "core/apply/trail.h"
+#include "core/publish/notes.h"
+#include "core/publish/outbox.h"
+#include "core/publish/route.h"
+#include "core/publish/sweep.h"
+
+int relay_commit(struct relay *relay, struct error *error)
+{
+    if (notes_commit(relay->publication, &relay->reached, error) != 0)
+        return -1;
+    relay->publication->worker->report.position = relay->reached;
+    relay->time_used = 0;
+    return 0;
+}
+
+/* Commits the part of the transaction that precedes the event. */
+static int split_before(struct relay *relay, const struct event *event,
+                        const struct outlet_topic *going_on, struct error *error)
+{
+    relay->publication->part = (struct part){event->offset, g_str_hash(event->position)};
+    if (outbox_break_off(relay->publication, going_on, error) != 0)
+        return -1;
+    return relay_commit(relay, error);
+}
+
+/* The copy will hold this event, and the rest of its transaction. */
+static int copy_again(struct publication *publication, struct applied_table *table,
+                      const struct schema *schema, struct error *error)
+{
+    struct copy_state pending = table_pending_state(publication->worker, table);
+
+    table_want_copy(publication->worker, table, schema);
+    return notes_change_state(publication, table, &pending, error);
+}
+
+/* All tables that have had records in it are copied again. */
+static int make_up_for_topic(struct publication *publication, const struct route *lost,
+                             struct error *error)
+{
+    GHashTableIter each;
+    struct route *route;
+
+    g_hash_table_iter_init(&each, publication->routes);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&route)) {
+        const struct copy_state *state = &route->table->state;
+        if (route->outlet != lost->outlet || !route->has_published)
+            continue;
+
+        g_autoptr(schema_ref_t) name = schema_seal(
+            schema_new(lost->shown->dialect, state->source_namespace, state->source_name));
+        if (copy_again(publication, route->table, name, error) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Returns 1; 0 if the topic has been deleted, and a copy will hold the event; or -1. */
+static int open_route(struct relay *relay, const struct event *event, struct error *error)
+{
+    struct publication *publication = relay->publication;
+    struct worker *worker = publication->worker;
+    const struct schema *schema = event->change.schema;
+
+    relay->route = relay->route != NULL ? relay->route : route_of(publication, relay->table, error);
+    if (relay->route == NULL || route_bind(publication, relay->route, schema, error) != 0 ||
+        (!trail_is_current(relay->table, event) &&
+         trail_take(worker, relay->table, event, error) != 0))
+        return -1;
+    if (route_has_topic(relay->route))
+        return 1;
+    if (worker_copies(worker) && make_up_for_topic(publication, relay->route, error) != 0)
+        return -1;
+    if (relay->table->state.is_pending)
+        return 0;
+    return route_open(publication, relay->route, schema, error) == 0 ? 1 : -1;
+}
+
+/* Returns 1 and the event as consumers get it; 0 if the rules leave it out; or -1. */
+static int project(const struct route *route, const struct event *event, struct event *shown,
+                   struct error *error)
+{
+    struct projection *projection = route->table->projection;
+    int passes = 1;
+
+    *shown = *event;
+    if (event->change.op < OP_TRUNCATE)
+        passes = projection_change(projection, &event->change, &shown->change, error);
+    shown->change.schema = route->shown;
+    if (route->is_reshaped)
+        shown->change.sql = (struct slice){0};
+    return MIN(passes, 1);
+}
+
+/* A compacted topic takes no truncate, which has no key. */
+static int publish(struct relay *relay, const struct event *event, struct error *error)
+{
+    struct publication *publication = relay->publication;
+    struct event shown;
+    int passes = open_route(relay, event, error);
+
+    if (passes <= 0 || (passes = project(relay->route, event, &shown, error)) <= 0)
+        return passes;
+
+    struct route *route = relay->route;
+    bool sweeps = event->change.op == OP_TRUNCATE && route->outlet->topic->is_compacted;
+    if ((sweeps || relay->time_used >= TIME_TO_SPLIT) &&
+        split_before(relay, event, route->outlet, error) != 0)
+        return -1;
+    if (sweeps)
+        return sweep_topic(publication, route, event->trx, error);
+    return outbox_add(publication, route, &shown, error);
+}
+
+/* The log holds all rows of a table that was created after the applier's place. Returns 1 if it is
+ * such a one; 0 if it needs a copy; or -1. */
+static int admit(struct relay *relay, const struct schema *schema, struct error *error)
+{
+    struct worker *worker = relay->publication->worker;
+    struct applied_table *table = relay->table;
+    struct copy_state state = table_pending_state(worker, table);
+
+    if (table->to_copy != NULL || (schema->columns->len == 0 && !table_is_ours(worker, table)))
+        return 0;
+
+    int is_new = table_is_ours(worker, table) ? 0
+                 : worker_copies(worker)      ? newcomer_is_one(worker, schema, error)
+                                              : 1;
+    if (is_new == 0)
+        table_want_copy(worker, table, schema);
+    if (is_new <= 0)
+        return is_new;
+    state.is_pending = false;
+    return notes_change_state(relay->publication, table, &state, error) == 0 ? 1 : -1;
+}
+
+static int take_gap(struct relay *relay, const struct event *event, struct error *error)
+{
+    struct worker *worker = relay->publication->worker;
+
+    if (worker_copies_again(worker))
+        return copy_again(relay->publication, relay->table, event->change.schema, error);
+    return relay->skips ? publish(relay, event, error) : refuse_gap(worker, event, error);
+}
+
+static int take(struct relay *relay, const struct event *event, struct error *error)
+{
+    struct worker *worker = relay->publication->worker;
+    const struct config *config = worker->job->config;
+    const struct change *change = &event->change;
+    bool was_followed = table_is_followed(worker, relay->table);
+
+    /* A channel logs the DDL even of tables that it does not capture. */
+    if (!relay->table->is_selected || table_copy_holds(worker, relay->table, event) ||
+        (change->op == OP_DDL && !apply_job_captures(worker->job, change->schema)))
+        return 0;
+    if (relay->skips && change->op < OP_GAP)
+        resolver_note_skipped(worker->resolver, event);
+    if (relay->skips && (change->op != OP_GAP || !was_followed))
+        return 0;
+
+    int is_followed = was_followed ? 1 : admit(relay, change->schema, error);
+    if (is_followed <= 0 || !(worker->applied_ops >> change->op & 1))
+        return MIN(is_followed, 0);
+    if (change->op == OP_GAP)
+        return take_gap(relay, event, error);
+    if (change->op == OP_DDL && was_followed && config_is(config, "ddl", "stop"))
+        return refuse_ddl(event, error);
+    if (change->op == OP_DDL && config_is(config, "ddl", "ignore"))
+        return 0;
+    return publish(relay, event, error);
+}
+
+/* A transaction is split before a record if possible, since its topic is then known to go on. */
+int relay_take(struct relay *relay, const struct event *event, struct error *error)
+{
+    const struct schema *schema = event->change.schema;
+
+    if (relay->table == NULL || relay->table_id != schema->table_id) {
+        relay->table_id = schema->table_id;
+        relay->table = tables_get(relay->publication->worker, schema);
+        relay->route = NULL;
+    }
+    if (relay->time_used >= TIME_TO_SPLIT * 1.25 && split_before(relay, event, NULL, error) != 0)
+        return -1;
+    return take(relay, event, error);
+}

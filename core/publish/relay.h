@@ -1,0 +1,22 @@
+/* What each event of the log comes to on topics. */
+#pragma once
+
+#include "core/publish/publication.h"
+
+struct relay {
+    struct publication *publication;
+    struct apply_position reached; /* the last whole transaction that it has been given */
+    bool skips;                    /* changes are only noted for `conflicts` */
+    double time_used;              /* by the open transaction, of late */
+
+    uint64_t table_id; /* of the latest event */
+    struct applied_table *table;
+    struct route *route; /* NULL until it is needed */
+};
+
+/* Fails with ERROR_CONFLICT if the event cannot be published. It may commit all before the event.
+ */
+int relay_take(struct relay *relay, const struct event *event, struct error *error);
+
+/* Commits with `reached` as the position. */
+int relay_commit(struct relay *relay, struct error *error);

@@ -36,10 +36,10 @@ static int pass_on(const struct topic_scan *scan, const rd_kafka_message_t *reco
     rd_kafka_headers_t *headers;
 
     message.headers[0].name = scan->header;
-    message.header_count = scan->header != NULL &&
-                           rd_kafka_message_headers(record, &headers) == 0 &&
-                           rd_kafka_header_get_last(headers, scan->header,
-                                                    (const void **)&value->data, &value->length) == 0;
+    message.header_count =
+        scan->header != NULL && rd_kafka_message_headers(record, &headers) == 0 &&
+        rd_kafka_header_get_last(headers, scan->header, (const void **)&value->data,
+                                 &value->length) == 0;
     return scan->take(scan->data, &message, error);
 }
 
@@ -70,10 +70,15 @@ static int read_one(struct reading *reading, struct error *error)
 int publisher_scan(struct publisher *publisher, const struct topic *topic,
                    const struct topic_scan *scan, struct error *error)
 {
-    static const char *const properties[] = {
-        "enable.partition.eof",       "true",  "fetch.wait.max.ms",   "20",
-        "queued.max.messages.kbytes", "16384", "queued.min.messages", "1000000",
-        NULL};
+    static const char *const properties[] = {"enable.partition.eof",
+                                             "true",
+                                             "fetch.wait.max.ms",
+                                             "20",
+                                             "queued.max.messages.kbytes",
+                                             "16384",
+                                             "queued.min.messages",
+                                             "1000000",
+                                             NULL};
     g_autoptr(rd_kafka_topic_partition_list_t) filled = rd_kafka_topic_partition_list_new(0);
     g_autofree int64_t *ends = g_new0(int64_t, topic->partitions);
 

@@ -68,8 +68,8 @@ static void start_next(struct aside *aside)
 
 static bool can_go_aside(const struct worker *worker, const struct applied_table *table)
 {
-    return worker->target != NULL && table->state.is_pending && table_is_ours(worker, table) && !table->has_failed_aside &&
-           table->to_copy->columns->len > 0;
+    return worker->target != NULL && table->state.is_pending && table_is_ours(worker, table) &&
+           !table->has_failed_aside && table->to_copy->columns->len > 0;
 }
 
 struct aside *aside_start(struct worker *worker)

@@ -147,9 +147,9 @@ static int fill(struct worker *worker, const struct supply *supply, struct appli
         return -1;
     }
     if (supply != NULL && !is_new &&
-        (merges(worker)                 ? check_merge(worker, table, error)
+        (merges(worker)                      ? check_merge(worker, table, error)
          : copy_may_find_rows(worker, table) ? table_empty_own(worker, table, trail, error)
-                                        : refuse_rows(worker, table, error)) != 0)
+                                             : refuse_rows(worker, table, error)) != 0)
         return -1;
     table->trail = trail;
     g_clear_pointer(&table->trail_before, g_free);
@@ -349,8 +349,8 @@ int copy_table(struct copier *copier, struct applied_table *table, struct error 
         only_follows = has_come_from_target(copier->worker, table, error);
     if (only_follows != 0)
         return only_follows < 0 ? -1 : write_table(copier, table, table->to_copy, false, error);
-    if (copier_open_table(copier, table->to_copy, may_be_native(copier->worker, table), &schema, error) !=
-        0)
+    if (copier_open_table(copier, table->to_copy, may_be_native(copier->worker, table), &schema,
+                          error) != 0)
         return -1;
     return schema != NULL ? write_table(copier, table, schema, true, error)
                           : note_absence(copier, table, error);

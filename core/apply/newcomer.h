@@ -1,5 +1,6 @@
-/* With `until`, and for a publisher, a table that the channel first captured after the applier's place is left to the
- * log: it is made when the replay gets there, if it does, and needs no copy. */
+/* With `until`, and for a publisher, a table that the channel first captured after the applier's
+ * place is left to the log: it is made when the replay gets there, if it does, and needs no copy.
+ */
 #pragma once
 
 #include "core/apply/worker.h"

@@ -26,7 +26,7 @@ struct connector {
     const struct target_ops *target;
     const struct publisher_ops *publisher;
     const struct counter_ops *counters; /* NULL for an engine that has none */
-    const struct query_ops *query; /* NULL for an engine that answers no queries */
+    const struct query_ops *query;      /* NULL for an engine that answers no queries */
 
     /* The rest is NULL for an engine that is no source. */
 

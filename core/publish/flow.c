@@ -73,7 +73,8 @@ static int ends_before(const struct flow *flow, const struct event *event, struc
         return flow->events > 0 &&
                (flow->is_full || event->trx == worker->cut_before || worker->to_copy->len > 0);
     error_set(error, ESTALE,
-              "a part of trx %" PRIu64 " has been published, which this channel's log does not have",
+              "a part of trx %" PRIu64
+              " has been published, which this channel's log does not have",
               event->trx);
     return error_hint(error, "choose another source_id, with `copy = replace`");
 }

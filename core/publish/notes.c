@@ -49,9 +49,9 @@ static uint64_t destination_of(const struct publication *publication,
     const struct config *config = publication->worker->job->config;
     g_autofree char *topic = route_name_topic(publication, state);
     g_autofree char *table = schema_identity(state->namespace, state->name);
-    g_autofree char *all = g_strjoin(" ", topic, config_text(config, "format"),
-                                     config_text(config, "schema_envelope"),
-                                     config_text(config, "partition_by"), table, NULL);
+    g_autofree char *all =
+        g_strjoin(" ", topic, config_text(config, "format"), config_text(config, "schema_envelope"),
+                  config_text(config, "partition_by"), table, NULL);
 
     return XXH3_64bits(all, strlen(all));
 }

@@ -76,9 +76,7 @@ static int post(struct publication *publication, const struct route *route, stru
 {
     struct outlet_topic *outlet = route->outlet;
     const struct projection *projection = route->table->projection;
-    struct stamp stamp = {publication->stream,
-                          .is_end = is_end,
-                          .log = route->table->state.log_id,
+    struct stamp stamp = {publication->stream, .is_end = is_end, .log = route->table->state.log_id,
                           .trail = slice_of_text(route->table->trail),
                           .schema = route->schema_text};
     char digits[LONGEST_INTEGER];

@@ -15,9 +15,9 @@
 /* A topic, and what is on its way there. */
 struct outlet_topic {
     char *name;
-    struct topic *topic;       /* NULL until it is needed */
-    bool is_shared; /* between tables */
-    uint64_t count;            /* of the stream's records in it */
+    struct topic *topic; /* NULL until it is needed */
+    bool is_shared;      /* between tables */
+    uint64_t count;      /* of the stream's records in it */
     uint64_t noted_count;
 
     /* Its latest record waits until it is known whether that ends a transaction. */
@@ -37,7 +37,8 @@ struct route {
     /* For the source's schema that has this fingerprint. */
     uint64_t fingerprint;
     struct schema *shown;
-    bool is_reshaped; /* by rules, so that the source's DDL would not fit, and might tell too much */
+    bool
+        is_reshaped; /* by rules, so that the source's DDL would not fit, and might tell too much */
     struct slice schema_text; /* for stamps */
 };
 
@@ -65,7 +66,7 @@ struct publication {
     uint64_t stream;
     struct part part;
     GHashTable *outlets; /* name -> struct outlet_topic */
-    GHashTable *claims; /* folded name -> the first struct route that leads there */
+    GHashTable *claims;  /* folded name -> the first struct route that leads there */
     GHashTable *routes;  /* struct applied_table -> struct route */
     GStringChunk *texts; /* holds each `schema_text` */
 

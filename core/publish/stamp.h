@@ -12,7 +12,8 @@
  * Transactions. `end` is on the last record that a source transaction has in this topic, and on the
  * last of a table's copy. A transaction or a copy that outlasts a transaction of Kafka's may have
  * more than one, and a copy that is interrupted may have none: it then begins again with a `reset`.
- * A record of another `trx` ends a transaction too. The value's own `last` is about all topics together.
+ * A record of another `trx` ends a transaction too. The value's own `last` is about all topics
+ * together.
  *
  * Repeats. After `restart` at an earlier place, changes come again with new numbers. A value whose
  * `offset` is not above the highest so far of the same `log` and table is such a repeat.

@@ -90,6 +90,7 @@ test-oracle: deps
 test-install: deps deb
 	@etc/deps.sh install debootstrap git
 	@CDCFS_BUILD=$(abspath $(BUILD)) bats tests/install
+
 # Against the real Debezium, Flink and Kafka Connect, whose JVMs are best run one file at a time.
 test-peers:
 	@PEERS=1 JOBS=$${JOBS:-1} $(MAKE) -s test

@@ -4,12 +4,22 @@
 
 #define DATA "io.debezium.data."
 #define TIME "io.debezium.time."
-#define MEMBER(type, optional, name)                                                               \
-    "{\"type\":\"" type "\",\"optional\":" #optional ",\"field\":\"" name "\"}"
+#define TYPE(type, optional) "{\"type\":\"" type "\",\"optional\":" #optional
+#define MEMBER(type, optional, name) TYPE(type, optional) ",\"field\":\"" name "\"}"
 
 enum {
     MILLISECONDS = 3
 };
+
+// clang-format off
+static const char point_members[] = "\"fields\":["
+    MEMBER("double", false, "x") "," MEMBER("double", false, "y") ","
+    MEMBER("bytes", true, "wkb") "," MEMBER("int32", true, "srid") "]";
+static const char geometry_members[] = "\"fields\":["
+    MEMBER("bytes", false, "wkb") "," MEMBER("int32", true, "srid") ","
+    TYPE("map", true) ",\"keys\":" TYPE("string", false) "},\"values\":" TYPE("string", false) "},"
+    "\"field\":\"extensions\"}]";
+// clang-format on
 
 static const struct coding string = {"string", .put = put_as_string};
 static const struct coding string_as_in_events = {"string", .put = put_as_in_events};
@@ -28,14 +38,9 @@ static const struct coding by_flavor[FLAVOR_COUNT] = {
     [FLAVOR_INTERVAL] = {"int64", TIME "MicroDuration", .put = put_duration},
     [FLAVOR_PAIRS] = {"string", DATA "Json", .put = put_pairs},
     [FLAVOR_TREE_PATH] = {"string", DATA "Ltree", .put = put_as_string},
-#define POINT_MEMBERS                                                                              \
-    "\"fields\":[" MEMBER("double", false, "x") "," MEMBER("double", false, "y") "," MEMBER(       \
-        "bytes", true, "wkb") "," MEMBER("int32", true, "srid") "]"
-    [FLAVOR_POINT_TEXT] = {"struct", DATA "geometry.Point", put_point_text, POINT_MEMBERS},
-    [FLAVOR_POINT] = {"struct", DATA "geometry.Point", put_point, POINT_MEMBERS},
-    [FLAVOR_GEOMETRY] = {"struct", DATA "geometry.Geometry", put_geometry,
-                         "\"fields\":[" MEMBER("bytes", false, "wkb") "," MEMBER("int32", true,
-                                                                                 "srid") "]"},
+    [FLAVOR_POINT_TEXT] = {"struct", DATA "geometry.Point", put_point_text, point_members},
+    [FLAVOR_POINT] = {"struct", DATA "geometry.Point", put_point, point_members},
+    [FLAVOR_GEOMETRY] = {"struct", DATA "geometry.Geometry", put_geometry, geometry_members},
     [FLAVOR_VECTOR] = {"array", DATA "FloatVector", put_vector,
                        "\"items\":{\"type\":\"float\",\"optional\":false}"},
 };
@@ -53,6 +58,7 @@ static const struct coding *flavored_coding(const struct stencil_field *field)
 
 static const struct coding *integer_coding(const struct stencil_field *field)
 {
+    static const struct coding int8 = {"int8", .put = put_digits};
     static const struct coding int16 = {"int16", .put = put_digits};
     static const struct coding int32 = {"int32", .put = put_digits};
     static const struct coding int64 = {"int64", .put = put_digits};
@@ -63,7 +69,9 @@ static const struct coding *integer_coding(const struct stencil_field *field)
         return field->style->is_native ? &checked : &string;
     if (bits > 32)
         return &int64;
-    return bits > 16 ? &int32 : &int16;
+    if (bits > 16)
+        return &int32;
+    return bits > 8 ? &int16 : &int8;
 }
 
 static const struct coding *decimal_coding(const struct stencil_field *field)
@@ -176,7 +184,8 @@ static void put_scalar_schema(const struct stencil_field *field, bool is_optiona
         g_string_append_printf(out, "%s,", coding->members);
     g_string_append_printf(out, "\"optional\":%s", is_optional ? "true" : "false");
     if (coding->name != NULL)
-        g_string_append_printf(out, ",\"name\":\"%s\",\"version\":1", coding->name);
+        g_string_append_printf(out, ",\"name\":\"%s\",\"version\":%d", coding->name,
+                               coding->members == geometry_members ? 2 : 1);
     put_parameters(field, out);
 }
 

@@ -54,14 +54,12 @@ static void put_double(double number, GString *out)
                   (struct slice){text, (size_t)(real_write_double(text, number) - text)}, out);
 }
 
-/* Ends the object. */
 static void put_shape(struct slice wkb, uint64_t srid, GString *out)
 {
     bytes_put_literal(out, "\"wkb\":");
     json_put_base64(out, wkb);
     bytes_put_literal(out, ",\"srid\":");
     render_number(srid != 0 ? srid : NO_NUMBER, out);
-    bytes_put_byte(out, '}');
 }
 
 static void put_wkb_point(struct slice wkb, uint64_t srid, GString *out)
@@ -75,6 +73,7 @@ static void put_wkb_point(struct slice wkb, uint64_t srid, GString *out)
     put_double(real_take_double(&in), out);
     bytes_put_byte(out, ',');
     put_shape(wkb, srid, out);
+    bytes_put_byte(out, '}');
 }
 
 static void add_coordinate(GString *wkb, const char *start, const char *end)
@@ -116,6 +115,7 @@ bool put_geometry(const struct stencil_field *field, struct slice text, GString 
 
     bytes_put_byte(out, '{');
     put_shape(reader_rest(&in), srid, out);
+    bytes_put_literal(out, ",\"extensions\":null}");
     return true;
 }
 

@@ -7,10 +7,6 @@
 #include "core/model/calendar.h"
 #include "core/model/decimal.h"
 
-/* What Debezium writes for infinite timestamps, in any unit. */
-#define INFINITE_TIMESTAMP 9223372036825200000
-#define MINUS_INFINITE_TIMESTAMP (-9223372036832400000)
-
 #define AVERAGE_MONTH (G_TIME_SPAN_DAY * 36525 / 1200)
 
 bool put_days(const struct stencil_field *field G_GNUC_UNUSED, struct slice text, GString *out)
@@ -43,7 +39,7 @@ static bool put_timestamp(struct slice text, int64_t unit, GString *out)
     int64_t count;
 
     if (moment.year == INT64_MAX || moment.year == INT64_MIN)
-        count = moment.year > 0 ? INFINITE_TIMESTAMP : MINUS_INFINITE_TIMESTAMP;
+        count = moment.year;
     else if (!moment_count_days(moment, &count) ||
              __builtin_mul_overflow(count, G_TIME_SPAN_DAY / unit, &count) ||
              __builtin_add_overflow(count, moment.time / unit, &count))

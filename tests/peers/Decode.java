@@ -109,7 +109,8 @@ final class Decode {
                 }
                 yield String.join("|", shown);
             }
-            default -> value.toString().replace("\n", "\\n");
+            case VARCHAR -> '"' + value.toString().replace("\n", "\\n") + '"';
+            default -> value.toString();
         };
     }
 }

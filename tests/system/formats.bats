@@ -4,6 +4,8 @@
 
 # shellcheck source=tests/system/formats.bash
 source "$BATS_TEST_DIRNAME/formats.bash"
+# shellcheck source=tests/system/manual.bash
+source "$BATS_TEST_DIRNAME/manual.bash"
 
 # start_with_group TABLE_SQL [LINE...]
 start_with_group() {
@@ -178,4 +180,20 @@ expect_stop() {
     expect_stop 'schema_envelope is only for format = debezium'
     create $G 'types = native'
     expect_stop 'types is only for format = debezium or canal'
+}
+
+# bats test_tags=postgres
+@test "the manual's records are those of the update that it describes" {
+    local format fixed='del(.. | (.ts_ms?, .ts_us?, .ts_ns?, .es?, .ts?, .lsn?, .db?))'
+    db_sql "$SOURCE" 'create table orders (id int primary key, total numeric(8,2))'
+    send_old_rows orders
+    start_channel orders
+    db_sql "$SOURCE" 'insert into orders values (7, 19.90)'
+    db_sql "$SOURCE" 'update orders set total = 5'
+    control channels/orders sync
+    for format in Debezium Canal; do
+        create channels/orders/groups/g "format = $format" 'ops = update'
+        expect_equal $format "$(jq -c "$fixed" channels/orders/groups/g/backlog)" \
+            "$(block docs/formats.md "$format" json 1 | jq -c "$fixed")"
+    done
 }

@@ -7,20 +7,21 @@ capture_enter() {
     control channels/capture stop
 }
 
+# capture_race WORKLOAD [CHANNEL CONTESTANT]
 capture_race() {
     daemon_renew
     clock_start
-    capture_drain "$1" capture
+    capture_drain "$1" "${2:-capture}" "${3:-capture}"
 }
 
-# capture_drain WORKLOAD CHANNEL: reads the backlog, stops the clock, and checks the lines.
+# capture_drain WORKLOAD CHANNEL CONTESTANT: reads the backlog, stops the clock, and checks the lines.
 capture_drain() {
     control "channels/$2" start
     reader_start "$2"
     control "channels/$2" sync 600
     reader_finish "$2"
-    clock_stop "$1" capture
-    daemon_record "$1" capture
+    clock_stop "$1" "$3"
+    daemon_record "$1" "$3"
     control "channels/$2" stop
     reader_check "$1"
 }
@@ -55,8 +56,9 @@ pipeline_race() {
     target_check apply
 }
 
+# channel_new NAME [LINE...]
 channel_new() {
-    create "channels/$1" 'source = source' 'tables = public.*'
+    create "channels/$1" 'source = source' 'tables = public.*' "${@:2}"
     control "channels/$1" prepare
     control "channels/$1" start
 }

@@ -66,12 +66,20 @@ report_checks_header() {
 # report_ratio CHECK LABEL MEASURE CONTESTANT BASE LIMIT: prints the row of a time that may be at
 # most LIMIT times that of BASE. MEASURE is `ms`, or ends in `_us`.
 report_ratio() {
+    _report_times "${@:1:5}" "<= $6x" "$(verdict "$(median "$1" "$4" "$3") / $(median "$1" "$5" "$3") <= $6")"
+}
+
+# report_cost CHECK LABEL MEASURE CONTESTANT BASE: the same, for a time that has no target.
+report_cost() {
+    _report_times "$@" - -
+}
+
+_report_times() {
     local value base unit=s
     value=$(median "$1" "$4" "$3") base=$(median "$1" "$5" "$3")
     [[ $3 == ms ]] || unit=ms
     check_row "$1" "$4 $2" "$(calculate "%.2f $unit" "$value / 1000")" "$5" \
-        "$(calculate "%.2f $unit" "$base / 1000")" "$(calculate %.2fx "$value / $base")" "<= $6x" \
-        "$(verdict "$value / $base <= $6")"
+        "$(calculate "%.2f $unit" "$base / 1000")" "$(calculate %.2fx "$value / $base")" "$6" "$7"
 }
 
 # report_bound CHECK LABEL VALUE RELATION BOUND: prints the row of a value with a bound of its own.

@@ -5,6 +5,7 @@
 #   their jobs capture apply
 #   others     huge rules pgcopy mycopy, and copy for the last two
 #   checks     readers latency scaling idle
+#   Kafka      publish history store, and kafka for all three
 # SCALE shrinks the workloads to that percentage. RAND_TYPE is how sysbench picks its rows.
 # A wrong result fails the run; a missed target is marked in the table.
 set -euo pipefail
@@ -26,6 +27,10 @@ source tests/bench/readers.sh
 source tests/bench/latency.sh
 source tests/bench/scaling.sh
 source tests/bench/idle.sh
+source tests/peers/debezium.sh
+source tests/bench/kafka.sh
+source tests/bench/kafka_publish.sh
+source tests/bench/kafka_store.sh
 
 declare -A peer=([capture]=wal2json [apply]=subscription)
 declare -A target=([capture]=2 [apply]=1.2)
@@ -73,7 +78,7 @@ measure() {
     esac
 }
 
-workloads=() mysql_workloads=() jobs=() checks=()
+workloads=() mysql_workloads=() jobs=() checks=() kafka_checks=()
 for name; do
     case $name in
     oltp | bulk | scatter | huge | rules | pgcopy) workloads+=("$name") ;;
@@ -81,13 +86,15 @@ for name; do
     copy) workloads+=(pgcopy) mysql_workloads+=(mycopy) ;;
     capture | apply) jobs+=("$name") ;;
     readers | latency | scaling | idle) checks+=("$name") ;;
+    publish | history | store) kafka_checks+=("$name") ;;
+    kafka) kafka_checks+=(publish history store) ;;
     *) fail "unknown name '$name'" "$(sed -n 's/^#   /  /p' tests/bench/run.sh)" ;;
     esac
 done
 [[ $runs =~ ^[1-9][0-9]*$ ]] || fail "RUNS must be a positive number, not '$runs'"
 if ((! $#)); then
     workloads=(oltp bulk scatter huge rules pgcopy) mysql_workloads=(sysbench mycopy)
-    checks=(readers latency scaling idle)
+    checks=(readers latency scaling idle) kafka_checks=(publish history store)
 elif ((${#jobs[@]} && ! ${#workloads[@]} && ! ${#mysql_workloads[@]})); then
     workloads=(oltp bulk scatter) mysql_workloads=(sysbench)
 fi
@@ -111,7 +118,7 @@ if ((${#mysql_workloads[@]})); then
     my_stop mytarget
     rm -r "$SANDBOX"/my{source,target}.my/data
 fi
-if ((${#workloads[@]} || ${#checks[@]})); then
+if ((${#workloads[@]} || ${#checks[@]} || ${#kafka_checks[@]})); then
     servers_start
     echo "PostgreSQL $(pg_sql source 'show server_version'), without TLS"
 fi
@@ -121,5 +128,9 @@ for workload in "${workloads[@]}"; do
 done
 ((! ${#checks[@]})) || report_checks_header
 for check in "${checks[@]}"; do
+    "${check}_check"
+done
+((! ${#kafka_checks[@]})) || broker_start
+for check in "${kafka_checks[@]}"; do
     "${check}_check"
 done

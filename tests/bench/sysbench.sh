@@ -56,7 +56,7 @@ sysbench_backlog() {
 sysbench_capture() {
     daemon_renew
     mysql_clock_start
-    capture_drain sysbench "$1"
+    capture_drain sysbench "$1" capture
     rmdir "$MNT/channels/$1"
 }
 

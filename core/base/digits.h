@@ -20,8 +20,17 @@ static inline uint64_t power_of_ten(unsigned exponent)
 /* Exactly the last `width` digits. */
 static inline char *digits_write_padded(char *at, uint64_t number, unsigned width)
 {
-    for (unsigned i = width; i-- > 0; number /= 10)
-        at[i] = (char)('0' + number % 10);
+#define DECADE(tens)                                                                               \
+    tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+    static const char pairs[] = DECADE("0") DECADE("1") DECADE("2") DECADE("3") DECADE("4")
+        DECADE("5") DECADE("6") DECADE("7") DECADE("8") DECADE("9");
+#undef DECADE
+    unsigned left = width;
+
+    for (; left >= 2; left -= 2, number /= 100)
+        memcpy(at + left - 2, pairs + 2 * (number % 100), 2);
+    if (left > 0)
+        *at = (char)('0' + number % 10);
     return at + width;
 }
 

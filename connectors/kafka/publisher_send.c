@@ -47,7 +47,7 @@ static int take_reports(struct publisher *publisher, int milliseconds, struct er
 }
 
 /* Waits for as long as the brokers keep taking some. */
-static int drain_to(struct publisher *publisher, size_t bytes, struct error *error)
+static int await_deliveries(struct publisher *publisher, size_t bytes, struct error *error)
 {
     int64_t progressed_at = g_get_monotonic_time();
 
@@ -57,10 +57,22 @@ static int drain_to(struct publisher *publisher, size_t bytes, struct error *err
             return -1;
         if (publisher->bytes_under_way < before)
             progressed_at = g_get_monotonic_time();
-        else if (g_get_monotonic_time() - progressed_at > PATIENCE_S * G_TIME_SPAN_SECOND)
+
+        int64_t silence = g_get_monotonic_time() - progressed_at;
+        if (silence > G_TIME_SPAN_SECOND)
+            task_set_waiting_on(publisher->task, "Kafka's brokers");
+        if (silence > PATIENCE_S * G_TIME_SPAN_SECOND)
             return fail_to_publish(publisher, "Kafka", RD_KAFKA_RESP_ERR__TIMED_OUT, error);
     }
     return 0;
+}
+
+static int drain_to(struct publisher *publisher, size_t bytes, struct error *error)
+{
+    int result = await_deliveries(publisher, bytes, error);
+
+    task_clear_waiting_on(publisher->task);
+    return result;
 }
 
 static int begin(struct publisher *publisher, struct error *error)

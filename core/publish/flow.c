@@ -11,8 +11,7 @@
 
 enum {
     LONGEST_ROUND_US = G_USEC_PER_SEC,
-    EVENTS_BETWEEN_LOOKS = 256, /* at the clock */
-    BYTES_BETWEEN_LOOKS = 256 << 10,
+    EVENTS_BETWEEN_LOOKS = 16 /* at the clock */
 };
 
 struct flow {
@@ -20,8 +19,7 @@ struct flow {
     uint64_t end_trx; /* it stops before this one */
     uint64_t trx;     /* the latest that was read, perhaps in part */
     uint64_t events;
-    size_t bytes; /* since the last look */
-    int64_t began_at;
+    int64_t report_at;
     bool is_full;
 };
 
@@ -51,7 +49,7 @@ static int start(struct flow *flow, struct worker *worker, struct error *error)
     *flow = (struct flow){{worker->publication, .reached = worker->report.position},
                           log.end.trx,
                           worker->report.position.trx,
-                          .began_at = g_get_monotonic_time()};
+                          .report_at = g_get_monotonic_time() + LONGEST_ROUND_US};
     if (locate_until(worker, &log, error) != 0 ||
         (!worker->is_positioned && cursor_seek_trx(worker->cursor, flow->trx + 1, error) != 0))
         return -1;
@@ -83,12 +81,13 @@ static int look_at_clock(struct flow *flow, struct error *error)
 {
     struct publication *publication = flow->relay.publication;
 
-    flow->bytes = 0;
     flow->relay.time_used = publication->ops->time_used(publication->publisher);
-    flow->is_full |= flow->relay.time_used >= TIME_TO_SPLIT / 4 ||
-                     g_get_monotonic_time() - flow->began_at >= LONGEST_ROUND_US;
-    if (flow->is_full)
+    flow->is_full |= flow->relay.time_used >= TIME_TO_SPLIT / 4;
+    if (g_get_monotonic_time() >= flow->report_at) {
+        flow->report_at = g_get_monotonic_time() + LONGEST_ROUND_US;
+        flow->is_full = true;
         worker_report(publication->worker);
+    }
     return task_check(publication->worker->task, error);
 }
 
@@ -98,9 +97,7 @@ static int take(struct flow *flow, const struct event *event, struct error *erro
     struct apply_position *reached = &flow->relay.reached;
 
     flow->trx = event->trx;
-    flow->bytes += event->change.before.length + event->change.after.length;
-    if ((++flow->events % EVENTS_BETWEEN_LOOKS == 0 || flow->bytes >= BYTES_BETWEEN_LOOKS) &&
-        look_at_clock(flow, error) != 0)
+    if (++flow->events % EVENTS_BETWEEN_LOOKS == 0 && look_at_clock(flow, error) != 0)
         return -1;
     if (event->offset >= publication->part.next_offset &&
         relay_take(&flow->relay, event, error) != 0)

@@ -117,10 +117,11 @@ static int add_chunk(struct table_copy *copy, struct slice chunk, GString *row, 
         bulk_take_row(&lines, projection->from->columns->len, g_string_truncate(row, 0));
 
         int passes = projection_row(projection, slice_of(row), &projected, error);
-        if (passes < 0 || (passes > 0 && add(copy, OP_SNAPSHOT, projected, error) != 0))
+        if (passes < 0 || (passes > 0 && add(copy, OP_SNAPSHOT, projected, error) != 0) ||
+            notes_commit_if_old(copy->publication, error) != 0)
             return -1;
     }
-    return notes_commit_if_old(copy->publication, error);
+    return 0;
 }
 
 static int add_rows(struct table_copy *copy, struct error *error)

@@ -39,6 +39,12 @@ expect_records() {
     all=$(records "$1") && expect_equal "$2 in $1" "$(jq -rc "$2" <<<"$all" | paste -sd ' ')" "$3"
 }
 
+# live_ids TOPIC: prints the ids of the keys that compaction would leave with a value, on one line.
+live_ids() {
+    records "$1" | jq -rs 'map(select(.key)) | group_by([.partition, .key]) |
+        map(last | select(.value) | .key | fromjson | .id) | sort | join(" ")'
+}
+
 # set_topic TOPIC NAME=VALUE: changes one of its settings.
 set_topic() {
     kafka_tool k kafka.admin.ConfigCommand --alter --topic "$1" --add-config "$2" >/dev/null

@@ -143,3 +143,44 @@ create_t() {
     refused ESTALE "$APPLIER/control" start
     expect_error "$APPLIER" "not in this channel's log"
 }
+
+@test "debezium: a key's records share Java's partition, and no stale row outlives a copy or a truncate" {
+    create_t
+    publish 'format = debezium'
+    db_sql "$SOURCE" "insert into t values (1, 'a'), (2, 'b')" 'update t set id = 3 where id = 1' 'delete from t where id = 2'
+    expect_records "$T.t" '"\(.key | fromjson | .id):\(.value.op):\(.headers.trx)"' \
+        '1:c:1 2:c:1 1:d:2 1:null:2 3:c:2 2:d:3 2:null:3'
+
+    db_sql "$SOURCE" 'insert into t select generate_series(4, 20)'
+    records "$T.t" | jq -r '"\(.partition) \(.key)"' | sort -u >"$SANDBOX/places"
+    cut -d ' ' -f 2 "$SANDBOX/places" | sed 's/$/|x/' | kafka_cat k -P -t "$T.java" -K '|' -X partitioner=murmur2
+    cmp "$SANDBOX/places" <(kafka_read k "$T.java" -f '%p %k\n' | sort)
+
+    control "$APPLIER" stop
+    db_sql "$SOURCE" 'delete from t where id > 5'
+    control "$CHANNEL" sync
+    set_topic "$T.t" cleanup.policy=compact
+    control "$APPLIER" 'restart snapshot'
+    expect_equal 'after a copy' "$(live_ids "$T.t")" '3 4 5'
+    db_sql "$SOURCE" 'begin; insert into t values (6); truncate t; insert into t values (4); commit'
+    expect_equal 'after a truncate' "$(live_ids "$T.t")" 4
+
+    create graphs/g/appliers/b 'channel = c' 'target = target' "topic = $T.{table}" 'copy = replace'
+    refused EINVAL graphs/g/appliers/b/control start
+    expect_error graphs/g/appliers/b 'compacted topic .* would lose records'
+}
+
+@test "a topic that has been deleted is made and filled again" {
+    create_t 'insert into t values (1)'
+    publish
+    control "$APPLIER" stop
+    kafka_tool k org.apache.kafka.tools.TopicCommand --delete --topic "$T.t"
+    insert_ids 2
+    control "$APPLIER" start
+    control "$APPLIER" sync
+    wait_until 60 prints '[null,1,2]' ids_in "$T.t"
+}
+
+ids_in() {
+    kafka_read k "$1" | jq -sc 'map(.key.id) | sort'
+}

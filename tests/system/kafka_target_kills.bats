@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Exactly once on Kafka: under kill -9, beside a rival, while the broker hangs, and for work
+# that outlasts a transaction. KILL_SEED chooses other moments.
+
+# engines: postgres mariadb
+# shellcheck source=tests/system/kafka_target.bash
+source "$BATS_TEST_DIRNAME/kafka_target.bash"
+
+# A rule that lets every row pass, in about a millisecond.
+SLOWLY='where = t: length(hex(zeroblob(500000 + id % 2))) > 0'
+
+change_some() {
+    echo "begin; insert into t values ($((1000 + $1)), 0); update t set n = n + 1 where id % 50 = $((RANDOM % 50));
+        delete from t where id = $((RANDOM % 1000 + 1000)); insert into u values ($1); commit;"
+}
+
+# expect_each_change_once TOPIC...: they hold the channel's lines, and each partition in their order.
+expect_each_change_once() {
+    local topic
+    for topic; do
+        records "$topic" >/dev/null && kafka_read k "$topic" -f '[%p,%s]\n' | jq -se '
+            map(select(.[1].offset)) | group_by(.[0]) | all(map(.[1].offset) | . == sort)' || return 1
+    done
+    cmp <(for topic; do kafka_read k "$topic"; done | grep -v '^{"offset":null' | sort) <(sort "$MNT/$CHANNEL/history")
+}
+
+# has_committed TOPIC: true once a consumer gets a record.
+has_committed() {
+    [[ $(kafka_read k "$1" -c 1 2>/dev/null) ]]
+}
+
+has_passed() {
+    (($(status_of "$APPLIER" trx) > $1))
+}
+
+@test "every change arrives once and in order, however often the daemon and the broker are killed" {
+    db_sql "$SOURCE" 'create table t (id int primary key, n int)' "insert into t select n, 0 from $(numbers 1000)"
+    create_keyless u
+    publish
+    start_writer change_some
+    RANDOM=${KILL_SEED:-1}
+    for round in {1..8}; do
+        wait_until 120 has_passed "$(status_of "$APPLIER" trx)"
+        sleep "0.$((RANDOM % 3))$((RANDOM % 10))"
+        if ((round % 4 == 2)); then
+            kafka_crash k && kafka_start k
+        else
+            mount_kill_and_start && cd "$MNT"
+        fi
+    done
+    stop_writer
+    wait_for_status "$APPLIER" state normal
+    expect_each_change_once "$T.t" "$T.u"
+    expect_equal 'copied rows' "$(kafka_read k "$T.t" | grep -c '"op":"snapshot"')" 1000
+}
+
+# bats test_tags=postgres
+@test "a transaction that outlasts Kafka's goes in parts, and on from the last after a kill" {
+    db_sql "$SOURCE" 'create table t (id int primary key)'
+    start_channel c
+    start_applier a c "topic = $T" 'copy = no' 'transaction_timeout = 2s' "$SLOWLY"
+    db_sql "$SOURCE" 'insert into t select generate_series(1, 6000)'
+    wait_until 60 has_committed "$T"
+    mount_kill_and_start && cd "$MNT"
+    wait_for_status "$APPLIER" trx 1 120
+    expect_each_change_once "$T"
+    expect_records "$T" 'select(.end) | .value.key.id' 6000
+}
+
+# bats test_tags=postgres
+@test "a copy that outlasts Kafka's transaction and is interrupted leaves consumers the right rows" {
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t select generate_series(1, 5000)'
+    start_channel c
+    start_applier a c "topic = $T.{table}" 'format = debezium' 'transaction_timeout = 2s' "$SLOWLY"
+    wait_until 60 has_committed "$T.t"
+    mount_kill
+    db_sql "$SOURCE" 'delete from t where id <= 4990'
+    mount_start && cd "$MNT"
+    expect_equal 'live keys' "$(live_ids "$T.t")" "$(seq -s ' ' 4991 5000)"
+}
+
+# bats test_tags=postgres
+@test "a second applier with the same position fences the first, and nothing comes twice" {
+    db_sql "$SOURCE" 'create table t (id int primary key)'
+    start_channel c
+    start_applier a c "topic = $T" 'copy = no' "source_id = $T"
+    start_applier b c "topic = $T" 'copy = no' "source_id = $T"
+    insert_ids {1..50}
+    wait_for_match journal 'abnormal.*fenced'
+    insert_ids {51..100}
+    control graphs/g/appliers/b stop
+    control "$APPLIER" restart
+    expect_each_change_once "$T"
+}
+
+# bats test_tags=postgres
+@test "memory is bounded while the broker hangs, and stop does not wait for it" {
+    db_sql "$SOURCE" 'create table t (id int primary key, v text)'
+    publish 'set = t: v = hex(zeroblob(50000 + id % 2))' 'partition_by = none'
+    insert_ids 0
+    control "$APPLIER" sync
+    on_close kafka_resume k
+    kafka_pause k
+    db_sql "$SOURCE" 'insert into t select generate_series(1, 6000)'
+    wait_for_match "$APPLIER/status" '^waiting_on .*Kafka'
+    control "$APPLIER" stop 20
+    kafka_resume k
+    control "$APPLIER" start
+    control "$APPLIER" sync
+    expect_equal 'records' "$(kafka_read k "$T.t" -f '%k\n' | wc -l)" 6002
+    [[ ${ASAN_OPTIONS:-} ]] || (($(mount_peak_kb) < 200000)) || fail "600 MB of records took $(mount_peak_kb) KiB"
+}

@@ -174,7 +174,7 @@ create_t() {
     create_t 'insert into t values (1)'
     publish
     control "$APPLIER" stop
-    kafka_tool k org.apache.kafka.tools.TopicCommand --delete --topic "$T.t"
+    delete_topic "$T.t"
     insert_ids 2
     control "$APPLIER" start
     control "$APPLIER" sync

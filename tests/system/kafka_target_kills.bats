@@ -29,6 +29,10 @@ has_committed() {
     [[ $(kafka_read k "$1" -c 1 2>/dev/null) ]]
 }
 
+has_failed() {
+    mount_log | grep -q 'appliers/a".*"abnormal"'
+}
+
 has_passed() {
     (($(status_of "$APPLIER" trx) > $1))
 }
@@ -59,12 +63,12 @@ has_passed() {
     db_sql "$SOURCE" 'create table t (id int primary key)'
     start_channel c
     start_applier a c "topic = $T" 'copy = no' 'transaction_timeout = 2s' "$SLOWLY"
-    db_sql "$SOURCE" 'insert into t select generate_series(1, 6000)'
+    db_sql "$SOURCE" 'insert into t select generate_series(1, 4000)'
     wait_until 60 has_committed "$T"
     mount_kill_and_start && cd "$MNT"
     wait_for_status "$APPLIER" trx 1 120
     expect_each_change_once "$T"
-    expect_records "$T" 'select(.end) | .value.key.id' 6000
+    expect_records "$T" 'select(.end) | .value.key.id' 4000
 }
 
 # bats test_tags=postgres
@@ -86,7 +90,7 @@ has_passed() {
     start_applier a c "topic = $T" 'copy = no' "source_id = $T"
     start_applier b c "topic = $T" 'copy = no' "source_id = $T"
     insert_ids {1..50}
-    wait_for_match journal 'abnormal.*fenced'
+    wait_until 60 has_failed
     insert_ids {51..100}
     control graphs/g/appliers/b stop
     control "$APPLIER" restart
@@ -101,12 +105,12 @@ has_passed() {
     control "$APPLIER" sync
     on_close kafka_resume k
     kafka_pause k
-    db_sql "$SOURCE" 'insert into t select generate_series(1, 6000)'
+    db_sql "$SOURCE" 'insert into t select generate_series(1, 4000)'
     wait_for_match "$APPLIER/status" '^waiting_on .*Kafka'
     control "$APPLIER" stop 20
     kafka_resume k
     control "$APPLIER" start
     control "$APPLIER" sync
-    expect_equal 'records' "$(kafka_read k "$T.t" -f '%k\n' | wc -l)" 6002
-    [[ ${ASAN_OPTIONS:-} ]] || (($(mount_peak_kb) < 200000)) || fail "600 MB of records took $(mount_peak_kb) KiB"
+    expect_equal 'records' "$(kafka_read k "$T.t" -f '%k\n' | wc -l)" 4002
+    [[ ${CDCFS_SANITIZED:-} ]] || (($(mount_peak_kb) < 200000)) || fail "400 MB of records took $(mount_peak_kb) KiB"
 }

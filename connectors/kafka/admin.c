@@ -237,3 +237,24 @@ int kafka_topic_delete(struct kafka_client *client, const char *topic, struct er
     rd_kafka_DeleteTopic_destroy(wish);
     return await_change(client, queue, what, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, error);
 }
+
+int kafka_topic_trim(struct kafka_client *client, const char *topic, int partition, int64_t offset,
+                     struct error *error)
+{
+    g_autofree char *what = g_strdup_printf("delete old records of the topic %s", topic);
+    g_autoptr(rd_kafka_queue_t) queue = new_queue(client);
+    g_autoptr(rd_kafka_topic_partition_list_t) ends = rd_kafka_topic_partition_list_new(1);
+
+    rd_kafka_topic_partition_list_add(ends, topic, partition)->offset = offset;
+
+    rd_kafka_DeleteRecords_t *wish = rd_kafka_DeleteRecords_new(ends);
+    rd_kafka_DeleteRecords(client->handle, &wish, 1, NULL, queue);
+    rd_kafka_DeleteRecords_destroy(wish);
+
+    g_autoptr(rd_kafka_event_t) answer = await_answer(client, queue, what, error);
+    if (answer == NULL)
+        return -1;
+
+    rd_kafka_resp_err_t code = rd_kafka_DeleteRecords_result_offsets(answer)->elems->err;
+    return code == 0 ? 0 : kafka_fail(client, what, code, NULL, error);
+}

@@ -33,3 +33,7 @@ int kafka_topic_offsets(struct kafka_client *client, const char *topic, int part
 
 /* Succeeds if there is no such topic. */
 int kafka_topic_delete(struct kafka_client *client, const char *topic, struct error *error);
+
+/* Deletes a partition's records before `offset`. */
+int kafka_topic_trim(struct kafka_client *client, const char *topic, int partition, int64_t offset,
+                     struct error *error);

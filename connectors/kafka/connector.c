@@ -2,6 +2,7 @@
 
 #include "connectors/kafka/admin.h"
 #include "connectors/kafka/publisher.h"
+#include "connectors/kafka/store.h"
 #include "connectors/kafka/url.h"
 
 static int test(struct task *task, const struct config *connection, struct error *error)
@@ -16,5 +17,6 @@ const struct connector kafka_connector = {
     .url_form = "kafka://host:port,host:port",
     .check_settings = kafka_url_check,
     .test = test,
+    .store = &kafka_store_ops,
     .publisher = &kafka_publisher,
 };

@@ -8,7 +8,8 @@
 /* The slot goes first, since it holds WAL. */
 static int release(struct link *sql, const struct source_setup *setup, struct error *error)
 {
-    if (slot_drop(sql, setup->name, error) != 0 || trigger_remove(sql, setup, error) != 0)
+    if (slot_evict(sql, setup->name, setup, error) != 0 ||
+        slot_drop(sql, setup->name, error) != 0 || trigger_remove(sql, setup, error) != 0)
         return -1;
     return link_run(sql, error, "DROP PUBLICATION IF EXISTS %s", setup->name);
 }
@@ -151,6 +152,8 @@ int provision(struct link *replication, struct tracker *tracker, const struct ch
         return -1;
     resume->misses_messages = PQserverVersion(tracker->sql->connection) < 140000;
     g_strlcpy(resume->slot, setup_slot(setup), sizeof resume->slot);
+    if (has_started && slot_evict(tracker->sql, setup_slot(setup), setup, error) != 0)
+        return -1;
     if (has_started && !setup->skips_gap) {
         if (identity_check(&identity, &resume->identity, error) != 0 ||
             check_continuity(tracker->sql, setup, resume, wal_end, slot_position, error) != 0)

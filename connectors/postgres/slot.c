@@ -52,6 +52,22 @@ int slot_await_idle(struct link *sql, const char *name, struct slot_state *state
                       state->active_pid);
 }
 
+/* The reader is noted before the turn is confirmed, so that it cannot be a successor. A role that
+ * may not end it is told so by the wait for the slot. */
+int slot_evict(struct link *sql, const char *name, const struct source_setup *setup,
+               struct error *error)
+{
+    struct slot_state state;
+
+    if (setup->confirm_turn == NULL)
+        return 0;
+    if (slot_examine(sql, name, &state, error) != 0 || setup->confirm_turn(setup->turn, error) != 0)
+        return -1;
+    if (state.active_pid != 0)
+        link_run(sql, error, "SELECT pg_terminate_backend(%d)", state.active_pid);
+    return 0;
+}
+
 int slot_drop(struct link *sql, const char *name, struct error *error)
 {
     g_autofree char *literal = link_literal(sql, name);

@@ -34,3 +34,7 @@ enum {
 /* Describes whoever holds the locks that `condition` picks from pg_locks, or returns NULL.
  * The caller frees it. */
 char *describe_lock_holder(struct link *sql, const char *condition);
+
+/* Where mounts take turns, ends the connection of an earlier one that still has the slot. */
+int slot_evict(struct link *sql, const char *name, const struct source_setup *setup,
+               struct error *error);

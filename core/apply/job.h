@@ -40,7 +40,8 @@ struct apply_job {
     struct config *source;
     struct log *log;
     char *source_id;
-    char *directory; /* the applier's */
+    char *directory;               /* the applier's */
+    struct shared_applier *shared; /* borrowed; NULL unless mounts take turns at it */
     uint64_t min_free;
     char *channel_directory;
     bool is_attended;

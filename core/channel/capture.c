@@ -2,7 +2,10 @@
 
 #include "core/base/lock.h"
 #include "core/base/store.h"
+#include "core/share/sender.h"
 #include "core/tree/kinds.h"
+
+#include <inttypes.h>
 
 #define CLAIM_FILE "claim"
 
@@ -11,7 +14,8 @@ enum {
     IDLE_CHECKPOINT_US = 2000 * 1000, /* while only the position moves */
     IDLE_WAIT_US = 5000 * 1000,
     SURVEY_INTERVAL_US = 1000 * 1000,
-    SURVEY_SHARE = 50, /* surveys take at most one part in this many of the time */
+    LONGEST_UNSHARED_US = 250 * 1000, /* the same, where each sync waits for a store too */
+    SURVEY_SHARE = 50,                /* surveys take at most one part in this many of the time */
     SEGMENT_SIZE = 64 << 20,
     SEGMENTS_PER_LIMIT = 8, /* so that trimming can keep close to retention and max_size */
 };
@@ -22,6 +26,7 @@ struct run {
     const struct source_ops *ops;
     struct source *source;
     struct source_output output;
+    struct sender *sender;
     uint64_t segment_size;
     uint64_t segment_age;
 
@@ -57,19 +62,31 @@ static int save_claim(const struct capture *capture, struct error *error)
     return store_write_text(capture->directory, CLAIM_FILE, text, error);
 }
 
-static int precheck(struct run *run, struct error *error)
+char *capture_source_name(const char *channel, uint64_t id)
 {
-    struct capture *capture = run->capture;
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(channel, -1), "-", '_');
+
+    return g_strdup_printf("cdcfs_%s_%016" PRIx64, name, id);
+}
+
+void capture_rename(struct capture *capture, uint64_t id)
+{
+    g_free(capture->setup.name);
+    capture->setup.name = capture_source_name(capture->name, id);
+}
+
+int capture_precheck(struct task *task, struct capture *capture, struct error *error)
+{
     g_autoptr(precheck_t) checks = precheck_new();
 
-    run->ops->precheck(run->task, &capture->setup, false, checks);
-    if (task_check(run->task, error) != 0)
+    connector_of(capture->setup.connection)->source->precheck(task, &capture->setup, false, checks);
+    if (task_check(task, error) != 0)
         return -1;
 
     LOCK_FOR_BLOCK(&capture->lock);
     capture->report.precheck = g_strdup(checks->text->str);
     capture->report.is_prechecking = false;
-    task_notify(run->task);
+    task_notify(task);
     return precheck_result(checks, error);
 }
 
@@ -97,24 +114,35 @@ static void report(struct run *run, GPtrArray *new_tables)
     task_notify(run->task);
 }
 
+static int sync_log(struct run *run, struct error *error)
+{
+    bool has_news = run->source->has_moved || log_has_unsynced_events(run->output.log) ||
+                    (run->sender != NULL && run->output.catalog->is_changed);
+    struct checkpoint checkpoint;
+
+    if (has_news && run->ops->checkpoint(run->source, &checkpoint, error) != 0)
+        return -1;
+    if (run->sender != NULL)
+        return sender_sync(run->sender, has_news ? &checkpoint : NULL, run->output.catalog,
+                           run->source, run->synced_ticket, error);
+    return has_news ? log_sync(run->output.log, &checkpoint, error) : 0;
+}
+
 /* The catalog is saved after the log: if it lags, the next survey repeats a gap, but
  * misses none. */
 static int make_durable(struct run *run, struct error *error)
 {
     struct catalog *catalog = run->output.catalog;
-    bool has_new_tables = catalog->is_changed;
-    struct checkpoint checkpoint;
 
     run->is_healthy |= log_has_unsynced_events(run->output.log);
-    if (run->source->has_moved || log_has_unsynced_events(run->output.log)) {
-        if (run->ops->checkpoint(run->source, &checkpoint, error) != 0 ||
-            log_sync(run->output.log, &checkpoint, error) != 0)
-            return -1;
-    }
-    if (has_new_tables && catalog_save(catalog, run->capture->directory, error) != 0)
-        return -1;
     if (!run->source->is_surveying)
         run->synced_ticket = run->surveyed_ticket;
+    if (sync_log(run, error) != 0)
+        return -1;
+
+    bool has_new_tables = catalog->is_changed;
+    if (has_new_tables && catalog_save(catalog, run->capture->directory, error) != 0)
+        return -1;
     run->synced_at = g_get_monotonic_time();
     report(run, has_new_tables ? catalog_captured(catalog) : NULL);
     return run->ops->acknowledge(run->source, error);
@@ -144,11 +172,12 @@ static bool is_sync_due(const struct run *run, int64_t now, bool is_idle)
 {
     const struct source *source = run->source;
 
-    if (source->wants_answer ||
+    if (source->wants_answer || (run->sender != NULL && sender_is_due(run->sender, now)) ||
         (!source->is_surveying && run->synced_ticket < run->surveyed_ticket))
         return true;
     if (log_has_unsynced_events(run->output.log) || run->output.catalog->is_changed)
-        return is_idle || now - run->synced_at >= LONGEST_UNSYNCED_US;
+        return is_idle || now - run->synced_at >=
+                              (run->sender != NULL ? LONGEST_UNSHARED_US : LONGEST_UNSYNCED_US);
     return source->has_moved && now - run->synced_at >= IDLE_CHECKPOINT_US;
 }
 
@@ -156,7 +185,7 @@ static int64_t longest_wait(const struct run *run, int64_t now)
 {
     const struct source *source = run->source;
 
-    if (source->is_surveying)
+    if (source->is_surveying || (run->sender != NULL && source->is_surveyed))
         return SURVEY_INTERVAL_US;
     if (source->is_surveyed && !source->has_moved)
         return CLAMP((int64_t)run->segment_age, SURVEY_INTERVAL_US, IDLE_WAIT_US);
@@ -181,6 +210,8 @@ static int step(struct run *run, struct error *error)
         return -1;
     if ((syncs || got == 0) &&
         log_roll(run->output.log, run->segment_size, run->segment_age, error) != 0)
+        return -1;
+    if (run->sender != NULL && (syncs || got == 0) && sender_tend(run->sender, error) != 0)
         return -1;
     if (got > 0 || syncs)
         return 0;
@@ -233,12 +264,15 @@ static int capture_changes(struct run *run, struct error *error)
     struct capture *capture = run->capture;
 
     run->output.catalog = catalog_load(capture->directory, error);
-    if (run->output.catalog == NULL || (capture->setup.is_attended && precheck(run, error) != 0))
+    if (run->output.catalog == NULL || (capture->setup.is_attended && run->sender == NULL &&
+                                        capture_precheck(run->task, capture, error) != 0))
         return -1;
     catalog_narrow(run->output.catalog, capture->setup.tables);
     run->output.log = log_writer_open(capture->log, error);
     if (run->output.log == NULL)
         return -1;
+    if (run->sender != NULL)
+        sender_attach(run->sender, run->output.log);
     log_set_min_free(run->output.log, capture->min_free);
     if (log_check_space(run->output.log, error) != 0 || open_source(run, error) != 0)
         return -1;
@@ -247,13 +281,14 @@ static int capture_changes(struct run *run, struct error *error)
     return -1;
 }
 
-int capture_run(struct task *task, void *data, struct error *error)
+int capture_run(struct task *task, struct capture *capture, struct sender *sender,
+                struct error *error)
 {
-    struct capture *capture = data;
     uint64_t max_size = config_number(capture->setup.channel, "max_size");
     struct run run = {
         .capture = capture,
         .task = task,
+        .sender = sender,
         .output.directory = capture->directory,
         .first_ticket = atomic_load(&capture->wanted_ticket),
         .ops = connector_of(capture->setup.connection)->source,

@@ -22,16 +22,27 @@ struct capture_report {
 
 struct capture {
     struct source_setup setup;
+    char *name; /* the channel's */
     char *directory;
     struct log *log;
     uint64_t min_free;
+    struct member *member; /* NULL unless the channel has a store */
 
     atomic_uint_fast64_t wanted_ticket; /* of the latest `sync` */
     GMutex lock;
     struct capture_report report;
 };
 
-int capture_run(struct task *task, void *capture, struct error *error);
+struct sender;
+
+/* With a sender, the store commits each sync first, and the caller has made the prechecks. */
+int capture_run(struct task *task, struct capture *capture, struct sender *sender,
+                struct error *error);
+int capture_precheck(struct task *task, struct capture *capture, struct error *error);
+
+/* Names what is made on the source after the log with this id. */
+void capture_rename(struct capture *capture, uint64_t id);
+char *capture_source_name(const char *channel, uint64_t id);
 
 /* The connection through which something may have been made on a source, or NULL without an error
  * if nothing was. */

@@ -8,6 +8,9 @@
 #include "core/channel/table.h"
 #include "core/channel/upkeep.h"
 #include "core/graph/applier.h"
+#include "core/share/member.h"
+#include "core/share/release.h"
+#include "core/share/sharing.h"
 #include "core/tree/draft.h"
 #include "core/tree/files.h"
 #include "core/tree/kinds.h"
@@ -51,7 +54,7 @@ static int open_channel(struct object *object, struct error *error)
     struct log_state log;
 
     channel->log = log_open(directory, object->id, error);
-    if (channel->log == NULL)
+    if (channel->log == NULL || sharing_open(object, error) != 0)
         return -1;
     log_get_state(channel->log, &log);
     channel->next_offset = channel->tables_offset = log.end.offset;
@@ -69,10 +72,16 @@ static void free_channel(struct object *object)
 {
     struct channel *channel = channel_of(object);
 
+    sharing_free(channel->sharing);
     log_unref(channel->log);
     g_clear_pointer(&channel->tables, g_ptr_array_unref);
     g_free(channel->precheck);
     g_free(channel);
+}
+
+uint64_t channel_log_id(const struct object *channel)
+{
+    return sharing_is_on(channel) ? sharing_of(channel)->id : channel->id;
 }
 
 struct config *channel_source(struct object *channel, struct error *error)
@@ -88,33 +97,28 @@ struct config *channel_source(struct object *channel, struct error *error)
     return NULL;
 }
 
-static void *new_job(struct object *object, const struct plan *plan,
-                     struct error *error G_GNUC_UNUSED)
+static void *new_job(struct object *object, const struct plan *plan, struct error *error)
 {
     struct channel *channel = channel_of(object);
-    struct capture *capture = g_new0(struct capture, 1);
+    struct capture *capture = upkeep_new_capture(object, plan);
 
-    upkeep_fill_setup(&capture->setup, object, plan);
-    capture->directory = g_strdup(object->directory);
-    capture->log = log_ref(channel->log);
-    capture->min_free = config_number(root_of(object)->settings, "min_free");
     capture->setup.is_attended = plan->is_attended;
     capture->setup.skips_gap = plan->options & OPTION_SKIP_GAP;
     capture->wanted_ticket = ++channel->sync_ticket;
-    g_mutex_init(&capture->lock);
+    if (sharing_equip(object, plan, capture, error) != 0) {
+        upkeep_free_capture(capture);
+        return NULL;
+    }
     channel->is_prechecking = capture->report.is_prechecking = plan->is_attended;
     return capture;
 }
 
-static void free_job(void *job)
+static int run(struct task *task, void *job, struct error *error)
 {
     struct capture *capture = job;
 
-    upkeep_clear_setup(&capture->setup);
-    g_free(capture->directory);
-    log_unref(capture->log);
-    g_mutex_clear(&capture->lock);
-    g_free(capture);
+    return capture->member != NULL ? member_run(task, capture, error)
+                                   : capture_run(task, capture, NULL, error);
 }
 
 static void spread_news(struct object *object)
@@ -152,6 +156,7 @@ static void progressed(struct object *object, void *job)
         g_clear_pointer(&report.tables, g_ptr_array_unref);
         return;
     }
+    sharing_take_report(object, capture, &report);
     if (report.tables != NULL)
         set_tables(object, report.tables);
     spread_news(object);
@@ -173,6 +178,10 @@ void channel_sync(struct object *object, struct request *request)
 {
     struct capture *capture = supervisor_job(object);
 
+    if (sharing_takes_sync(object)) {
+        sharing_sync(object, request);
+        return;
+    }
     request->ticket = ++channel_of(object)->sync_ticket;
     if (capture != NULL)
         atomic_store(&capture->wanted_ticket, request->ticket);
@@ -322,6 +331,7 @@ static void status(struct object *object, GString *out)
     struct log_state log;
 
     log_get_state(channel->log, &log);
+    sharing_status(object, out);
     status_put_number(out, "first_offset", log.first.offset);
     status_put_number(out, "next_offset", channel->next_offset);
     status_put_number(out, "next_trx", log.end.trx);
@@ -349,6 +359,7 @@ static void raise_alarms(struct object *object)
 
 static void tick(struct object *object)
 {
+    sharing_tick(object);
     retention_enforce(object);
     upkeep_measure(object);
 }
@@ -377,6 +388,7 @@ static const struct config_key keys[] = {
     {"max_size", CONFIG_SIZE, .fallback = NULL},
     {.name = "slot"},
     {.name = "publication"},
+    SHARING_KEYS,
     {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
     {0},
 };
@@ -391,6 +403,7 @@ static const struct verb verbs[] = {
     {"reload", reload, .states = "normal abnormal"},
     {"sync", channel_sync, .states = "initializing normal"},
     {"skip-gap", skip_gap, .states = "abnormal"},
+    {"release", release_verb, .states = "stopped", .applies = sharing_is_on},
     {"abandon", upkeep_abandon, .states = "abnormal stopped"},
     {0},
 };
@@ -413,10 +426,11 @@ const struct kind channel_kind = {
     .keys = keys,
     .verbs = verbs,
     .gauges = gauges,
-    .runner =
-        &(const struct runner){"source", new_job, capture_run, progressed, free_job, check_source},
+    .runner = &(const struct runner){"source", new_job, run, progressed, upkeep_free_capture,
+                                     check_source},
     .state = state,
     .status = status,
+    .check_config = sharing_check_config,
     .create = create,
     .open = open_channel,
     .free = free_channel,

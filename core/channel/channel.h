@@ -21,12 +21,16 @@ struct channel {
     struct retained retained;
     int64_t measured_at; /* that, while capture was not running; monotonic */
     int64_t modified;
+    struct sharing *sharing;
 };
 
 static inline struct channel *channel_of(const struct object *channel)
 {
     return channel->own;
 }
+
+/* Its own id, or with a store that of the log which its mounts share. */
+uint64_t channel_log_id(const struct object *channel);
 
 /* The active config of its source, or NULL if it has never started. */
 struct config *channel_source(struct object *channel, struct error *error);

@@ -5,6 +5,7 @@
 #include "core/channel/group_reader.h"
 #include "core/channel/saver.h"
 #include "core/channel/seek.h"
+#include "core/share/shared_group.h"
 #include "core/tree/draft.h"
 #include "core/tree/files.h"
 #include "core/tree/kinds.h"
@@ -33,13 +34,18 @@ static int open_group(struct object *object, struct error *error)
         object->active = config_parse("", group_kind.keys, error);
     group->filter = filter_from_config(object->active);
     group->saver = saver_new(object, error);
-    return group->saver != NULL ? 0 : -1;
+    if (group->saver == NULL)
+        return -1;
+    group->shared = shared_group_new(object);
+    shared_group_review(object);
+    return 0;
 }
 
 static void free_group(struct object *object)
 {
     struct group *group = group_of(object);
 
+    shared_group_free(group->shared);
     saver_free(group->saver);
     filter_free(group->filter);
     g_free(group);
@@ -79,7 +85,8 @@ bool group_may_pass_hidden(const struct object *object)
 {
     const struct group *group = group_of(object);
 
-    return group->filter != NULL && !group->bookmark.wants_snapshot && !draft_is_changed(object);
+    return group->filter != NULL && !group->bookmark.wants_snapshot && !draft_is_changed(object) &&
+           shared_group_agrees(object);
 }
 
 uint64_t group_skip_hidden(const struct group *group, uint64_t offset)
@@ -216,6 +223,8 @@ static void take_commits(struct object *object, char **lines, struct request *re
     struct error error;
     int result = object_check_usable(object, &error);
 
+    if (shared_group_defers(object, lines, request, take_commits))
+        return;
     if (result == 0)
         log_get_state(channel_of(object->parent)->log, &log);
     for (; result == 0 && *lines != NULL; lines++)
@@ -255,6 +264,8 @@ static void take_seek(struct object *object, char **lines, struct request *reque
 {
     struct error error;
 
+    if (shared_group_defers(object, lines, request, take_seek))
+        return;
     if (lines[1] != NULL) {
         error_set(&error, EINVAL, "a seek is one line");
         error_hint(&error, "to commit offsets, write them to `commit`");
@@ -317,17 +328,19 @@ static void status(struct object *object, GString *out)
 {
     uint64_t next_offset = channel_of(object->parent)->next_offset;
     uint64_t offset = group_of(object)->bookmark.offset;
-    guint readers = object->streams.length;
+    bool is_active =
+        object->streams.length > 0 && shared_group_admit(object, &(struct error){0}) > 0;
 
     g_string_append(out, "offset ");
     show_offset(object, out);
     status_put_number(out, "backlog_events", next_offset - MIN(offset, next_offset));
     status_put_seconds(out, "delay_seconds", group_delay(object));
-    if (readers > 0)
+    if (is_active)
         status_put_number(out, "reader", (uint64_t)group_reader_pid(object->streams.head->data));
     else
         g_string_append(out, "reader none\n");
-    status_put_number(out, "standbys", readers > 0 ? readers - 1 : 0);
+    status_put_number(out, "standbys",
+                      object->streams.length - is_active + shared_group_standbys(object));
 }
 
 /* A group has no `error` file. */
@@ -361,6 +374,7 @@ static void raise_alarms(struct object *object)
 
 static void tick(struct object *object)
 {
+    shared_group_tick(object);
     saver_tick(object);
     group_readers_tick(object);
 }
@@ -414,4 +428,5 @@ const struct kind group_kind = {
     .free = free_group,
     .raise_alarms = raise_alarms,
     .tick = tick,
+    .release = shared_group_release,
 };

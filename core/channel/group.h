@@ -23,6 +23,7 @@ struct group {
     uint64_t hidden_end;
 
     struct saver *saver;
+    struct shared_group *shared;
 
     uint64_t timed_offset; /* whose commit time is known */
     int64_t time;

@@ -5,6 +5,7 @@
 #include "core/channel/lines.h"
 #include "core/channel/seek.h"
 #include "core/channel/snapshot_feed.h"
+#include "core/share/shared_group.h"
 
 struct group_reader {
     struct stream stream;
@@ -117,8 +118,10 @@ static int prepare(struct stream *stream, uint64_t offset, struct error *error)
     const struct object *object = stream->object;
     const struct group *group = group_of(object);
 
-    if (object->streams.head != &stream->link)
-        return 0;
+    int turn =
+        object->streams.head == &stream->link ? shared_group_admit(stream->object, error) : 0;
+    if (turn <= 0)
+        return turn;
     if (offset < stream->window_start || offset > stream_window_end(stream)) {
         error_set(error, ESPIPE, "a group's events cannot be read out of order");
         return error_hint(error, "seek by writing to `offset`, or read the channel's `history`");
@@ -127,7 +130,7 @@ static int prepare(struct stream *stream, uint64_t offset, struct error *error)
         take_place(reader, offset, error) != 0)
         return -1;
 
-    int turn = reader->snapshot != NULL ? continue_snapshot(reader, offset, error) : 1;
+    turn = reader->snapshot != NULL ? continue_snapshot(reader, offset, error) : 1;
     if (turn <= 0 || reader->snapshot != NULL)
         return turn;
     if (reader->has_until && resolve_until(reader, error) != 0)
@@ -224,6 +227,14 @@ static void closed(struct stream *stream)
         hand_over(stream->object);
     else if (stream->object->streams.head != NULL)
         stream_wake(stream->object->streams.head->data);
+    shared_group_review(stream->object);
+}
+
+void group_readers_displace(struct object *object)
+{
+    if (object->streams.head != NULL)
+        leave_place(object->streams.head->data);
+    group_of(object)->progress_time = g_get_monotonic_time();
 }
 
 static void free_reader(struct stream *stream)
@@ -261,6 +272,7 @@ struct stream *group_reader_open(struct object *object, const struct file_kind *
     reader->lines.cursor = cursor_new(channel_of(object->parent)->log);
     reader->lines.filter = filter_from_config(reader->config);
     reader->lines.places = g_array_new(FALSE, FALSE, sizeof(struct line_place));
+    shared_group_review(object);
     return &reader->stream;
 }
 
@@ -271,19 +283,22 @@ static bool has_timed_out(const struct object *object)
     bool owes = group->bookmark.wants_snapshot ||
                 group->bookmark.offset < channel_of(object->parent)->next_offset;
 
-    return timeout > 0 && owes && object->streams.length > 1 &&
+    return timeout > 0 && owes &&
+           (object->streams.length > 1 || shared_group_standbys(object) > 0) &&
            g_get_monotonic_time() - group->progress_time >= (int64_t)timeout;
 }
 
 void group_readers_tick(struct object *object)
 {
-    if (object->streams.head == NULL)
+    if (object->streams.head == NULL || shared_group_admit(object, &(struct error){0}) <= 0)
         return;
 
     struct group_reader *active = object->streams.head->data;
     if (has_timed_out(object)) {
         leave_place(active);
         g_queue_push_tail_link(&object->streams, g_queue_pop_head_link(&object->streams));
+        if (shared_group_standbys(object) > 0)
+            shared_group_yield(object);
         hand_over(object);
     } else if (active->has_until) {
         if (active->until.kind == SEEK_TO_TIME &&

@@ -4,6 +4,9 @@
 #include "core/channel/channel.h"
 #include "core/channel/group.h"
 #include "core/graph/applier.h"
+#include "core/share/applier_note.h"
+#include "core/share/group_note.h"
+#include "core/share/sharing.h"
 #include "core/tree/root.h"
 
 struct rule {
@@ -20,11 +23,6 @@ static bool is_expired_and_unneeded(const struct mark *end, void *data)
            end->trx <= rule->needed_trx;
 }
 
-static bool always(const struct mark *end G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
-{
-    return true;
-}
-
 void retention_enforce_size(struct object *object)
 {
     uint64_t max_size = object->active != NULL ? config_number(object->active, "max_size") : 0;
@@ -33,9 +31,17 @@ void retention_enforce_size(struct object *object)
 
     while (max_size > 0) {
         log_get_state(log, &state);
-        if (state.disk_bytes <= max_size || !log_trim(log, always, NULL))
+        if (state.disk_bytes <= max_size || !log_trim(log, log_always, NULL))
             break;
     }
+}
+
+static void respect_other_mounts(const struct board *board, struct rule *rule)
+{
+    bool is_known = board_is_current(board);
+
+    rule->needed_offset = MIN(rule->needed_offset, is_known ? group_notes_needed_offset(board) : 0);
+    rule->needed_trx = MIN(rule->needed_trx, is_known ? applier_notes_needed_trx(board) : 0);
 }
 
 void retention_enforce(struct object *object)
@@ -49,6 +55,8 @@ void retention_enforce(struct object *object)
 
     struct rule rule = {g_get_real_time() - (int64_t)config_number(object->active, "retention"),
                         groups_needed_offset(object), appliers_needed_trx(object)};
+    if (sharing_board(object) != NULL)
+        respect_other_mounts(sharing_board(object), &rule);
     while (log_trim(log, is_expired_and_unneeded, &rule))
         continue;
 

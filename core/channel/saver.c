@@ -3,6 +3,7 @@
 #include "core/base/offload.h"
 #include "core/channel/channel.h"
 #include "core/channel/group.h"
+#include "core/share/shared_group.h"
 
 #include <unistd.h>
 
@@ -88,6 +89,21 @@ static void run(void *data)
         saver->error.code = 0;
 }
 
+static void finish(void *data, const struct error *error)
+{
+    struct saver *saver = data;
+    struct object *object = saver->group;
+
+    if (error == NULL)
+        saver->saved_offset = saver->bookmark.offset;
+    object_set_condition(object, error);
+    request_finish_all(&saver->being_served, error);
+    saver->is_busy = false;
+    if (saver->is_wanted_again)
+        saver_save(object, NULL);
+    object_unref(object);
+}
+
 static void on_saved(void *data)
 {
     struct saver *saver = data;
@@ -95,20 +111,16 @@ static void on_saved(void *data)
     struct group *group = group_of(object);
     struct error error = saver->error;
 
-    if (error.code == 0) {
+    if (error.code == 0)
         group->bookmark.version = saver->bookmark.version;
-        saver->saved_offset = saver->bookmark.offset;
-    }
     if (saver->seeks == group->seeks && saver->config == object->active) {
         group->bookmark.offset = MAX(group->bookmark.offset, saver->bookmark.offset);
         saver->shown_offset = saver->found_shown ? saver->bookmark.offset : 0;
     }
-    object_set_condition(object, error.code != 0 ? &error : NULL);
-    request_finish_all(&saver->being_served, error.code != 0 ? &error : NULL);
-    saver->is_busy = false;
-    if (saver->is_wanted_again)
-        saver_save(object, NULL);
-    object_unref(object);
+    if (error.code == 0)
+        shared_group_publish(object, request_new(finish, saver));
+    else
+        finish(saver, &error);
 }
 
 static void take_config(struct saver *saver, struct config *config)

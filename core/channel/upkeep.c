@@ -2,20 +2,19 @@
 
 #include "core/channel/capture.h"
 #include "core/channel/channel.h"
+#include "core/share/member.h"
+#include "core/share/sharing.h"
 #include "core/tree/errand.h"
-
-#include <inttypes.h>
+#include "core/tree/root.h"
 
 void upkeep_fill_setup(struct source_setup *setup, const struct object *channel,
                        const struct plan *plan)
 {
-    g_autofree char *name = g_strdelimit(g_ascii_strdown(channel->name, -1), "-", '_');
-
     *setup = (struct source_setup){
         .connection = config_ref(plan->connection),
         .channel = config_ref(plan->config),
         .tables = plan->config != NULL ? selection_new(plan->config) : NULL,
-        .name = g_strdup_printf("cdcfs_%s_%016" PRIx64, name, channel->id),
+        .name = capture_source_name(channel->name, channel_log_id(channel)),
     };
 
     g_autofree char *namespace = connector_sole_namespace(plan->connection);
@@ -29,6 +28,32 @@ void upkeep_clear_setup(struct source_setup *setup)
     config_unref(setup->channel);
     selection_free(setup->tables);
     g_free(setup->name);
+}
+
+struct capture *upkeep_new_capture(struct object *channel, const struct plan *plan)
+{
+    struct capture *capture = g_new0(struct capture, 1);
+
+    upkeep_fill_setup(&capture->setup, channel, plan);
+    capture->name = g_strdup(channel->name);
+    capture->directory = g_strdup(channel->directory);
+    capture->log = log_ref(channel_of(channel)->log);
+    capture->min_free = config_number(root_of(channel)->settings, "min_free");
+    g_mutex_init(&capture->lock);
+    return capture;
+}
+
+void upkeep_free_capture(void *data)
+{
+    struct capture *capture = data;
+
+    member_free(capture->member);
+    upkeep_clear_setup(&capture->setup);
+    g_free(capture->name);
+    g_free(capture->directory);
+    log_unref(capture->log);
+    g_mutex_clear(&capture->lock);
+    g_free(capture);
 }
 
 struct check {
@@ -185,8 +210,12 @@ void upkeep_release(struct object *channel, struct request *request)
     struct plan claimed = {0};
     struct plan drafted;
     struct error error;
+    g_auto(membership_t) membership;
 
-    int result = capture_load_claim(channel->directory, &claimed.connection, &error);
+    /* What a shared channel has made there is all its mounts'. */
+    int result = membership_load(&membership, channel->directory, &error);
+    if (result == 0 && membership.id == 0)
+        result = capture_load_claim(channel->directory, &claimed.connection, &error);
     if (claimed.connection == NULL) {
         request_finish(request, result != 0 ? &error : NULL);
         return;
@@ -206,7 +235,8 @@ static void forget_claim(struct object *channel, struct request *request, const 
 {
     struct error failure;
 
-    if (error == NULL && capture_drop_claim(channel->directory, &failure) != 0)
+    if (error == NULL && (capture_drop_claim(channel->directory, &failure) != 0 ||
+                          sharing_give_up(channel, &failure) != 0))
         error = &failure;
     request_finish(request, error);
 }

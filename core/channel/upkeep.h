@@ -8,6 +8,9 @@ void upkeep_fill_setup(struct source_setup *setup, const struct object *channel,
                        const struct plan *plan);
 void upkeep_clear_setup(struct source_setup *setup);
 
+struct capture *upkeep_new_capture(struct object *channel, const struct plan *plan);
+void upkeep_free_capture(void *capture);
+
 void upkeep_check(struct object *channel, struct request *request);
 void upkeep_prepare(struct object *channel, struct request *request);
 bool upkeep_is_checking(const struct object *channel);

@@ -108,28 +108,33 @@ static bool decode(struct catalog *catalog, struct slice content)
     return !in.overrun;
 }
 
-struct catalog *catalog_load(const char *directory, struct error *error)
+struct catalog *catalog_decode(struct slice content)
 {
-    g_autoptr(GString) content = store_read(directory, CATALOG_FILE, error);
     g_autoptr(catalog_t) catalog = g_new0(struct catalog, 1);
 
     catalog->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_entry);
     catalog->once_captured = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     catalog->arrivals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (content == NULL)
+    if (content.length > 0 && !decode(catalog, content))
         return NULL;
-    if (content->len > 0 && !decode(catalog, slice_of(content))) {
-        error_set(error, EIO, "%s/" CATALOG_FILE " is damaged", directory);
-        error_hint(error, "delete it and mount again; every table then gets a gap");
-        return NULL;
-    }
     catalog->is_changed = false;
     return g_steal_pointer(&catalog);
 }
 
-int catalog_save(struct catalog *catalog, const char *directory, struct error *error)
+struct catalog *catalog_load(const char *directory, struct error *error)
 {
-    g_autoptr(GString) content = g_string_new(NULL);
+    g_autoptr(GString) content = store_read(directory, CATALOG_FILE, error);
+    struct catalog *catalog = content != NULL ? catalog_decode(slice_of(content)) : NULL;
+
+    if (content != NULL && catalog == NULL) {
+        error_set(error, EIO, "%s/" CATALOG_FILE " is damaged", directory);
+        error_hint(error, "delete it and mount again; every table then gets a gap");
+    }
+    return catalog;
+}
+
+void catalog_encode(const struct catalog *catalog, GString *content)
+{
     char checksum[VARINT_MAX];
     struct catalog_entry *entry;
     GHashTableIter each;
@@ -156,6 +161,13 @@ int catalog_save(struct catalog *catalog, const char *directory, struct error *e
 
     char *end = varint_write(checksum, XXH3_64bits(content->str, content->len));
     g_string_prepend_len(content, checksum, end - checksum);
+}
+
+int catalog_save(struct catalog *catalog, const char *directory, struct error *error)
+{
+    g_autoptr(GString) content = g_string_new(NULL);
+
+    catalog_encode(catalog, content);
     if (store_write(directory, CATALOG_FILE, slice_of(content), error) != 0)
         return -1;
     catalog->is_changed = false;

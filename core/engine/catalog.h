@@ -25,6 +25,9 @@ struct catalog {
 /* An empty catalog, if none has been saved in `directory`. */
 struct catalog *catalog_load(const char *directory, struct error *error);
 int catalog_save(struct catalog *catalog, const char *directory, struct error *error);
+/* What its file holds. `content` must be empty; decoding gives NULL for damage. */
+void catalog_encode(const struct catalog *catalog, GString *content);
+struct catalog *catalog_decode(struct slice content);
 void catalog_free(struct catalog *catalog);
 
 typedef struct catalog catalog_t;

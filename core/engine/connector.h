@@ -27,6 +27,7 @@ struct connector {
     const struct publisher_ops *publisher;
     const struct counter_ops *counters; /* NULL for an engine that has none */
     const struct query_ops *query;      /* NULL for an engine that answers no queries */
+    const struct store_ops *store;      /* NULL for an engine that can be no store */
 
     /* The rest is NULL for an engine that is no source. */
 

@@ -10,6 +10,9 @@
 /* The errno of a source that no longer has the changes that follow the log's end. */
 #define ESOURCEGAP ENOTRECOVERABLE
 
+/* In the output's directory, for files that are written once, and needed to resume. */
+#define SOURCE_SPOOL_DIRECTORY "xa"
+
 struct source_setup {
     struct config *connection;
     struct config *channel;
@@ -17,6 +20,11 @@ struct source_setup {
     char *name;       /* for what is made on the source: unique to the channel, of a-z 0-9 _ */
     bool is_attended; /* a verb waits, so opening fails unless every chosen table is captured */
     bool skips_gap;
+
+    /* NULL unless mounts take turns at capturing. If it succeeds, whoever held something of the
+     * channel's on the source before the call has lost its turn, and may be thrown out. */
+    int (*confirm_turn)(void *turn, struct error *error);
+    void *turn;
 };
 
 /* Where a source puts what it reads. It syncs and saves neither. */

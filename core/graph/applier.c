@@ -12,6 +12,7 @@
 #include "core/model/selection.h"
 #include "core/publish/keys.h"
 #include "core/rules/projection.h"
+#include "core/share/shared_applier.h"
 #include "core/tree/draft.h"
 #include "core/tree/files.h"
 #include "core/tree/kinds.h"
@@ -58,6 +59,7 @@ static void raise_alarms(struct object *object)
 
 static void tick(struct object *object)
 {
+    shared_applier_review(object);
     progress_measure(object);
     standing_save(object);
     until_watch(object);
@@ -136,4 +138,5 @@ const struct kind applier_kind = {
     .free = standing_free,
     .raise_alarms = raise_alarms,
     .tick = tick,
+    .release = shared_applier_release,
 };

@@ -2,6 +2,7 @@
 
 #include "core/graph/applier.h"
 #include "core/graph/standing.h"
+#include "core/share/shared_applier.h"
 #include "core/tree/errand.h"
 #include "core/tree/supervisor.h"
 
@@ -74,6 +75,15 @@ static void stop(struct object *applier, struct request *request, const struct e
         supervisor_stop(applier, request);
 }
 
+static void stop_everywhere(struct object *applier, struct request *request,
+                            const struct error *error)
+{
+    if (error == NULL)
+        shared_applier_halt_others(applier, object_then(applier, request, stop));
+    else
+        request_finish(request, error);
+}
+
 /* What is applied from here on may lie beyond the counters, and so raises the alarm too. */
 static void move_counters(struct object *applier, struct request *request,
                           const struct error *error)
@@ -89,7 +99,7 @@ static void move_counters(struct object *applier, struct request *request,
     if (carrying.job == NULL)
         request_finish(request, error != NULL ? error : &failure);
     else
-        errand_start(applier, object_then(applier, request, stop), &calls,
+        errand_start(applier, object_then(applier, request, stop_everywhere), &calls,
                      g_memdup2(&carrying, sizeof carrying));
 }
 

@@ -9,19 +9,26 @@
 #include "core/graph/ring.h"
 #include "core/graph/standing.h"
 #include "core/publish/keys.h"
+#include "core/share/shared_applier.h"
+#include "core/share/sharing.h"
 #include "core/tree/kinds.h"
 #include "core/tree/root.h"
 
 #include <inttypes.h>
 
-char *applier_source_id(const struct object *applier, const struct config *config, uint64_t log_id)
+/* An applier's id is one mount's own, so on a shared channel its path stands for it. */
+char *applier_source_id(struct object *applier, const struct config *config, uint64_t log_id)
 {
     const char *chosen = config_text(config, "source_id");
+    const char *channel = config_text(config, "channel");
 
-    return chosen != NULL
-               ? g_strdup(chosen)
-               : g_strdup_printf("%s-%016" PRIx64 "/%s-%016" PRIx64, config_text(config, "channel"),
-                                 log_id, applier->name, applier->id);
+    if (chosen != NULL)
+        return g_strdup(chosen);
+    if (sharing_is_on(object_child(object_root(applier), &channel_kind, channel)))
+        return g_strdup_printf("%s-%016" PRIx64 "/%s/%s", channel, log_id, applier->parent->name,
+                               applier->name);
+    return g_strdup_printf("%s-%016" PRIx64 "/%s-%016" PRIx64, channel, log_id, applier->name,
+                           applier->id);
 }
 
 /* A ring that passes through other mounts is known only from an earlier echo. */
@@ -61,7 +68,7 @@ static struct apply_job *job_for(struct object *object, const struct plan *plan,
     job->target = config_ref(plan->connection);
     job->source = source;
     job->log = log_ref(channel_of(channel)->log);
-    job->source_id = applier_source_id(object, plan->config, channel->id);
+    job->source_id = applier_source_id(object, plan->config, channel_log_id(channel));
     job->directory = g_strdup(object->directory);
     job->min_free = config_number(root_of(object)->settings, "min_free");
     job->channel_directory = g_strdup(channel->directory);
@@ -97,13 +104,30 @@ static void *new_job(struct object *object, const struct plan *plan, struct erro
         return NULL;
     }
     applier_of(object)->report.rows = applier_of(object)->rows_at_tick = 0;
+    job->shared = shared_applier_enter(object, plan);
     return job;
 }
 
-static void progressed(struct object *object, void *data)
+static int run(struct task *task, void *data, struct error *error)
+{
+    struct apply_job *job = data;
+
+    if (job->shared != NULL && shared_applier_await(task, job->shared, error) != 0)
+        return -1;
+    return apply_job_run(task, job, error);
+}
+
+static void free_job(void *data)
+{
+    struct apply_job *job = data;
+
+    shared_applier_exit(job->shared);
+    apply_job_unref(job);
+}
+
+static void take_report(struct object *object, struct apply_job *job)
 {
     struct applier *applier = applier_of(object);
-    struct apply_job *job = data;
 
     g_mutex_lock(&job->lock);
     struct apply_report report = job->report;
@@ -135,8 +159,16 @@ static void progressed(struct object *object, void *data)
     until_watch(object);
 }
 
-const struct runner applier_runner = {"target",   new_job,         apply_job_run,
-                                      progressed, apply_job_unref, NULL};
+static void progressed(struct object *object, void *data)
+{
+    struct apply_job *job = data;
+
+    take_report(object, job);
+    if (job->shared != NULL)
+        shared_applier_review(object);
+}
+
+const struct runner applier_runner = {"target", new_job, run, progressed, free_job, NULL};
 
 void appliers_take_tables(struct object *channel)
 {
@@ -155,9 +187,11 @@ void appliers_take_tables(struct object *channel)
     }
 }
 
-static uint64_t needed_trx(const struct applier *applier, const struct object *channel)
+uint64_t applier_needed_trx(const struct object *object, const struct object *channel)
 {
-    if (applier == NULL || applier->log_id != channel->id)
+    const struct applier *applier = applier_of(object);
+
+    if (applier == NULL || applier->log_id != channel_log_id(channel))
         return 0;
 
     uint64_t next = MIN(applier->saved_trx, applier->report.position.trx) + 1;
@@ -174,7 +208,7 @@ uint64_t appliers_needed_trx(struct object *channel)
         const struct apply_job *job = supervisor_job(object);
         if ((job != NULL && job->log == channel_of(channel)->log) ||
             (object->active != NULL && config_is(object->active, "channel", channel->name)))
-            needed = MIN(needed, needed_trx(applier_of(object), channel));
+            needed = MIN(needed, applier_needed_trx(object, channel));
     }
     return needed;
 }
@@ -210,7 +244,8 @@ static void sync_with_log(struct object *applier, struct request *request,
         request_finish(request, until_check_synced(applier, &later) == 0 ? NULL : &later);
     } else {
         request->ticket = applier_issue_ticket(applier);
-        supervisor_await(applier, request);
+        if (supervisor_await(applier, request) && shared_applier_stands_by(applier))
+            shared_applier_review(applier);
     }
 }
 

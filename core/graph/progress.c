@@ -5,6 +5,7 @@
 #include "core/graph/cutover.h"
 #include "core/graph/dispatch.h"
 #include "core/graph/standing.h"
+#include "core/share/shared_applier.h"
 #include "core/tree/files.h"
 
 /* It is not meant to apply any more, and so is not late. */
@@ -20,7 +21,7 @@ static bool locate_backlog(struct object *object, const struct object *channel)
     struct log_state log;
     struct error ignored;
 
-    if (channel == NULL || applier->log_id != channel->id || is_finished(object))
+    if (channel == NULL || applier->log_id != channel_log_id(channel) || is_finished(object))
         return false;
     log_get_state(channel_of(channel)->log, &log);
     if (applier->report.position.trx + 1 >= log.end.trx)
@@ -102,6 +103,7 @@ void progress_show_status(struct object *object, GString *out)
     struct apply_progress progress = {0};
 
     progress_add(object, &progress);
+    shared_applier_status(object, out);
     status_put_number(out, "trx", applier->report.position.trx);
     progress_put(&progress, out);
     if (applier->stuck_trx > applier->report.position.trx)

@@ -2,6 +2,7 @@
 
 #include "core/base/store.h"
 #include "core/base/words.h"
+#include "core/share/shared_applier.h"
 #include "core/tree/files.h"
 
 #include <inttypes.h>
@@ -54,6 +55,7 @@ int standing_open(struct object *object, struct error *error)
     struct applier *applier = object->own = g_new0(struct applier, 1);
     g_autoptr(GString) note = store_read(object->directory, APPLIED_FILE, error);
 
+    applier->shared = shared_applier_new(object);
     if (note == NULL)
         return -1;
 
@@ -129,5 +131,6 @@ void standing_free(struct object *object)
     g_free(applier->cutover.alarm);
     g_free(applier->saved_note);
     g_free(applier->precheck);
+    shared_applier_free(applier->shared);
     g_free(applier);
 }

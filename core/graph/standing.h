@@ -26,6 +26,7 @@ struct applier {
     uint64_t saved_trx;
 
     struct cutover carried; /* between moving the counters and stopping */
+    struct shared_applier *shared;
     char *precheck;
     uint64_t sync_ticket;
     uint64_t until_ticket; /* of a sync that began once the log had got there, or 0 */

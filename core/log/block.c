@@ -123,6 +123,11 @@ static uint64_t checksum_of(const GString *stored, uint64_t seed)
                                 seed);
 }
 
+void block_seal(GString *stored, uint64_t seed)
+{
+    memcpy(stored->str, &(uint64_t){GUINT64_TO_LE(checksum_of(stored, seed))}, sizeof(uint64_t));
+}
+
 void block_pack(struct block *block, uint64_t seed, GString *stored)
 {
     const GString *records = block->records;
@@ -150,8 +155,7 @@ void block_pack(struct block *block, uint64_t seed, GString *stored)
         .flags = GUINT64_TO_LE((uint64_t)block->flags),
     };
     memcpy(stored->str, &header, sizeof header);
-    header.checksum = GUINT64_TO_LE(checksum_of(stored, seed));
-    memcpy(stored->str, &header, sizeof header);
+    block_seal(stored, seed);
 }
 
 static int fail_to_read(struct error *error)
@@ -160,17 +164,32 @@ static int fail_to_read(struct error *error)
                             : error_system(error, "cannot read");
 }
 
-static int unpack(struct block *block, const struct header *header, struct workspace *workspace,
-                  struct error *error)
+static struct header header_of(const char *stored)
 {
-    struct slice payload = {workspace->stored->str + BLOCK_HEADER_SIZE,
-                            workspace->stored->len - BLOCK_HEADER_SIZE};
-    size_t size = GUINT32_FROM_LE(header->records_size);
+    struct header header;
 
-    block->flags = (unsigned)GUINT64_FROM_LE(header->flags);
-    block->first_offset = GUINT64_FROM_LE(header->first_offset);
-    block->first_trx = GUINT64_FROM_LE(header->first_trx);
-    block->stored_size = workspace->stored->len;
+    memcpy(&header, stored, sizeof header);
+    return header;
+}
+
+uint64_t block_first_offset(struct slice stored)
+{
+    return GUINT64_FROM_LE(header_of(stored.data).first_offset);
+}
+
+int block_unpack(struct block *block, const GString *stored, uint64_t seed, struct error *error)
+{
+    struct workspace *workspace = this_threads_workspace();
+    struct header header = header_of(stored->str);
+    struct slice payload = {stored->str + BLOCK_HEADER_SIZE, stored->len - BLOCK_HEADER_SIZE};
+    size_t size = GUINT32_FROM_LE(header.records_size);
+
+    if (checksum_of(stored, seed) != GUINT64_FROM_LE(header.checksum))
+        return error_set(error, EBADMSG, "a block has a wrong checksum");
+    block->flags = (unsigned)GUINT64_FROM_LE(header.flags);
+    block->first_offset = GUINT64_FROM_LE(header.first_offset);
+    block->first_trx = GUINT64_FROM_LE(header.first_trx);
+    block->stored_size = stored->len;
     bytes_reset(&block->records, USUAL_SIZE);
     if (!(block->flags & BLOCK_COMPRESSED)) {
         bytes_put(block->records, payload.data, payload.length);
@@ -199,10 +218,8 @@ int block_load(struct block *block, int fd, uint64_t position, uint64_t limit, u
     g_string_set_size(workspace->stored, size);
     if (store_read_at(fd, workspace->stored->str, size, position) != 0)
         result = fail_to_read(error);
-    else if (checksum_of(workspace->stored, seed) != GUINT64_FROM_LE(header.checksum))
-        result = error_set(error, EBADMSG, "a block has a wrong checksum");
     else
-        result = unpack(block, &header, workspace, error);
+        result = block_unpack(block, workspace->stored, seed, error);
     bytes_reset(&workspace->stored, USUAL_SIZE);
     return result;
 }

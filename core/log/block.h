@@ -42,6 +42,12 @@ void block_put_checkpoint(struct block *block, const struct checkpoint *checkpoi
 /* Replaces `stored` with the block as it goes to the disk. `seed` ties it to its segment. */
 void block_pack(struct block *block, uint64_t seed, GString *stored);
 
+/* These take what block_pack has made, which has a whole header. Sealing ties it to another seed.
+ */
+int block_unpack(struct block *block, const GString *stored, uint64_t seed, struct error *error);
+void block_seal(GString *stored, uint64_t seed);
+uint64_t block_first_offset(struct slice stored);
+
 /* Reads the block at `position`, which must end by `limit`. Fails with EBADMSG if it is damaged. */
 int block_load(struct block *block, int fd, uint64_t position, uint64_t limit, uint64_t seed,
                struct error *error);

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define DURABLE_FILE "durable"
+/* While it is there, it names a segment that replaces all earlier ones as soon as it exists. */
+#define RESTART_FILE "restart"
 
 /* How far the log is known to be synced. It is never synced itself, so it may say too little.
  * It tells damage, which must be reported, from a torn tail. Little-endian. */
@@ -76,15 +78,41 @@ static void find_segments(const char *directory, uint64_t *first, uint64_t *last
     *first = MIN(*first, *last);
 }
 
-void log_add_segment(struct log *log, struct segment *segment)
+static void add_segment(struct log *log, struct segment *segment)
 {
-    LOCK_FOR_BLOCK(&log->lock);
-
     if (log->segments->len > 0) {
         tally_add_all(log->finished_bytes, log_last_segment(log)->bytes);
         log->finished_disk_bytes += log_last_segment(log)->end.file_position;
     }
     g_ptr_array_add(log->segments, segment);
+}
+
+void log_add_segment(struct log *log, struct segment *segment)
+{
+    LOCK_FOR_BLOCK(&log->lock);
+
+    add_segment(log, segment);
+}
+
+static int forget_restart(const struct log *log, struct error *error)
+{
+    g_autofree char *path = g_build_filename(log->directory, RESTART_FILE, NULL);
+
+    return unlink(path) == 0 ? store_sync_directory(log->directory, error) : 0;
+}
+
+static int finish_restart(const struct log *log, struct error *error)
+{
+    g_autoptr(GString) note = store_read(log->directory, RESTART_FILE, error);
+    struct segment_name name = {log->directory, log->id, 0};
+    uint64_t last;
+
+    if (note == NULL || note->len == 0)
+        return note != NULL ? 0 : -1;
+    find_segments(log->directory, &name.number, &last);
+    for (; last == g_ascii_strtoull(note->str, NULL, 10) && name.number < last; name.number++)
+        segment_delete(&name);
+    return store_sync_directory(log->directory, error) == 0 ? forget_restart(log, error) : -1;
 }
 
 static int open_segments(struct log *log, struct error *error)
@@ -126,7 +154,7 @@ struct log *log_open(const char *directory, uint64_t id, struct error *error)
     struct log *log = g_atomic_rc_box_new0(struct log);
 
     log->directory = g_strdup(directory);
-    log->id = id;
+    log->known_id = log->id = id;
     g_mutex_init(&log->lock);
     log->segments = g_ptr_array_new_with_free_func(segment_free);
     log->trimmed_bytes = tally_new();
@@ -136,7 +164,7 @@ struct log *log_open(const char *directory, uint64_t id, struct error *error)
     log->durable_fd = open(durable_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (log->durable_fd < 0)
         error_system(error, "cannot open the log in %s", directory);
-    else if (open_segments(log, error) == 0)
+    else if (finish_restart(log, error) == 0 && open_segments(log, error) == 0)
         return log;
     log_unref(log);
     return NULL;
@@ -175,7 +203,19 @@ const char *log_directory(const struct log *log)
 
 uint64_t log_id(const struct log *log)
 {
-    return log->id;
+    return log->known_id;
+}
+
+void log_set_id(struct log *log, uint64_t id)
+{
+    log->known_id = id;
+}
+
+bool log_has_begun(struct log *log)
+{
+    LOCK_FOR_BLOCK(&log->lock);
+
+    return log->checkpoint.resume[0] != '\0';
 }
 
 void log_get_state(struct log *log, struct log_state *state)
@@ -273,4 +313,38 @@ bool log_trim(struct log *log, bool (*may_go)(const struct mark *end, void *data
         store_sync_directory(log->directory, &ignored);
     }
     return goes;
+}
+
+bool log_always(const struct mark *end G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    return true;
+}
+
+int log_restart(struct log *log, const struct mark *start, const struct checkpoint *checkpoint,
+                struct error *error)
+{
+    struct segment *segment = NULL;
+    struct checkpoint stored;
+
+    g_mutex_lock(&log->lock);
+    struct segment_name name = log_last_segment(log)->name;
+    g_mutex_unlock(&log->lock);
+
+    g_autofree char *note = g_strdup_printf("%" PRIu64 "\n", ++name.number);
+    if (store_write_text(log->directory, RESTART_FILE, note, error) == 0 &&
+        segment_create(&name, start, checkpoint, error) == 0)
+        segment = segment_open_last(&name, 0, &stored, error);
+    if (segment == NULL) {
+        segment_delete(&name);
+        forget_restart(log, &(struct error){0});
+        return -1;
+    }
+    g_mutex_lock(&log->lock);
+    log->checkpoint = stored;
+    log->news_offset = start->offset;
+    add_segment(log, segment);
+    g_mutex_unlock(&log->lock);
+    while (log_trim(log, log_always, NULL))
+        continue;
+    return forget_restart(log, error);
 }

@@ -23,7 +23,11 @@ struct log *log_open(const char *directory, uint64_t id, struct error *error);
 struct log *log_ref(struct log *log);
 void log_unref(struct log *log);
 
+/* The id that it was opened with, or that of the shared log which it is a copy of. */
 uint64_t log_id(const struct log *log);
+void log_set_id(struct log *log, uint64_t id);
+/* Whether capture has ever started. */
+bool log_has_begun(struct log *log);
 const char *log_directory(const struct log *log);
 void log_get_state(struct log *log, struct log_state *state);
 
@@ -41,3 +45,8 @@ GHashTable *log_take_news(struct log *log, uint64_t *first, uint64_t *end);
 
 /* Deletes the oldest finished segment if `may_go` agrees, given its end. Says whether it did. */
 bool log_trim(struct log *log, bool (*may_go)(const struct mark *end, void *data), void *data);
+bool log_always(const struct mark *end, void *data);
+
+/* Drops all events, and goes on at a later `start`. Not while it has a writer. */
+int log_restart(struct log *log, const struct mark *start, const struct checkpoint *checkpoint,
+                struct error *error);

@@ -4,9 +4,12 @@
 #include "core/log/log.h"
 #include "core/log/segment.h"
 
+#include <stdatomic.h>
+
 struct log {
     char *directory;
-    uint64_t id;
+    uint64_t id; /* that its files carry */
+    atomic_uint_fast64_t known_id;
     int durable_fd;
 
     GMutex lock;         /* guards the rest, and the segments */

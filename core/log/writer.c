@@ -34,6 +34,7 @@ struct log_writer {
     size_t span_size;
     size_t span_schemas_size;
 
+    uint64_t offset;
     uint64_t trx;
     int64_t time;
     char position[POSITION_SIZE];
@@ -43,6 +44,9 @@ struct log_writer {
     bool is_trail_suspended;
     bool owes_trail; /* the block's next change would be read with another */
 
+    log_mirror *mirror;
+    void *mirror_data;
+
     uint64_t min_free;
     uint64_t written_since_space_check;
 };
@@ -51,7 +55,7 @@ static void start_block(struct log_writer *writer, bool is_key)
 {
     bytes_reset(&writer->block.records, BLOCK_TARGET);
     bytes_reset(&writer->stored, BLOCK_TARGET);
-    writer->block.first_offset = writer->indexer->end.offset;
+    writer->offset = writer->block.first_offset = writer->indexer->end.offset;
     writer->trx = writer->block.first_trx = writer->indexer->end.trx;
     writer->block.flags = is_key ? BLOCK_KEY : 0;
     writer->block_has_transaction = false;
@@ -150,17 +154,21 @@ int log_check_space(const struct log_writer *writer, struct error *error)
                              "source keeps the changes, and capture resumes by itself");
 }
 
-static int write_block(struct log_writer *writer, struct error *error)
+static int store_block(struct log_writer *writer, struct error *error)
 {
     uint64_t position = writer->indexer->end.file_position;
 
-    block_pack(&writer->block, segment_seed(&writer->segment), writer->stored);
     writer->written_since_space_check += writer->stored->len;
     if (writer->written_since_space_check >= SPACE_CHECK_EVERY) {
         writer->written_since_space_check = 0;
         if (log_check_space(writer, error) != 0)
             return -1;
     }
+    if (writer->mirror != NULL &&
+        writer->mirror(writer->mirror_data, slice_of(writer->stored),
+                       segment_seed(&writer->segment), writer->block.flags & BLOCK_CHECKPOINT,
+                       error) != 0)
+        return -1;
     if (store_write_at(writer->fd, writer->stored->str, writer->stored->len, position) != 0)
         return error_system(error, "cannot write the log in %s", writer->log->directory);
     if (indexer_add_block(writer->indexer, &writer->block, error) != 0)
@@ -171,6 +179,12 @@ static int write_block(struct log_writer *writer, struct error *error)
     start_block(writer, writer->span_size >= MAX(SPAN_TARGET, 4 * writer->span_schemas_size) ||
                             writer->span_size >= 256 * (size_t)SPAN_TARGET);
     return 0;
+}
+
+static int write_block(struct log_writer *writer, struct error *error)
+{
+    block_pack(&writer->block, segment_seed(&writer->segment), writer->stored);
+    return store_block(writer, error);
 }
 
 void log_begin(struct log_writer *writer, int64_t time, const char *position)
@@ -233,6 +247,7 @@ int log_append(struct log_writer *writer, const struct change *change, struct er
         block_put_trail(&writer->block, writer->is_trail_suspended ? "" : writer->trail);
     writer->owes_trail = false;
     writer->block_has_transaction = true;
+    writer->offset++;
     writer->latest_change =
         block_put_change(&writer->block, slot_of(writer, change->schema), change);
     return 0;
@@ -256,13 +271,10 @@ bool log_has_unsynced_events(const struct log_writer *writer)
     return writer->latest_change != SIZE_MAX;
 }
 
-int log_sync(struct log_writer *writer, const struct checkpoint *checkpoint, struct error *error)
+static int sync_and_publish(struct log_writer *writer, struct error *error)
 {
     g_autoptr(GString) entries = g_string_new(NULL);
 
-    block_put_checkpoint(&writer->block, checkpoint);
-    if (write_block(writer, error) != 0)
-        return -1;
     if (fdatasync(writer->fd) != 0) {
         error_system(error, "cannot sync the log in %s", writer->log->directory);
         return error_hint(error, "check the disk; the source still has these changes");
@@ -275,6 +287,53 @@ int log_sync(struct log_writer *writer, const struct checkpoint *checkpoint, str
         writer->indexer->end.offset > writer->segment_first_offset)
         writer->segment_first_time = g_get_real_time();
     return 0;
+}
+
+int log_sync(struct log_writer *writer, const struct checkpoint *checkpoint, struct error *error)
+{
+    block_put_checkpoint(&writer->block, checkpoint);
+    return write_block(writer, error) == 0 ? sync_and_publish(writer, error) : -1;
+}
+
+void log_set_mirror(struct log_writer *writer, log_mirror *mirror, void *data)
+{
+    writer->mirror = mirror;
+    writer->mirror_data = data;
+}
+
+/* Its news are all the tables of its span, which is near enough. */
+int log_append_block(struct log_writer *writer, struct slice stored, uint64_t seed,
+                     struct error *error)
+{
+    const GPtrArray *schemas = writer->indexer->reader.schemas;
+    uint64_t offset = writer->offset;
+
+    bytes_put(writer->stored, stored.data, stored.length);
+    if (block_unpack(&writer->block, writer->stored, seed, error) != 0)
+        return -1;
+    block_seal(writer->stored, segment_seed(&writer->segment));
+
+    bool has_checkpoint = writer->block.flags & BLOCK_CHECKPOINT;
+    if (store_block(writer, error) != 0)
+        return -1;
+    for (guint i = 0; writer->offset > offset && i < schemas->len; i++)
+        schema_set_add(writer->news, schemas->pdata[i]);
+    return has_checkpoint ? sync_and_publish(writer, error) : 0;
+}
+
+uint64_t log_writer_offset(const struct log_writer *writer)
+{
+    return writer->offset;
+}
+
+uint64_t log_writer_segment(const struct log_writer *writer)
+{
+    return writer->segment.number;
+}
+
+void log_start_span(struct log_writer *writer)
+{
+    start_block(writer, true);
 }
 
 int log_roll(struct log_writer *writer, uint64_t size, uint64_t age, struct error *error)

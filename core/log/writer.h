@@ -33,3 +33,19 @@ int log_roll(struct log_writer *writer, uint64_t size, uint64_t age, struct erro
 /* Makes appending fail with ENOSPC while the disk has less than this left. */
 void log_set_min_free(struct log_writer *writer, uint64_t bytes);
 int log_check_space(const struct log_writer *writer, struct error *error);
+
+/* For keeping copies of a log elsewhere. */
+
+/* Gets each block before the disk does. Its failure is the writer's. */
+typedef int log_mirror(void *data, struct slice stored, uint64_t seed, bool has_checkpoint,
+                       struct error *error);
+void log_set_mirror(struct log_writer *writer, log_mirror *mirror, void *data);
+/* Appends what another log's mirror has got, and syncs at a checkpoint. Fails with EBADMSG if the
+ * block is damaged, or not the next. */
+int log_append_block(struct log_writer *writer, struct slice stored, uint64_t seed,
+                     struct error *error);
+/* Of the next event, synced or not. */
+uint64_t log_writer_offset(const struct log_writer *writer);
+uint64_t log_writer_segment(const struct log_writer *writer);
+/* When all is synced: lets the next block depend on no earlier one. */
+void log_start_span(struct log_writer *writer);

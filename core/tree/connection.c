@@ -62,7 +62,8 @@ static const char *state(struct object *connection)
 
 static int check_unused(struct object *connection, struct error *error)
 {
-    if (object_check_unnamed(connection, &channel_kind, "source", error) != 0)
+    if (object_check_unnamed(connection, &channel_kind, "source", error) != 0 ||
+        object_check_unnamed(connection, &channel_kind, "store", error) != 0)
         return -1;
     return object_check_unnamed(connection, &applier_kind, "target", error);
 }

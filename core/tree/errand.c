@@ -3,6 +3,7 @@
 struct errand {
     struct object *object;
     const struct errand_calls *calls;
+    void (*progressed)(void *data);
     void *data;
     struct task *task;
     GQueue request;
@@ -31,10 +32,18 @@ static void cancel(void *errand)
     task_cancel(((struct errand *)errand)->task);
 }
 
-void errand_start(struct object *object, struct request *request, const struct errand_calls *calls,
-                  void *data)
+static void on_progressed(void *data)
 {
-    static const struct task_calls task_calls = {run, NULL, on_ended};
+    struct errand *errand = data;
+
+    if (errand->progressed != NULL)
+        errand->progressed(errand->data);
+}
+
+static struct errand *start(struct object *object, struct request *request,
+                            const struct errand_calls *calls, void *data)
+{
+    static const struct task_calls task_calls = {run, on_progressed, on_ended};
     struct errand *errand = g_new0(struct errand, 1);
 
     *errand = (struct errand){.object = object_ref(object), .calls = calls, .data = data};
@@ -45,6 +54,22 @@ void errand_start(struct object *object, struct request *request, const struct e
     }
     object->errands = g_list_prepend(object->errands, errand);
     errand->task = task_start(&task_calls, errand);
+    return errand;
+}
+
+void errand_start(struct object *object, struct request *request, const struct errand_calls *calls,
+                  void *data)
+{
+    start(object, request, calls, data);
+}
+
+struct task *errand_start_reporting(struct object *object, const struct errand_calls *calls,
+                                    void (*progressed)(void *data), void *data)
+{
+    struct errand *errand = start(object, NULL, calls, data);
+
+    errand->progressed = progressed;
+    return errand->task;
 }
 
 void errands_cancel(struct object *object)

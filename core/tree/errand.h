@@ -14,6 +14,10 @@ struct errand_calls {
 void errand_start(struct object *object, struct request *request, const struct errand_calls *calls,
                   void *data);
 
+/* One that nobody waits for. `progressed` follows task_notify. The task lasts until `done`. */
+struct task *errand_start_reporting(struct object *object, const struct errand_calls *calls,
+                                    void (*progressed)(void *data), void *data);
+
 void errands_cancel(struct object *object);
 bool errands_include(const struct object *object, const struct errand_calls *calls);
 char *errands_waiting_on(struct object *object);

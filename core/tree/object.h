@@ -67,7 +67,8 @@ struct verb {
     const char *states;
     /* Gets the rest of the line; or NULL if there is none and the verb has no `run`. */
     void (*run_with)(struct object *object, const char *argument, struct request *request);
-    unsigned who; /* may write it with nothing after it */
+    bool (*applies)(const struct object *object); /* if not NULL, it is listed only then */
+    unsigned who;                                 /* may write it with nothing after it */
 };
 
 /* A `status` key that `metrics` has too. A table of these ends with a NULL key. */

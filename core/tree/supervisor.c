@@ -258,6 +258,11 @@ static void cancel(struct supervisor *supervisor)
         task_cancel(supervisor->attempt.task);
 }
 
+void supervisor_relaunch(struct object *object)
+{
+    cancel(object->supervisor);
+}
+
 static void fail_all(GQueue *queue, const char *message)
 {
     struct error error;

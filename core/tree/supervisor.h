@@ -53,6 +53,9 @@ void supervisor_restart_on(struct object *object, struct plan *plan, struct requ
 void supervisor_halt(struct object *object, struct request *request);
 void supervisor_resume(struct object *object);
 
+/* Replaces a worker that is ready by a new one. Those who await it go on waiting. */
+void supervisor_relaunch(struct object *object);
+
 /* For `progressed`: the worker has passed its checks. */
 void supervisor_set_ready(struct object *object);
 /* For `progressed`: the worker is getting on, perhaps in spite of some `trouble`. */

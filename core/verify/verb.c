@@ -6,6 +6,7 @@
 #include "core/channel/channel.h"
 #include "core/graph/applier.h"
 #include "core/graph/standing.h"
+#include "core/share/shared_applier.h"
 #include "core/tree/errand.h"
 #include "core/tree/files.h"
 #include "core/tree/supervisor.h"
@@ -179,8 +180,16 @@ static void after_sync(void *data, const struct error *error)
 {
     struct inquiry *inquiry = data;
 
+    struct error elsewhere;
+
     if (!goes_on(inquiry, error) || !renew_job(inquiry))
         return;
+    if (shared_applier_stands_by(inquiry->applier)) {
+        error_set(&elsewhere, EBUSY, "the applier works on another mount, and stands by here");
+        error_hint(&elsewhere, "verify where its status says `role applying`");
+        finish(inquiry, &elsewhere);
+        return;
+    }
 
     struct apply_job *running = error == NULL ? supervisor_job(inquiry->applier) : NULL;
     apply_job_unref(inquiry->verification.running);

@@ -1,13 +1,12 @@
 #include "connectors/mysql/source/prepared.h"
 
 #include "core/base/store.h"
+#include "core/engine/source.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
 /* A file's name is a hash of the id, which may be used again, and the place of the preparation. */
-#define DIRECTORY "xa"
-
 struct waiting {
     struct coordinates place;
     struct spool *events; /* NULL once they are in the file */
@@ -81,7 +80,7 @@ struct prepared *prepared_open(const char *directory, const struct coordinates *
     struct prepared *prepared = g_new(struct prepared, 1);
 
     *prepared =
-        (struct prepared){directory, g_build_filename(directory, DIRECTORY, NULL),
+        (struct prepared){directory, g_build_filename(directory, SOURCE_SPOOL_DIRECTORY, NULL),
                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_waiting),
                           g_ptr_array_new_with_free_func(g_free)};
 
@@ -131,7 +130,7 @@ static int save(struct prepared *prepared, const char *hash, struct waiting *wai
                         coordinates_file_number(place->file), place->offset, place->epoch);
 
     if ((!g_file_test(prepared->directory, G_FILE_TEST_IS_DIR) &&
-         store_make_directory(prepared->parent, DIRECTORY, error) != 0) ||
+         store_make_directory(prepared->parent, SOURCE_SPOOL_DIRECTORY, error) != 0) ||
         spool_save(waiting->events, path, error) != 0)
         return -1;
     waiting->path = g_steal_pointer(&path);

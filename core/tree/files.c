@@ -20,7 +20,7 @@ static void show_verbs(struct object *object, enum role role, GString *out)
 
     for (const struct verb *verb = object->kind->verbs; verb->name != NULL; verb++) {
         g_auto(GStrv) states = g_strsplit(verb->states != NULL ? verb->states : state, " ", -1);
-        if (((verb->who | ROLE_ADMIN) & role) &&
+        if (((verb->who | ROLE_ADMIN) & role) && (verb->applies == NULL || verb->applies(object)) &&
             g_strv_contains((const char *const *)states, state))
             g_string_append_printf(out, "%s\n", verb->name);
     }

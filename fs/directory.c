@@ -1,17 +1,19 @@
 #include "fs/directory.h"
 
 #include "core/tree/life.h"
+#include "fs/permission.h"
 #include "fs/reply.h"
 #include "fs/scratch.h"
 
 #include <stdio.h>
 
-static void reply_entry(fuse_req_t request, const struct node *described)
+static void reply_entry(fuse_req_t request, const struct visitor *visitor,
+                        const struct node *described)
 {
     struct filesystem *filesystem = filesystem_of(request);
     struct fuse_entry_param entry;
 
-    node_enter(filesystem, described, &entry);
+    node_enter(filesystem, described, visitor, &entry);
     struct node *node = node_of(request, entry.ino);
     if (fuse_reply_entry(request, &entry) != 0)
         node_forget(filesystem, node, 1);
@@ -19,10 +21,14 @@ static void reply_entry(fuse_req_t request, const struct node *described)
 
 static void lookup(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
+    const struct node *directory = node_of(request, parent);
+    struct visitor visitor = visitor_of(request);
     struct node found;
 
-    if (node_find(filesystem_of(request), node_of(request, parent), name, &found))
-        reply_entry(request, &found);
+    if (permission_check(&visitor, directory, X_OK, "enter", NULL) != 0)
+        fuse_reply_err(request, EACCES);
+    else if (node_find(filesystem_of(request), directory, name, &found))
+        reply_entry(request, &visitor, &found);
     else
         fuse_reply_err(request, ENOENT);
 }
@@ -44,25 +50,31 @@ static void make_directory(fuse_req_t request, fuse_ino_t parent, const char *na
                            mode_t mode G_GNUC_UNUSED)
 {
     const struct node *directory = node_of(request, parent);
+    struct visitor visitor = visitor_of(request);
     struct node made = {0};
     struct error error = {.code = EPERM};
 
-    if (directory->collection != NULL)
+    if (permission_check_admin(&visitor, directory, "mkdir", name) != 0)
+        error.code = EACCES;
+    else if (directory->collection != NULL)
         made.object = life_create(directory->object, directory->collection, name, &error);
     if (made.object == NULL) {
         fuse_reply_err(request, error.code);
         return;
     }
     note(request, made.object, "mkdir");
-    reply_entry(request, &made);
+    reply_entry(request, &visitor, &made);
 }
 
 static void remove_directory(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
     const struct node *directory = node_of(request, parent);
+    struct visitor visitor = visitor_of(request);
     struct node found;
 
-    if (directory->collection == NULL) {
+    if (permission_check_admin(&visitor, directory, "rmdir", name) != 0) {
+        fuse_reply_err(request, EACCES);
+    } else if (directory->collection == NULL) {
         fuse_reply_err(request, EPERM);
     } else if (!node_find(filesystem_of(request), directory, name, &found)) {
         fuse_reply_err(request, ENOENT);
@@ -74,17 +86,30 @@ static void remove_directory(fuse_req_t request, fuse_ino_t parent, const char *
 
 static void remove_file(fuse_req_t request, fuse_ino_t parent, const char *name)
 {
-    fuse_reply_err(request, scratch_unlink(filesystem_of(request), node_of(request, parent), name));
+    const struct node *directory = node_of(request, parent);
+    struct visitor visitor = visitor_of(request);
+
+    if (permission_check_admin(&visitor, directory, "unlink", name) != 0)
+        fuse_reply_err(request, EACCES);
+    else
+        fuse_reply_err(request, scratch_unlink(filesystem_of(request), directory, name));
 }
 
 static void rename_file(fuse_req_t request, fuse_ino_t parent, const char *name,
                         fuse_ino_t new_parent, const char *new_name, unsigned flags)
 {
-    if (parent != new_parent || (flags & ~(unsigned)RENAME_NOREPLACE) != 0)
-        fuse_reply_err(request, EPERM);
-    else
-        fuse_reply_err(request, scratch_rename(filesystem_of(request), node_of(request, parent),
-                                               name, new_name, flags == 0));
+    const struct node *directory = node_of(request, parent);
+    struct visitor visitor = visitor_of(request);
+    unsigned version = directory->object->draft_version;
+    int result = permission_check_admin(&visitor, directory, "rename", name);
+
+    if (result == 0 && (parent != new_parent || (flags & ~(unsigned)RENAME_NOREPLACE) != 0))
+        result = EPERM;
+    if (result == 0)
+        result = scratch_rename(filesystem_of(request), directory, name, new_name, flags == 0);
+    if (directory->object->draft_version != version)
+        note(request, directory->object, "config");
+    fuse_reply_err(request, result);
 }
 
 static void add_entry(fuse_req_t request, GString *listing, const char *name,
@@ -129,11 +154,15 @@ static void free_listing(void *listing)
     g_string_free(listing, TRUE);
 }
 
-static void open_directory(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED,
-                           struct fuse_file_info *file)
+static void open_directory(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
     struct filesystem *filesystem = filesystem_of(request);
+    struct visitor visitor = visitor_of(request);
 
+    if (permission_check(&visitor, node_of(request, id), R_OK, "list", NULL) != 0) {
+        fuse_reply_err(request, EACCES);
+        return;
+    }
     handle_register(filesystem, file, g_string_new(NULL), free_listing);
     if (fuse_reply_open(request, file) != 0)
         handle_release(filesystem, file);

@@ -6,13 +6,13 @@
 #include "fs/scratch.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
-static struct handle *new_handle(struct node *node)
+static struct handle *new_handle(struct node *node, const struct visitor *opener)
 {
     struct handle *handle = g_new(struct handle, 1);
 
     *handle = (struct handle){.node = node,
+                              .opener = *opener,
                               .text = g_string_new(NULL),
                               .partial_line = g_string_new(NULL),
                               .end_seen = -1,
@@ -31,14 +31,12 @@ static void free_handle(void *data)
     g_free(handle);
 }
 
-static int check_access(const struct file_kind *file, int flags)
+static int check_access(const struct visitor *visitor, const struct node *node, int flags)
 {
-    bool is_readable = file->show != NULL || file->open != NULL;
-    bool is_writable = file->take != NULL || file->is_config;
+    int wanted =
+        ((flags & O_ACCMODE) != O_WRONLY ? R_OK : 0) | ((flags & O_ACCMODE) != O_RDONLY ? W_OK : 0);
 
-    if ((flags & O_ACCMODE) != O_WRONLY && !is_readable)
-        return EACCES;
-    return (flags & O_ACCMODE) != O_RDONLY && !is_writable ? EACCES : 0;
+    return permission_check(visitor, node, wanted, wanted & W_OK ? "write" : "read", NULL);
 }
 
 static int open_stream(struct handle *handle, pid_t pid)
@@ -60,16 +58,15 @@ static int open_stream(struct handle *handle, pid_t pid)
 }
 
 /* Returns an errno. */
-static int open_node(fuse_req_t request, struct node *node, struct fuse_file_info *file)
+static int open_node(fuse_req_t request, const struct visitor *visitor, struct node *node,
+                     struct fuse_file_info *file)
 {
-    int result = node->object->is_gone ? ESTALE
-                 : node->file != NULL  ? check_access(node->file, file->flags)
-                                       : 0;
+    int result = node->object->is_gone ? ESTALE : check_access(visitor, node, file->flags);
 
     if (result != 0)
         return result;
 
-    struct handle *handle = new_handle(node);
+    struct handle *handle = new_handle(node, visitor);
     if (node->file != NULL && node->file->open != NULL)
         result = open_stream(handle, fuse_req_ctx(request)->pid);
     else if ((file->flags & O_TRUNC) && (file->flags & O_ACCMODE) != O_RDONLY)
@@ -86,7 +83,8 @@ static int open_node(fuse_req_t request, struct node *node, struct fuse_file_inf
 static void open_file(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
     struct filesystem *filesystem = filesystem_of(request);
-    int result = open_node(request, node_of(request, id), file);
+    struct visitor visitor = visitor_of(request);
+    int result = open_node(request, &visitor, node_of(request, id), file);
 
     if (result != 0)
         fuse_reply_err(request, result);
@@ -101,20 +99,21 @@ static void create_file(fuse_req_t request, fuse_ino_t parent, const char *name,
     const struct node *directory = node_of(request, parent);
     struct fuse_entry_param entry;
     struct node described;
-    int result = 0;
+    struct visitor visitor = visitor_of(request);
+    int result = permission_check_admin(&visitor, directory, "create", name);
 
-    if (!node_find(filesystem, directory, name, &described))
+    if (result == 0 && !node_find(filesystem, directory, name, &described))
         result = scratch_create(filesystem, directory, name, &described.scratch);
-    else if (node_is_directory(&described))
+    else if (result == 0 && node_is_directory(&described))
         result = EISDIR;
     if (result != 0) {
         fuse_reply_err(request, result);
         return;
     }
 
-    node_enter(filesystem, &described, &entry);
+    node_enter(filesystem, &described, &visitor, &entry);
     struct node *node = node_of(request, entry.ino);
-    result = open_node(request, node, file);
+    result = open_node(request, &visitor, node, file);
     if (result == 0 && fuse_reply_create(request, &entry, file) == 0)
         return;
     if (result != 0)
@@ -162,11 +161,12 @@ static void poll_file(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED, struct fu
 
 /* Only SEEK_DATA and SEEK_HOLE come here. No file has holes. */
 static void seek_file(fuse_req_t request, fuse_ino_t id, off_t offset, int whence,
-                      struct fuse_file_info *file G_GNUC_UNUSED)
+                      struct fuse_file_info *file)
 {
+    const struct handle *handle = handle_of(file);
     struct stat status;
 
-    node_describe(node_of(request, id), &status);
+    node_describe(node_of(request, id), &handle->opener, &status);
     if (offset >= status.st_size)
         fuse_reply_err(request, ENXIO);
     else
@@ -177,42 +177,68 @@ static void seek_file(fuse_req_t request, fuse_ino_t id, off_t offset, int whenc
 static void get_attributes(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
     const struct node *node = node_of(request, id);
+    struct handle *handle = file != NULL && !node_is_directory(node) ? handle_of(file) : NULL;
+    struct visitor visitor = handle != NULL ? handle->opener : visitor_of(request);
     struct stat status;
 
-    node_describe(node, &status);
-    if (file != NULL && node->file != NULL && node->file->measure != NULL) {
-        struct handle *handle = handle_of(file);
+    node_describe(node, &visitor, &status);
+    if (handle != NULL && node->file != NULL && node->file->measure != NULL) {
         handle->end_seen = status.st_size;
         handle->is_at_end_seen = true;
     }
     fuse_reply_attr(request, &status, 0);
 }
 
-/* Modes, owners and times are fixed. Tools that copy them over are not told. */
+static int truncate_unopened(const struct visitor *visitor, struct node *node, off_t size)
+{
+    struct handle *handle = new_handle(node, visitor);
+    int result = check_access(visitor, node, O_WRONLY);
+
+    if (result == 0)
+        result = text_truncate(handle, size);
+    free_handle(handle);
+    return result;
+}
+
+/* Modes and times are fixed. Tools that copy them over are not told. */
 static void set_attributes(fuse_req_t request, fuse_ino_t id, struct stat *wanted, int which,
                            struct fuse_file_info *file)
 {
     struct node *node = node_of(request, id);
+    struct visitor visitor = visitor_of(request);
+    bool is_chown = which & (FUSE_SET_ATTR_UID | FUSE_SET_ATTR_GID);
     int result = 0;
 
-    if (((which & FUSE_SET_ATTR_UID) && wanted->st_uid != geteuid()) ||
-        ((which & FUSE_SET_ATTR_GID) && wanted->st_gid != getegid())) {
-        result = EPERM;
-    } else if ((which & FUSE_SET_ATTR_SIZE) && file != NULL) {
-        result = text_truncate(handle_of(file), wanted->st_size);
-    } else if (which & FUSE_SET_ATTR_SIZE) {
-        struct handle *handle = new_handle(node);
-        result = text_truncate(handle, wanted->st_size);
-        free_handle(handle);
-    }
+    if (is_chown || (which & FUSE_SET_ATTR_MODE))
+        result = permission_check_admin(&visitor, node, is_chown ? "chown" : "chmod", NULL) != 0
+                     ? EPERM
+                     : 0;
+    else if (!(which & FUSE_SET_ATTR_SIZE) && visitor.caller.is_restricted)
+        result = permission_check(&visitor, node, W_OK, "touch", NULL);
+    if (result == 0 && is_chown)
+        result =
+            permission_give(&visitor, node, which & FUSE_SET_ATTR_UID ? wanted->st_uid : (uid_t)-1,
+                            which & FUSE_SET_ATTR_GID ? wanted->st_gid : (gid_t)-1);
+    if (result == 0 && (which & FUSE_SET_ATTR_SIZE))
+        result = file != NULL ? text_truncate(handle_of(file), wanted->st_size)
+                              : truncate_unopened(&visitor, node, wanted->st_size);
     if (result != 0)
         fuse_reply_err(request, result);
     else
         get_attributes(request, id, NULL);
 }
 
+static void test_access(fuse_req_t request, fuse_ino_t id, int wanted)
+{
+    struct visitor visitor = visitor_of(request);
+
+    fuse_reply_err(request,
+                   (wanted & ~permission_of(&visitor, node_of(request, id))) != 0 ? EACCES : 0);
+}
+
 void file_add_operations(struct fuse_lowlevel_ops *operations)
 {
+    operations->access = test_access;
     operations->open = open_file;
     operations->create = create_file;
     operations->read = read_file;

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "core/base/bytes.h"
-#include "fs/node.h"
+#include "fs/permission.h"
 
 struct handle {
     struct node *node;
+    struct visitor opener;
 
     GString *text; /* of a short file: what is being read, or the config being edited */
     bool is_editing;
     bool has_appended;
+    bool is_edit_noted;
     unsigned draft_version; /* that the edit is based on */
     GString *partial_line;
 

@@ -3,6 +3,7 @@
 #include "connectors/mysql/connector.h"
 #include "connectors/postgres/postgres.h"
 #include "connectors/sqlite/sqlite.h"
+#include "core/access/account.h"
 #include "core/declare/check.h"
 #include "core/tree/root.h"
 #include "fs/logging.h"
@@ -83,7 +84,10 @@ static int mount_and_serve(struct options *options, struct error *error)
 
     g_autofree char *name = g_strconcat("fsname=", options->state_directory, NULL);
     char *ours = NULL;
-    fuse_opt_add_opt(&ours, "subtype=cdcfs,default_permissions");
+    fuse_opt_add_opt(&ours, "subtype=cdcfs");
+    /* The daemon itself decides who may enter. Root can share by `chown` alone. */
+    if (geteuid() == 0 || account_is_assumed() || root_of(root)->roles.count > 0)
+        fuse_opt_add_opt(&ours, "allow_other");
     fuse_opt_add_opt_escaped(&ours, name);
     fuse_opt_add_arg(&options->for_libfuse, "-o");
     fuse_opt_add_arg(&options->for_libfuse, ours);

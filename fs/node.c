@@ -1,8 +1,8 @@
 #include "fs/node.h"
 
+#include "fs/permission.h"
 #include "fs/scratch.h"
 
-#include <unistd.h>
 #include <xxhash.h>
 
 /* `cat` reads in pieces of st_blksize. */
@@ -105,12 +105,12 @@ bool node_find(struct filesystem *filesystem, const struct node *directory, cons
 }
 
 void node_enter(struct filesystem *filesystem, const struct node *described,
-                struct fuse_entry_param *entry)
+                const struct visitor *visitor, struct fuse_entry_param *entry)
 {
     struct node *node = get_node(filesystem, described);
 
     *entry = (struct fuse_entry_param){.ino = (uintptr_t)node};
-    node_describe(node, &entry->attr);
+    node_describe(node, visitor, &entry->attr);
 }
 
 void node_forget(struct filesystem *filesystem, struct node *node, uint64_t lookups)
@@ -122,12 +122,17 @@ void node_forget(struct filesystem *filesystem, struct node *node, uint64_t look
     g_hash_table_remove(filesystem->nodes, node);
 }
 
+const char *node_name(const struct node *node)
+{
+    return node->file != NULL         ? node->file->name
+           : node->collection != NULL ? node->collection->directory
+           : node->scratch != NULL    ? node->scratch->name
+                                      : "";
+}
+
 ino_t node_inode(const struct node *node)
 {
-    const char *name = node->file != NULL         ? node->file->name
-                       : node->collection != NULL ? node->collection->directory
-                       : node->scratch != NULL    ? node->scratch->name
-                                                  : "";
+    const char *name = node_name(node);
     uint64_t seed =
         XXH3_64bits_withSeed(node->object->path, strlen(node->object->path), node->object->id);
 
@@ -136,18 +141,17 @@ ino_t node_inode(const struct node *node)
                : XXH3_64bits_withSeed(name, strlen(name), seed) >> 11;
 }
 
-static void describe_file(const struct node *node, struct stat *status, int64_t *modified)
+static void describe_file(const struct node *node, const struct visitor *visitor,
+                          struct stat *status, int64_t *modified)
 {
     const struct file_kind *file = node->file;
     bool is_usable = !node->object->is_broken && !node->object->is_gone;
 
-    status->st_mode = S_IFREG | (file->show != NULL || file->open != NULL ? S_IRUSR : 0) |
-                      (file->take != NULL || file->is_config ? S_IWUSR : 0);
     if (!file->is_config)
         *modified = g_get_real_time();
     if (file->show != NULL && !node->object->is_gone) {
         g_autoptr(GString) text = g_string_new(NULL);
-        file->show(node->object, text);
+        permission_show(visitor, node, text);
         status->st_size = (off_t)text->len;
     } else if (file->measure != NULL && is_usable) {
         struct file_span extent;
@@ -161,23 +165,20 @@ static void describe_file(const struct node *node, struct stat *status, int64_t 
         status->st_blksize = STREAM_BLOCK_SIZE;
 }
 
-void node_describe(const struct node *node, struct stat *status)
+void node_describe(const struct node *node, const struct visitor *visitor, struct stat *status)
 {
     int64_t modified = node->object->modified;
 
     /* A directory's link count of 1 tells `find` not to reckon its subdirectories from it. */
     *status = (struct stat){.st_ino = node_inode(node),
-                            .st_mode = S_IFDIR | S_IRWXU,
+                            .st_mode = node_is_directory(node) ? S_IFDIR : S_IFREG,
                             .st_nlink = 1,
-                            .st_uid = geteuid(),
-                            .st_gid = getegid(),
                             .st_blksize = BLOCK_SIZE};
-    if (node->file != NULL) {
-        describe_file(node, status, &modified);
-    } else if (node->scratch != NULL) {
-        status->st_mode = S_IFREG | S_IRUSR | S_IWUSR;
+    permission_describe(visitor, node, status);
+    if (node->file != NULL)
+        describe_file(node, visitor, status, &modified);
+    else if (node->scratch != NULL)
         status->st_size = (off_t)node->scratch->content->len;
-    }
     status->st_blocks = (status->st_size + 511) / 512;
     status->st_mtim =
         (struct timespec){modified / G_USEC_PER_SEC, modified % G_USEC_PER_SEC * 1000};

@@ -10,6 +10,8 @@
 
 #include "core/tree/object.h"
 
+struct visitor;
+
 struct filesystem {
     struct fuse_session *session;
     struct object *root;
@@ -51,8 +53,10 @@ bool node_find(struct filesystem *filesystem, const struct node *directory, cons
 
 /* Gives the kernel a node for what `described` stands for. */
 void node_enter(struct filesystem *filesystem, const struct node *described,
-                struct fuse_entry_param *entry);
+                const struct visitor *visitor, struct fuse_entry_param *entry);
 void node_forget(struct filesystem *filesystem, struct node *node, uint64_t lookups);
 
+/* In its object's directory; empty for that directory itself. */
+const char *node_name(const struct node *node);
 ino_t node_inode(const struct node *node);
-void node_describe(const struct node *node, struct stat *status);
+void node_describe(const struct node *node, const struct visitor *visitor, struct stat *status);

@@ -1,6 +1,8 @@
 #include "fs/scratch.h"
 
+#include "core/base/secrets.h"
 #include "core/tree/draft.h"
+#include "core/tree/kinds.h"
 
 enum {
     MOST_IN_A_DIRECTORY = 16
@@ -34,6 +36,20 @@ struct scratch *scratch_find(struct filesystem *filesystem, const struct object 
             return scratch;
     }
     return NULL;
+}
+
+/* An editor's swap file has its lines between NULs. */
+bool scratch_has_secret(const struct scratch *scratch)
+{
+    if (scratch->object->kind != &connection_kind)
+        return false;
+
+    g_autofree char *text = g_memdup2(scratch->content->str, scratch->content->len + 1);
+    for (size_t i = 0; i < scratch->content->len; i++) {
+        if (text[i] == '\0')
+            text[i] = '\n';
+    }
+    return secrets_present(text);
 }
 
 static void drop(struct filesystem *filesystem, struct scratch *scratch)

@@ -19,5 +19,7 @@ int scratch_rename(struct filesystem *filesystem, const struct node *directory, 
 
 struct scratch *scratch_find(struct filesystem *filesystem, const struct object *object,
                              const char *name);
+/* Such a file cannot be read. With a mask, a copy of it would keep the old password unnoticed. */
+bool scratch_has_secret(const struct scratch *scratch);
 void scratch_ref(struct scratch *scratch);
 void scratch_unref(struct scratch *scratch);

@@ -1,5 +1,6 @@
 #include "fs/session.h"
 
+#include "core/access/account.h"
 #include "core/tree/root.h"
 #include "fs/directory.h"
 #include "fs/file.h"
@@ -95,6 +96,14 @@ static void serve(struct serving *serving)
     g_source_remove(requests);
 }
 
+static int mount_session(struct fuse_session *session, const char *mountpoint)
+{
+    account_borrow_root();
+    int result = fuse_session_mount(session, mountpoint);
+    account_give_up_root();
+    return result;
+}
+
 int session_run(struct object *root, const char *mountpoint, struct fuse_args *arguments,
                 int started_fd, struct error *error)
 {
@@ -113,7 +122,7 @@ int session_run(struct object *root, const char *mountpoint, struct fuse_args *a
     if (filesystem->session == NULL) {
         error_set(error, EINVAL, "a mount option is not valid");
         result = error_hint(error, "see cdcfs --help");
-    } else if (fuse_session_mount(filesystem->session, mountpoint) != 0) {
+    } else if (mount_session(filesystem->session, mountpoint) != 0) {
         error_set(error, EIO, "cannot mount on %s", mountpoint);
         result = error_hint(error, "this user needs access to /dev/fuse, and to the mount point");
     } else {

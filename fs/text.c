@@ -24,7 +24,7 @@ void text_read(fuse_req_t request, struct handle *handle, size_t size, off_t off
         return;
     }
     if (node->file != NULL && !handle->is_editing && (offset == 0 || handle->text->len == 0))
-        node->file->show(node->object, g_string_truncate(handle->text, 0));
+        permission_show(&handle->opener, node, g_string_truncate(handle->text, 0));
     reply_with_part(request, node->file != NULL ? handle->text : node->scratch->content, offset,
                     size);
 }
@@ -62,6 +62,9 @@ static int finish_edit(struct handle *handle)
         return 0;
     handle->is_editing = draft_write(object, slice_of(handle->text), &error) == 0;
     handle->draft_version = object->draft_version;
+    if (handle->is_editing && !handle->is_edit_noted)
+        journal_note(object, object->path, "config", "", &handle->opener.caller);
+    handle->is_edit_noted |= handle->is_editing;
     return handle->is_editing ? 0 : error.code;
 }
 
@@ -124,9 +127,15 @@ static void on_written(void *data, const struct error *error)
     fuse_reply_err(write->request, error->code);
 }
 
-/* `writer` is only for the journal, and may be NULL. */
-static void take_lines(struct node *node, struct slice bytes, const struct caller *writer,
-                       struct request *request)
+/* Events that were piped to the wrong file stay out of the journal. */
+static void note_line(const struct node *node, const char *line, const struct caller *writer)
+{
+    g_autofree char *noted = g_strndup(line, strcspn(line, "{"));
+
+    journal_note(node->object, node->object->path, node->file->name, noted, writer);
+}
+
+static void take_lines(struct node *node, struct slice bytes, struct request *request)
 {
     g_autofree char *text = g_utf8_make_valid(bytes.data, (gssize)bytes.length);
     g_auto(GStrv) lines = g_strsplit(text + (g_str_has_prefix(text, "\uFEFF") ? 3 : 0), "\n", -1);
@@ -136,8 +145,8 @@ static void take_lines(struct node *node, struct slice bytes, const struct calle
         if (*g_strstrip(*line) != '\0')
             g_ptr_array_add(kept, *line);
     }
-    for (guint i = 0; writer != NULL && i < MIN(kept->len, MOST_NOTED); i++)
-        journal_note(node->object, node->object->path, node->file->name, kept->pdata[i], writer);
+    for (guint i = 0; !node->file->is_piped_to && i < MIN(kept->len, MOST_NOTED); i++)
+        note_line(node, kept->pdata[i], &request->caller);
     g_ptr_array_add(kept, NULL);
     if (kept->len > 1)
         node->file->take(node->object, (char **)kept->pdata, request);
@@ -147,8 +156,7 @@ static void take_lines(struct node *node, struct slice bytes, const struct calle
 
 /* Shells ignore errors from close, so a last line without its newline is taken at the write too.
  * Only a file that is piped to must wait for the rest of it. */
-static void write_lines(struct handle *handle, struct slice bytes, struct caller writer,
-                        struct request *request)
+static void write_lines(struct handle *handle, struct slice bytes, struct request *request)
 {
     GString *pending = g_string_append_len(handle->partial_line, bytes.data, (gssize)bytes.length);
     const char *newline = memrchr(pending->str, '\n', pending->len);
@@ -161,8 +169,7 @@ static void write_lines(struct handle *handle, struct slice bytes, struct caller
 
     g_autoptr(GString) lines = g_string_new_len(pending->str, (gssize)whole);
     g_string_erase(pending, 0, (gssize)whole);
-    take_lines(handle->node, slice_of(lines), handle->node->file->is_piped_to ? NULL : &writer,
-               request);
+    take_lines(handle->node, slice_of(lines), request);
 }
 
 void text_write(fuse_req_t request, struct handle *handle, struct slice bytes, off_t offset,
@@ -175,7 +182,9 @@ void text_write(fuse_req_t request, struct handle *handle, struct slice bytes, o
         struct request *ours = request_new(on_written, g_memdup2(&write, sizeof write));
         if (node->file->waits_long)
             reply_interruptibly(request, ours);
-        write_lines(handle, bytes, caller_of(request), ours);
+        ours->caller = caller_of(request);
+        ours->caller.is_restricted = handle->opener.caller.is_restricted;
+        write_lines(handle, bytes, ours);
         return;
     }
 
@@ -190,7 +199,7 @@ void text_write(fuse_req_t request, struct handle *handle, struct slice bytes, o
 void text_flush(fuse_req_t request, struct handle *handle)
 {
     if (handle->partial_line->len > 0)
-        take_lines(handle->node, slice_of(handle->partial_line), NULL, reply_with_outcome(request));
+        take_lines(handle->node, slice_of(handle->partial_line), reply_with_outcome(request));
     else
         fuse_reply_err(request, 0);
 }

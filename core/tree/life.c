@@ -1,5 +1,6 @@
 #include "core/tree/life.h"
 
+#include "core/access/roles.h"
 #include "core/base/store.h"
 #include "core/tree/draft.h"
 #include "core/tree/errand.h"
@@ -43,7 +44,8 @@ static struct object *load(struct object *parent, const struct kind *kind, const
 
     if (kind->runner != NULL)
         object->supervisor = supervisor_new(object);
-    if (read_id(object, &error) != 0 || draft_load(object, &error) != 0 ||
+    if (owner_load(object, &error) != 0 || read_id(object, &error) != 0 ||
+        draft_load(object, &error) != 0 ||
         (kind->open != NULL && kind->open(object, &error) != 0) ||
         (kind->runner != NULL && supervisor_load(object, &error) != 0)) {
         object->is_broken = true;

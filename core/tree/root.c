@@ -1,5 +1,7 @@
 #include "core/tree/root.h"
 
+#include "core/access/account.h"
+#include "core/access/confinement.h"
 #include "core/base/offload.h"
 #include "core/base/store.h"
 #include "core/base/words.h"
@@ -31,6 +33,8 @@ static const struct config_key settings_keys[] = {
     {"min_free", CONFIG_SIZE, .fallback = "1G"},
     {"alarm_source_retained", CONFIG_SIZE, .fallback = "1G"},
     {.name = "on_alarm", .type = CONFIG_VERBATIM},
+    ROLE_KEYS,
+    CONFINEMENT_KEYS,
     {0},
 };
 
@@ -101,6 +105,26 @@ static int check_format(const char *directory, struct error *error)
     return error_hint(error, "use the newer cdcfs that wrote it");
 }
 
+static int set_up_access(struct root *root, const char *state_directory, struct error *error)
+{
+    if (roles_read(&root->roles, root->settings, error) != 0 ||
+        account_assume(state_directory, error) != 0)
+        return -1;
+    return confinement_set_up(root->settings, root->roles.count > 0 || account_is_assumed(),
+                              state_directory, error);
+}
+
+static int make_private(const struct root *root, const char *directory, struct error *error)
+{
+    struct stat status;
+
+    if (fstat(root->lock_fd, &status) == 0 &&
+        ((status.st_mode & ACCESSPERMS) == S_IRWXU || fchmod(root->lock_fd, S_IRWXU) == 0))
+        return 0;
+    error_system(error, "cannot make the state directory %s private", directory);
+    return error_hint(error, "mount as its owner, or as root");
+}
+
 struct object *root_open(const char *state_directory, const char *config_directory,
                          struct error *error)
 {
@@ -113,9 +137,10 @@ struct object *root_open(const char *state_directory, const char *config_directo
     root->alarms = alarms_new();
     root->config_directory = g_strdup(config_directory);
     root->starts = starts_new();
-    if (root->settings != NULL)
+    if (root->settings != NULL && set_up_access(root, state_directory, error) == 0)
         root->hook = hook_new(config_text(root->settings, "on_alarm"), error);
     if (root->hook == NULL || lock(root, state_directory, error) != 0 ||
+        make_private(root, state_directory, error) != 0 ||
         check_format(state_directory, error) != 0) {
         object_unref(object);
         return NULL;

@@ -1,10 +1,11 @@
 /* The tree as a whole: its state directory and the daemon's own settings. */
 #pragma once
 
-#include "core/tree/object.h"
+#include "core/access/roles.h"
 
 struct root {
     struct config *settings; /* cdcfs.conf */
+    struct roles roles;
     struct journal *journal;
     struct alarms *alarms;
     struct hook *hook;

@@ -1,6 +1,7 @@
 #include "connectors/kafka/settings.h"
 
 #include "connectors/kafka/url.h"
+#include "core/access/confinement.h"
 
 #include <unistd.h>
 
@@ -11,11 +12,14 @@ static void add(GStrvBuilder *properties, const char *name, const char *value)
 }
 
 /* OpenSSL would block for ever on a pipe. */
-static int check_files(const struct kafka_url *url, struct error *error)
+static int check_files(const struct config *connection, const struct kafka_url *url,
+                       struct error *error)
 {
     for (int i = KAFKA_TLS_CA; i <= KAFKA_TLS_KEY; i++) {
         const char *path = url->options[i];
 
+        if (confinement_check(connection, "url", path, error) != 0)
+            return -1;
         if (path != NULL &&
             (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || access(path, R_OK) != 0)) {
             error_set(error, ENOENT, "cannot read %s", path);
@@ -45,7 +49,8 @@ GStrv kafka_settings(const struct config *connection, struct error *error)
     g_autofree char *password = NULL;
     g_auto(kafka_url_t) url;
 
-    if (kafka_url_parse(connection, &url, error) != 0 || check_files(&url, error) != 0 ||
+    if (kafka_url_parse(connection, &url, error) != 0 ||
+        check_files(connection, &url, error) != 0 ||
         connector_password(connection, &password, error) != 0)
         return NULL;
     add(properties, "bootstrap.servers", url.brokers);

@@ -111,6 +111,8 @@ int client_fail_with(struct client *client, unsigned failure, const char *sqlsta
     }
     error_set(error, EINVAL, "%s", message);
     classify(client->failure, error);
+    if (error->code == EINVAL || error->code == EEXIST)
+        error_private(error, "%s answers with error %u", client->server, client->failure);
     if (error->code == EACCES && client->account != NULL)
         return error_hint(error, "grant this to %s, on %s", client->account, client->server);
     return error_hint(error, "%s says so (error %u)", client->server, client->failure);
@@ -263,6 +265,7 @@ struct client *client_open(struct task *task, const struct config *connection,
 
     *client = (struct client){.task = task, .socket = -1};
     if (server_url_parse(connection, &url, error) != 0 ||
+        server_url_check_paths(connection, &url, error) != 0 ||
         connector_password(connection, &password, error) != 0)
         return NULL;
     if (password != NULL) {

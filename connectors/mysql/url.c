@@ -1,5 +1,6 @@
 #include "connectors/mysql/url.h"
 
+#include "core/access/confinement.h"
 #include "core/base/words.h"
 
 enum {
@@ -91,4 +92,14 @@ int server_url_parse(const struct config *connection, struct server_url *url, st
     if (url->database != NULL && g_str_has_suffix(url->database, "/"))
         return refuse("it has a / after the database", error);
     return g_uri_get_query(uri) != NULL ? take_options(url, g_uri_get_query(uri), error) : 0;
+}
+
+int server_url_check_paths(const struct config *connection, const struct server_url *url,
+                           struct error *error)
+{
+    if (confinement_check(connection, "socket", url->socket, error) != 0 ||
+        confinement_check(connection, "ssl-ca", url->tls_ca, error) != 0 ||
+        confinement_check(connection, "ssl-cert", url->tls_certificate, error) != 0)
+        return -1;
+    return confinement_check(connection, "ssl-key", url->tls_key, error);
 }

@@ -27,6 +27,9 @@ struct server_url {
 
 /* No message repeats the URL, which may hold a password. Clear it whatever the result. */
 int server_url_parse(const struct config *connection, struct server_url *url, struct error *error);
+/* Whether a confined connection may use its files. Not on the loop. */
+int server_url_check_paths(const struct config *connection, const struct server_url *url,
+                           struct error *error);
 void server_url_clear(struct server_url *url);
 
 typedef struct server_url server_url_t;

@@ -1,5 +1,7 @@
 #include "connectors/postgres/link.h"
 
+#include "connectors/postgres/options.h"
+
 #include "core/engine/query_text.h"
 
 #include <poll.h>
@@ -91,6 +93,16 @@ static void hide_values(const PGresult *result, const char *sqlstate, struct err
         query_hide_values(error);
 }
 
+/* Data exceptions quote the value, and a function or a trigger can raise anything. */
+static bool may_quote_values(const PGresult *result, const char *sqlstate)
+{
+    const char *raiser = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+
+    return !g_regex_match_simple("^(08|2[358]|3[DF]|40|42(501|P01|703)|5[357-9])", sqlstate, 0,
+                                 0) ||
+           raiser == NULL || g_regex_match_simple("^(exec_stmt_|PLy|pl[a-z]+_)|in$", raiser, 0, 0);
+}
+
 /* The server's DETAIL is left out, since it quotes whole rows. */
 int link_fail(struct link *link, const PGresult *result, struct error *error)
 {
@@ -108,6 +120,8 @@ int link_fail(struct link *link, const PGresult *result, struct error *error)
     error_set(error, errno_for(sqlstate), "%s",
               PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
     error->class = class_for(sqlstate);
+    if (may_quote_values(result, sqlstate))
+        error_private(error, "%s answers with SQLSTATE %s", server, sqlstate);
     if (link->hides_values)
         hide_values(result, sqlstate, error);
     else if (hint != NULL)
@@ -256,6 +270,12 @@ static int fail_to_connect(const struct link *link, struct error *error)
     if (code == EACCES)
         return error_hint(error, "check the user and the password in the connection's config, and "
                                  "the server's pg_hba.conf");
+    if (code == ECONNREFUSED &&
+        (strstr(cause, "SSL") != NULL || strstr(cause, "certificate") != NULL)) {
+        error->code = EPROTO;
+        return error_hint(error,
+                          "check the server's certificate, and sslmode and sslrootcert in the url");
+    }
     if (code == ENOENT)
         return error_hint(error, "check the database's name in the connection's url");
     return error_hint(error, "check the connection's url, and that the server is running and has "
@@ -269,26 +289,9 @@ static void ignore_notice(void *data G_GNUC_UNUSED, const PGresult *notice G_GNU
 static int connect_to(struct link *link, const struct config *connection, enum link_kind kind,
                       struct error *error)
 {
-    /* The URL overrides what stands before it, and is overridden by what follows. */
-    static const char *const keys[] = {
-        "application_name", "keepalives_idle", "keepalives_interval",
-        "keepalives_count", "dbname",          "password",
-        "client_encoding",  "replication",     NULL,
-    };
-    g_autofree char *password = NULL;
-
-    if (connector_password(connection, &password, error) != 0)
+    link->connection = options_start_connecting(connection, kind, error);
+    if (link->connection == NULL)
         return -1;
-
-    const char *values[] = {"cdcfs",
-                            "15",
-                            "5",
-                            "3",
-                            config_text(connection, "url"),
-                            password,
-                            "UTF8",
-                            kind == LINK_REPLICATION ? "database" : "false"};
-    link->connection = PQconnectStartParams(keys, values, true);
     PQsetNoticeReceiver(link->connection, ignore_notice, NULL);
     PQsetErrorVerbosity(link->connection, PQERRORS_VERBOSE);
     for (PostgresPollingStatusType state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK;

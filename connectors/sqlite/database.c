@@ -1,5 +1,7 @@
 #include "connectors/sqlite/database.h"
 
+#include "core/access/confinement.h"
+
 #include <unistd.h>
 
 enum {
@@ -250,8 +252,11 @@ struct lite *lite_open(struct task *task, const struct config *connection, bool 
                        struct error *error)
 {
     g_autofree char *path = lite_path(connection, error);
-    struct lite_file *file = path != NULL ? lite_file_open(path, error) : NULL;
 
+    if (path == NULL || confinement_check(connection, "url", path, error) != 0)
+        return NULL;
+
+    struct lite_file *file = lite_file_open(path, error);
     if (file == NULL)
         return NULL;
 

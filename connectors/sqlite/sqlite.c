@@ -3,6 +3,7 @@
 #include "connectors/sqlite/counter.h"
 #include "connectors/sqlite/query.h"
 #include "connectors/sqlite/target.h"
+#include "core/access/confinement.h"
 
 #include <unistd.h>
 
@@ -18,8 +19,11 @@ static int test(struct task *task, const struct config *connection, struct error
 {
     g_autofree char *path = lite_path(connection, error);
     g_autofree char *directory = g_path_get_dirname(path);
-    bool exists = access(path, F_OK) == 0;
 
+    if (confinement_check(connection, "url", path, error) != 0)
+        return -1;
+
+    bool exists = access(path, F_OK) == 0;
     if (access(directory, W_OK | X_OK) != 0 ||
         (exists ? access(path, W_OK) != 0 : errno != ENOENT)) {
         error_system(error, "cannot write to %s", path);

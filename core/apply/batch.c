@@ -355,9 +355,9 @@ static int write_ordered(struct batch *batch, struct worker *worker, struct batc
     const struct change *change = &changes[failed].change;
     struct origin origin = g_array_index(batch->origins, struct origin, failed);
     *failure = (struct batch_failure){origin.table, origin.trx};
-    g_autofree char *row = render_row_name(change->schema, change_identity(change));
-    return error_wrap(error, "cannot %s %s (offset %" PRIu64 ")", op_name(change->op), row,
-                      origin.offset);
+    g_autofree char *deed = g_strdup_printf("cannot %s ", op_name(change->op));
+    g_autofree char *place = g_strdup_printf(" (offset %" PRIu64 ")", origin.offset);
+    return render_blame_row(deed, change->schema, change_identity(change), place, error);
 }
 
 static int write_netted(struct batch *batch, struct worker *worker,

@@ -72,9 +72,8 @@ static int insert_singly(struct load *load, struct error *error)
         return 0;
     if (error->class != ERROR_CONFLICT)
         return -1;
-
-    g_autofree char *row = render_row_name(bound->schema, changes[failed].change.after);
-    return error_wrap(error, "cannot insert %s", row);
+    return render_blame_row("cannot insert ", bound->schema, changes[failed].change.after, "",
+                            error);
 }
 
 static int insert_chunk(struct load *load, struct error *error)

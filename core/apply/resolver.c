@@ -222,6 +222,9 @@ static int refuse_partial_row(struct resolver *resolver, const struct waiting *w
               "cannot update %s (offset %" PRIu64 "): the target has no such row, and the source "
               "did not send all the values to insert it",
               name, waiting->offset);
+    error_private(error,
+                  "cannot update a row of %s (offset %" PRIu64 "): the target has no such row",
+                  change->schema->label, waiting->offset);
     error_hint(error,
                "have the source send whole rows (`before = full` on the channel, and `prepare`); "
                "then: echo 'copy %s' > control",

@@ -19,6 +19,8 @@ static const char *const places[] = {
     "([?&](?:sasl[._-])?password=)([^&\\r\\n]+)",
     /* ?sslpassword=x, ?ssl.key.password=x */
     "([?&](?!sasl[._-]password)[\\w.-]+(?:password|secret)=)([^&\\r\\n]+)",
+    /* ?scram_client_key=x, and any name with an escape in it, which may spell password */
+    "([?&](?:scram_\\w+_key|[\\w.-]*%[\\w.%-]*)=)([^&\\r\\n]+)",
     /* url = host=h password=x */
     "(=(?:[^\\r\\n]*?[ \\t;'\"])?(?:password|pwd)[ \\t]*=[ \\t]*)(\\S[^\\r\\n]*)",
 };

@@ -242,7 +242,7 @@ static int seek(struct object *object, const char *line, struct error *error)
     struct seek_target target;
 
     if (seek_parse(line, g_get_real_time(), &target, error) != 0)
-        return -1;
+        return error_private(error, "a line that was written to offset is no seek target");
 
     bool wants_snapshot = target.kind == SEEK_TO_SNAPSHOT;
     g_autoptr(config_ref_t) source = wants_snapshot ? channel_source(object->parent, error) : NULL;

@@ -1,6 +1,11 @@
 #include "core/engine/connector.h"
 
+#include "core/access/confinement.h"
+
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static GSList *connectors;
 
@@ -51,21 +56,41 @@ char *connector_sole_namespace(const struct config *connection)
     return connector->sole_namespace != NULL ? connector->sole_namespace(connection) : NULL;
 }
 
+/* Opened without blocking, since it may be a pipe. */
+static int read_password(const struct config *connection, const char *path, char **password,
+                         struct error *error)
+{
+    enum {
+        LONGEST = 64 << 10
+    };
+    g_autofree char *text = g_malloc0(LONGEST + 1);
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat status;
+    int result =
+        fd >= 0 ? confinement_check_opened(connection, "password_file", path, fd, error) : 0;
+
+    if (result == 0 && (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+                        read(fd, text, LONGEST) < 0 || strcspn(text, "\r\n") == LONGEST)) {
+        error_set(error, ENOENT, "cannot read password_file %s", path);
+        result = error_hint(error, "name a file that the daemon may read, with the password on its "
+                                   "first line");
+    }
+    if (fd >= 0)
+        close(fd);
+    if (result == 0)
+        *password = g_strndup(text, strcspn(text, "\r\n"));
+    return result;
+}
+
 int connector_password(const struct config *connection, char **password, struct error *error)
 {
     const char *path = config_text(connection, "password_file");
-    g_autoptr(GError) failure = NULL;
 
     if (path == NULL) {
         *password = g_strdup(config_text(connection, "password"));
         return 0;
     }
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) ||
-        !g_file_get_contents(path, password, NULL, &failure)) {
-        error_set(error, ENOENT, "cannot read password_file %s", path);
-        return error_hint(error, "name a file that the daemon may read, with the password on its "
-                                 "first line");
-    }
-    (*password)[strcspn(*password, "\r\n")] = '\0';
-    return 0;
+    if (confinement_check(connection, "password_file", path, error) != 0)
+        return -1;
+    return read_password(connection, path, password, error);
 }

@@ -60,6 +60,7 @@ int precheck_result(const struct precheck *precheck, struct error *error)
         error_set(error, error->code, "%s (and %u more: see precheck)",
                   precheck->first_failure.message, precheck->failures - 1);
         error_hint(error, "%s", precheck->first_failure.hint);
+        error_private(error, "%s", precheck->first_failure.censored);
     }
     return -1;
 }

@@ -177,7 +177,9 @@ int fit_check_row(const struct schema *schema, const struct extent *targets, str
             misfit = MISFIT_NULL;
         if (G_UNLIKELY(misfit != FITS)) {
             g_autofree char *name = render_row_name(schema, row);
-            return misfit_explain(misfit, column, &targets[i], name, origin, error);
+            misfit_explain(misfit, column, &targets[i], name, origin, error);
+            return error_private(error, "a row of %s does not fit the target's column %s",
+                                 schema->label, column->name);
         }
     }
     return 0;

@@ -84,6 +84,16 @@ char *render_row_name(const struct schema *schema, struct slice row)
     return g_strdup_printf("the row %.300s of %s", key->str, schema->label);
 }
 
+int render_blame_row(const char *before, const struct schema *schema, struct slice row,
+                     const char *after, struct error *error)
+{
+    g_autofree char *name = render_row_name(schema, row);
+    g_autofree char *context = g_strconcat(before, name, after, NULL);
+    g_autofree char *censored = g_strconcat(before, "a row of ", schema->label, after, NULL);
+
+    return error_wrap_private(error, context, censored);
+}
+
 void render_unchanged(const struct schema *schema, struct slice row, GString *out)
 {
     struct reader values = reader_of(row);

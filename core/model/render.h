@@ -1,6 +1,7 @@
 /* Events as JSON lines. */
 #pragma once
 
+#include "core/base/error.h"
 #include "core/model/event.h"
 
 /* Raise this whenever an event's line changes its length: indexes are then rebuilt. */
@@ -37,6 +38,9 @@ void render_row(const struct schema *schema, struct slice row, bool key_only, GS
 
 /* Names a row for a message, by its key and by no other value. The caller frees the result. */
 char *render_row_name(const struct schema *schema, struct slice row);
+/* Wraps the error in that name, between `before` and `after`, and keeps the key private. */
+int render_blame_row(const char *before, const struct schema *schema, struct slice row,
+                     const char *after, struct error *error);
 
 /* Appends the canonical text of a value as JSON. */
 void render_value(const struct column *column, struct slice text, GString *out);

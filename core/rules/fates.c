@@ -101,7 +101,7 @@ int fates_gather(struct fates *fates, const struct rules *rules, const struct sc
         const struct rule *rule = rules->all->pdata[i];
         if (rule->column != NULL && rule_matches(rule, from->namespace, from->name) &&
             take_rule(fates, rule, from, error) != 0)
-            return error_wrap(error, "%s", rule->label);
+            return rule_blame(rule, error);
     }
     return 0;
 }

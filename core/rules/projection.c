@@ -63,7 +63,7 @@ static int passes(const struct plan *plan, enum role role, struct error *error)
         const struct filter_rule *filter = &g_array_index(plan->filters, struct filter_rule, i);
         struct expression_outcome outcome;
         if (expression_run(filter->expression, values_of(plan, role), &outcome, error) != 0)
-            return error_wrap(error, "%s", filter->rule->label);
+            return rule_blame(filter->rule, error);
         if (outcome.kind == OUTCOME_UNKNOWN) {
             undecided = filter->rule;
             absent_column = outcome.absent_column;
@@ -212,10 +212,9 @@ int projection_change(struct projection *projection, const struct change *change
     int result = projection->is_verbatim ? 1 : project((struct plan *)projection, projected, error);
     if (result >= 0)
         return result;
-
-    g_autofree char *name = render_row_name(projection->from, identity);
     error->class = ERROR_CONFLICT;
-    return error_wrap(error, "%s", name);
+    error_private(error, "the applier's rules cannot be applied to it");
+    return render_blame_row("", projection->from, identity, "", error);
 }
 
 int projection_row(struct projection *projection, struct slice row, struct slice *projected,

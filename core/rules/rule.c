@@ -212,6 +212,12 @@ static int parse(struct rule *rule, const char *key, const char *text, struct er
                              "quotes only around a name with blanks or punctuation");
 }
 
+int rule_blame(const struct rule *rule, struct error *error)
+{
+    error_wrap(error, "%s", rule->label);
+    return error_private(error, "a rule in config cannot be applied");
+}
+
 struct rule *rule_parse(const char *key, const char *text, struct error *error)
 {
     enum {
@@ -223,7 +229,7 @@ struct rule *rule_parse(const char *key, const char *text, struct error *error)
                                   strlen(text) > MOST_QUOTED ? "..." : "");
     if (parse(rule, key, text, error) == 0)
         return rule;
-    error_format_context(error, "%s", rule->label);
+    rule_blame(rule, error);
     rule_free(rule);
     return NULL;
 }

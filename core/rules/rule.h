@@ -37,6 +37,8 @@ struct rule {
 
 /* `key` is one of RULE_KEYS, or `tag`. Fails with EINVAL. */
 struct rule *rule_parse(const char *key, const char *text, struct error *error);
+/* Wraps the error in the rule's label, which is private: a rule may hold a row's values. */
+int rule_blame(const struct rule *rule, struct error *error);
 void rule_free(void *rule);
 
 /* Whether its table has a wildcard. */

@@ -139,7 +139,7 @@ int rules_check_tables(const struct rules *rules, const GPtrArray *schemas, stru
     for (guint i = 0; i < rules->all->len; i++) {
         const struct rule *rule = rules->all->pdata[i];
         if (check_rule(rule, schemas, error) != 0)
-            return error_wrap(error, "%s", rule->label);
+            return rule_blame(rule, error);
     }
     return 0;
 }
@@ -186,6 +186,6 @@ struct expression *rules_compile(struct evaluator *evaluator, const struct rule 
         g_clear_pointer(&expression, expression_free);
     }
     if (expression == NULL)
-        error_format_context(error, "%s", rule->label);
+        rule_blame(rule, error);
     return expression;
 }

@@ -121,5 +121,5 @@ int setter_run(struct setter *setter, struct value *row, struct set_result *resu
         done++;
     }
     row[setter->slot] = original;
-    return done == setter->count ? 0 : error_wrap(error, "%s", setter->steps[done].rule->label);
+    return done == setter->count ? 0 : rule_blame(setter->steps[done].rule, error);
 }

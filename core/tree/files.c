@@ -53,6 +53,8 @@ static const struct verb *find_verb(const struct object *object, const char *lin
         return NULL;
     }
     words_unknown("verb", name, known, error);
+    if (strchr(name, '{') != NULL)
+        error_private(error, "JSON was written in place of a verb");
     return NULL;
 }
 

@@ -91,6 +91,8 @@ static int judge(const struct inquiry *inquiry, struct error *error)
     if (inquiry->why_not_held != NULL)
         g_string_append_printf(message, "; %s", inquiry->why_not_held);
     error_set(error, EBADMSG, "%s", message->str);
+    if (verification->incomparable_tables > 0 && verification->first_problem.censored[0] != '\0')
+        error_private(error, "%s", verification->first_problem.censored);
     if (inquiry->why_not_held != NULL)
         return error_hint(error, "changes that are not applied count as differences: see the file "
                                  "`verify`, or get the applier running and verify again");

@@ -77,14 +77,20 @@ static void set_up_child(void *unused G_GNUC_UNUSED)
     (void)signal(SIGXFSZ, SIG_DFL);
 }
 
+static GStrv environment_without_passwords(void)
+{
+    return g_environ_unsetenv(g_environ_unsetenv(g_get_environ(), "PGPASSWORD"), "MYSQL_PWD");
+}
+
 static void start_next(struct object *root)
 {
     struct hook *hook = root_of(root)->hook;
 
     while (hook->child_watch == 0 && hook->waiting.length > 0) {
         g_auto(GStrv) words = g_queue_pop_head(&hook->waiting);
+        g_auto(GStrv) environment = environment_without_passwords();
         g_autoptr(GError) failure = NULL;
-        if (!g_spawn_async(NULL, words, NULL, G_SPAWN_DO_NOT_REAP_CHILD, set_up_child, NULL,
+        if (!g_spawn_async(NULL, words, environment, G_SPAWN_DO_NOT_REAP_CHILD, set_up_child, NULL,
                            &hook->child, &failure)) {
             journal_note(root, "", "on_alarm", failure->message, NULL);
             continue;

@@ -66,6 +66,8 @@ TEST(no_plausible_mistake_shows_a_password)
         URL "pwd = " SECRET,
         URL "db_password = " SECRET,
         URL "sslpassword = " SECRET,
+        "url = postgresql://cdc@db1/shop?p%61ssword=" SECRET,
+        "url = postgresql://cdc@db1/shop?scram_client_key=" SECRET,
         URL "PGPASSWORD=" SECRET,
         URL "password " SECRET,
         URL "sasl.password=" SECRET,

@@ -159,10 +159,8 @@ static int write_new_rows(struct pipeline *pipeline, const struct bound_table *t
     for (size_t i = 0; i < count; i++) {
         struct change change = {op, table->table.schema, .after = rows[i]};
         int blanks = literal_check_row(table, rows[i], error);
-        if (blanks < 0) {
-            g_autofree char *name = render_row_name(table->table.schema, rows[i]);
-            return error_wrap(error, "%s", name);
-        }
+        if (blanks < 0)
+            return render_blame_row("", table->table.schema, rows[i], "", error);
         if (blanks == 0)
             g_array_append_val(plain, rows[i]);
         else if (change_add(pipeline, table, &change, error) != 0)

@@ -1,5 +1,6 @@
 #include "fs/file.h"
 
+#include "core/tree/draft.h"
 #include "core/tree/stream.h"
 #include "fs/handle.h"
 #include "fs/reply.h"
@@ -35,7 +36,14 @@ static int check_access(const struct visitor *visitor, const struct node *node, 
 {
     int wanted =
         ((flags & O_ACCMODE) != O_WRONLY ? R_OK : 0) | ((flags & O_ACCMODE) != O_RDONLY ? W_OK : 0);
+    struct error error;
 
+    if ((wanted & W_OK) && !visitor->caller.is_restricted && node->file != NULL &&
+        node->file->is_config && node->object->is_declared) {
+        draft_refuse_as_declared(node->object, &error);
+        object_set_outcome(node->object, &error);
+        return error.code;
+    }
     return permission_check(visitor, node, wanted, wanted & W_OK ? "write" : "read", NULL);
 }
 

@@ -6,6 +6,7 @@
 #include "fs/file.h"
 #include "fs/logging.h"
 #include "fs/reply.h"
+#include "fs/unmounter.h"
 
 #include <fcntl.h>
 #include <glib-unix.h>
@@ -14,6 +15,7 @@
 
 struct serving {
     struct filesystem filesystem;
+    struct unmounter unmounter;
     struct fuse_buf buffer;
     bool is_over;
 };
@@ -96,10 +98,15 @@ static void serve(struct serving *serving)
     g_source_remove(requests);
 }
 
-static int mount_session(struct fuse_session *session, const char *mountpoint)
+static int mount_session(struct serving *serving, const char *mountpoint, struct error *error)
 {
     account_borrow_root();
-    int result = fuse_session_mount(session, mountpoint);
+
+    int result = account_is_assumed() ? unmounter_start(&serving->unmounter, mountpoint, error) : 0;
+    if (result == 0 && fuse_session_mount(serving->filesystem.session, mountpoint) != 0) {
+        error_set(error, EIO, "cannot mount on %s", mountpoint);
+        result = error_hint(error, "this user needs access to /dev/fuse, and to the mount point");
+    }
     account_give_up_root();
     return result;
 }
@@ -122,15 +129,13 @@ int session_run(struct object *root, const char *mountpoint, struct fuse_args *a
     if (filesystem->session == NULL) {
         error_set(error, EINVAL, "a mount option is not valid");
         result = error_hint(error, "see cdcfs --help");
-    } else if (mount_session(filesystem->session, mountpoint) != 0) {
-        error_set(error, EIO, "cannot mount on %s", mountpoint);
-        result = error_hint(error, "this user needs access to /dev/fuse, and to the mount point");
-    } else {
+    } else if ((result = mount_session(&serving, mountpoint, error)) == 0) {
         serve(&serving);
     }
 
     root_close(root);
     handles_release_all(filesystem);
+    unmounter_finish(&serving.unmounter, result == 0 ? fuse_session_fd(filesystem->session) : -1);
     if (result == 0)
         fuse_session_unmount(filesystem->session);
     g_clear_pointer(&filesystem->session, fuse_session_destroy);

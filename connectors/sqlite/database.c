@@ -248,15 +248,19 @@ static int connect_to(struct lite *lite, bool fires_triggers, struct error *erro
     return expect_answer(lite, "encoding", "UTF-8", "use a database in UTF-8", error);
 }
 
-struct lite *lite_open(struct task *task, const struct config *connection, bool fires_triggers,
-                       struct error *error)
+char *lite_allowed_path(const struct config *connection, struct error *error)
 {
     g_autofree char *path = lite_path(connection, error);
 
-    if (path == NULL || confinement_check(connection, "url", path, error) != 0)
-        return NULL;
+    return confinement_check(connection, "url", path, error) == 0 ? g_steal_pointer(&path) : NULL;
+}
 
-    struct lite_file *file = lite_file_open(path, error);
+struct lite *lite_open(struct task *task, const struct config *connection, bool fires_triggers,
+                       struct error *error)
+{
+    g_autofree char *path = lite_allowed_path(connection, error);
+    struct lite_file *file = path != NULL ? lite_file_open(path, error) : NULL;
+
     if (file == NULL)
         return NULL;
 
@@ -271,7 +275,7 @@ struct lite *lite_open(struct task *task, const struct config *connection, bool 
 struct lite *lite_open_as_application(struct task *task, const struct config *connection,
                                       const char *setting, struct error *error)
 {
-    g_autofree char *path = lite_path(connection, error);
+    g_autofree char *path = lite_allowed_path(connection, error);
 
     if (path != NULL && access(path, R_OK) != 0) {
         error_system(error, "cannot open %s", path);

@@ -18,6 +18,8 @@ struct lite {
 
 /* The file that a connection's URL names. The caller frees it. */
 char *lite_path(const struct config *connection, struct error *error);
+/* The same, if the connection may use it now. Not on the loop. */
+char *lite_allowed_path(const struct config *connection, struct error *error);
 
 /* Creates the file if need be, and changes nothing in it. */
 struct lite *lite_open(struct task *task, const struct config *connection, bool fires_triggers,

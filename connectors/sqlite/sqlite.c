@@ -3,7 +3,6 @@
 #include "connectors/sqlite/counter.h"
 #include "connectors/sqlite/query.h"
 #include "connectors/sqlite/target.h"
-#include "core/access/confinement.h"
 
 #include <unistd.h>
 
@@ -17,12 +16,12 @@ static int check_settings(const struct config *connection, struct error *error)
 /* Creates nothing. */
 static int test(struct task *task, const struct config *connection, struct error *error)
 {
-    g_autofree char *path = lite_path(connection, error);
-    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *path = lite_allowed_path(connection, error);
 
-    if (confinement_check(connection, "url", path, error) != 0)
+    if (path == NULL)
         return -1;
 
+    g_autofree char *directory = g_path_get_dirname(path);
     bool exists = access(path, F_OK) == 0;
     if (access(directory, W_OK | X_OK) != 0 ||
         (exists ? access(path, W_OK) != 0 : errno != ENOENT)) {

@@ -10,7 +10,6 @@
 int account_assume(const char *state_directory, struct error *error);
 bool account_is_assumed(void);
 
-/* Around the mount, which is then recorded as the account's own, so that it may unmount through
- * fusermount3. After the second, there is no way back to root. */
+/* Around the mount. After the second, there is no way back to root. */
 void account_borrow_root(void);
 void account_give_up_root(void);

@@ -18,8 +18,7 @@ static void clear_environment(void)
     }
 }
 
-int confinement_set_up(const struct config *settings, bool is_needed, const char *state_directory,
-                       struct error *error)
+int confinement_check_settings(const struct config *settings, struct error *error)
 {
     g_auto(GStrv) directories = config_list(settings, "allow_paths");
 
@@ -29,17 +28,23 @@ int confinement_set_up(const struct config *settings, bool is_needed, const char
         error_set(error, EINVAL, "allow_paths: \"%s\" is not an absolute path", *directory);
         return error_hint(error, "list directories that start with /, separated by commas");
     }
-    if (!is_needed && *directories == NULL)
-        return 0;
-    allowed = g_steal_pointer(&directories);
-    forbidden = g_strdup(state_directory);
-    clear_environment();
     return 0;
 }
 
-bool confinement_holds(const struct config *connection G_GNUC_UNUSED)
+void confinement_set_up(const struct config *settings, bool is_needed, const char *state_directory)
 {
-    return allowed != NULL;
+    g_auto(GStrv) directories = config_list(settings, "allow_paths");
+
+    if (!is_needed && *directories == NULL)
+        return;
+    allowed = g_steal_pointer(&directories);
+    forbidden = g_strdup(state_directory);
+    clear_environment();
+}
+
+bool confinement_holds(const struct config *connection)
+{
+    return allowed != NULL && !config_is_vouched_for(connection);
 }
 
 /* Where an absolute path leads, or would once it is made; NULL if that cannot be told. */

@@ -10,9 +10,10 @@
         .name = "allow_paths", .type = CONFIG_LIST                                                 \
     }
 
+int confinement_check_settings(const struct config *settings, struct error *error);
+
 /* Before any thread is started. Connections are confined if `is_needed`, or the settings say so. */
-int confinement_set_up(const struct config *settings, bool is_needed, const char *state_directory,
-                       struct error *error);
+void confinement_set_up(const struct config *settings, bool is_needed, const char *state_directory);
 
 /* The rest may be called on any thread, but not on the loop: a path may lead into the mount. */
 

@@ -9,6 +9,7 @@ struct config {
     char *source;
     const struct config_key *keys;
     GHashTable *values;
+    int is_vouched_for;
 };
 
 struct parse {
@@ -247,6 +248,16 @@ void config_unref(struct config *config)
 {
     if (config != NULL)
         g_atomic_rc_box_release_full(config, clear);
+}
+
+void config_vouch_for(struct config *config)
+{
+    g_atomic_int_set(&config->is_vouched_for, TRUE);
+}
+
+gboolean config_is_vouched_for(const struct config *config)
+{
+    return g_atomic_int_get(&config->is_vouched_for);
 }
 
 const char *config_source(const struct config *config)

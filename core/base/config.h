@@ -38,6 +38,10 @@ void config_unref(struct config *config);
 typedef struct config config_ref_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(config_ref_t, config_unref)
 
+/* Marks the text as the system administrator's own, and not one that was written in the mount. */
+void config_vouch_for(struct config *config);
+gboolean config_is_vouched_for(const struct config *config);
+
 /* The text that was parsed. */
 const char *config_source(const struct config *config);
 

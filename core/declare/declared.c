@@ -71,6 +71,8 @@ static int rewrite(struct reading *reading, struct object *object, const GString
     g_autoptr(config_ref_t) config = draft_parse(object, error);
     if (config == NULL)
         return -1;
+    if (object->active != NULL && !draft_is_changed(object))
+        config_vouch_for(object->active);
     if (object->kind == &connection_kind &&
         (differs || (reading->is_at_mount && draft_is_changed(object))))
         g_ptr_array_add(reading->changed_connections, object->name);

@@ -93,8 +93,12 @@ int draft_write(struct object *object, struct slice text, struct error *error)
 
 struct config *draft_parse(const struct object *object, struct error *error)
 {
-    return draft_parse_text(object->kind, (struct slice){object->draft, strlen(object->draft)},
-                            error);
+    struct config *config =
+        draft_parse_text(object->kind, (struct slice){object->draft, strlen(object->draft)}, error);
+
+    if (config != NULL && object->is_declared && object->unmet == NULL)
+        config_vouch_for(config);
+    return config;
 }
 
 bool draft_is_changed(const struct object *object)

@@ -58,9 +58,12 @@ static struct config *read_settings(const char *directory, struct error *error)
 int root_check_settings(const char *directory, struct error *error)
 {
     g_autoptr(config_ref_t) settings = read_settings(directory, error);
-    struct hook *hook =
-        settings != NULL ? hook_new(config_text(settings, "on_alarm"), error) : NULL;
 
+    if (settings == NULL || roles_read(&(struct roles){0}, settings, error) != 0 ||
+        confinement_check_settings(settings, error) != 0)
+        return -1;
+
+    struct hook *hook = hook_new(config_text(settings, "on_alarm"), error);
     if (hook == NULL)
         return -1;
     hook_free(hook);
@@ -108,10 +111,12 @@ static int check_format(const char *directory, struct error *error)
 static int set_up_access(struct root *root, const char *state_directory, struct error *error)
 {
     if (roles_read(&root->roles, root->settings, error) != 0 ||
+        confinement_check_settings(root->settings, error) != 0 ||
         account_assume(state_directory, error) != 0)
         return -1;
-    return confinement_set_up(root->settings, root->roles.count > 0 || account_is_assumed(),
-                              state_directory, error);
+    confinement_set_up(root->settings, root->roles.count > 0 || account_is_assumed(),
+                       state_directory);
+    return 0;
 }
 
 static int make_private(const struct root *root, const char *directory, struct error *error)

@@ -85,6 +85,20 @@ is_refused() {
     is_refused 'no password supplied' "url = $BARE_URL"
 }
 
+@test "a declared connection is not confined, and a copy of it is" {
+    mkdir -p "$MNT.conf"/{connections/own,channels/d}
+    printf '%s\n' "url = $BARE_URL" "password_file = $OUTSIDE/password" >"$MNT.conf/connections/own/config"
+    echo 'source = own' >"$MNT.conf/channels/d/config"
+    for _ in first again; do
+        remount "${ROLE_SETTINGS[@]}"
+        wait_for_status channels/d state normal
+        control channels/d sync
+    done
+    write_as duty channels/d/control restart
+    run -1 as admin test -w connections/own/config
+    is_refused 'outside the directories' "$(<connections/own/config)"
+}
+
 @test "the daemon becomes the state directory's owner, takes over what root left there, and unmounts" {
     local uid=${UID_OF[daemon]} task
     replicate
@@ -94,7 +108,6 @@ is_refused() {
     chown "$uid" "$MNT.state"
     chmod 755 "$MNT.state"
     echo 'min_free = 16M' >"$MNT.conf/cdcfs.conf"
-    chmod 700 "$MNT.conf"
     mount_start
     cd "$MNT"
     pg_sql "$SOURCE" 'insert into t values (2)'

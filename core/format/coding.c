@@ -4,7 +4,7 @@
 
 #define DATA "io.debezium.data."
 #define TIME "io.debezium.time."
-#define TYPE(type, optional) "{\"type\":\"" type "\",\"optional\":" #optional
+#define TYPE(type, optional) "{\"type\":\"" type "\",\"optional\":" optional
 #define MEMBER(type, optional, name) TYPE(type, optional) ",\"field\":\"" name "\"}"
 
 enum {
@@ -13,11 +13,11 @@ enum {
 
 // clang-format off
 static const char point_members[] = "\"fields\":["
-    MEMBER("double", false, "x") "," MEMBER("double", false, "y") ","
-    MEMBER("bytes", true, "wkb") "," MEMBER("int32", true, "srid") "]";
+    MEMBER("double", "false", "x") "," MEMBER("double", "false", "y") ","
+    MEMBER("bytes", "true", "wkb") "," MEMBER("int32", "true", "srid") "]";
 static const char geometry_members[] = "\"fields\":["
-    MEMBER("bytes", false, "wkb") "," MEMBER("int32", true, "srid") ","
-    TYPE("map", true) ",\"keys\":" TYPE("string", false) "},\"values\":" TYPE("string", false) "},"
+    MEMBER("bytes", "false", "wkb") "," MEMBER("int32", "true", "srid") ","
+    TYPE("map", "true") ",\"keys\":" TYPE("string", "false") "},\"values\":" TYPE("string", "false") "},"
     "\"field\":\"extensions\"}]";
 // clang-format on
 
@@ -78,7 +78,7 @@ static const struct coding *decimal_coding(const struct stencil_field *field)
 {
     static const struct coding variable = {
         "struct", DATA "VariableScaleDecimal", put_variable_decimal,
-        "\"fields\":[" MEMBER("int32", false, "scale") "," MEMBER("bytes", false, "value") "]"};
+        "\"fields\":[" MEMBER("int32", "false", "scale") "," MEMBER("bytes", "false", "value") "]"};
 
     if (!field->style->is_native)
         return &string_as_in_events;

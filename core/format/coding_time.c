@@ -7,6 +7,10 @@
 #include "core/model/calendar.h"
 #include "core/model/decimal.h"
 
+/* What Debezium writes for infinite timestamps in milliseconds. */
+#define INFINITE_MILLIS 9223372036825200000
+#define MINUS_INFINITE_MILLIS (-9223372036832400000)
+
 #define AVERAGE_MONTH (G_TIME_SPAN_DAY * 36525 / 1200)
 
 bool put_days(const struct stencil_field *field G_GNUC_UNUSED, struct slice text, GString *out)
@@ -38,8 +42,10 @@ static bool put_timestamp(struct slice text, int64_t unit, GString *out)
     struct moment moment = moment_of(TYPE_DATETIME, text);
     int64_t count;
 
-    if (moment.year == INT64_MAX || moment.year == INT64_MIN)
-        count = moment.year;
+    if (moment.year == INT64_MAX)
+        count = unit == 1 ? INT64_MAX : INFINITE_MILLIS;
+    else if (moment.year == INT64_MIN)
+        count = unit == 1 ? INT64_MIN : MINUS_INFINITE_MILLIS;
     else if (!moment_count_days(moment, &count) ||
              __builtin_mul_overflow(count, G_TIME_SPAN_DAY / unit, &count) ||
              __builtin_add_overflow(count, moment.time / unit, &count))

@@ -262,6 +262,14 @@ static void point_into(const char *text, struct record *records, int count)
     }
 }
 
+/* Without its schema. */
+static struct slice bare_key(const struct stencil *stencil, struct slice key)
+{
+    size_t start = stencil->key_start->len;
+
+    return (struct slice){key.data + start, key.length - start - stencil->style->has_envelope};
+}
+
 int encoder_make_records(struct encoder *encoder, const struct event *event,
                          struct record records[MOST_RECORDS], struct error *error)
 {
@@ -280,9 +288,9 @@ int encoder_make_records(struct encoder *encoder, const struct event *event,
     point_into(encoder->text->str, records, count);
     if (count == MOST_MESSAGES) {
         records[0].header_name = product->new_key_header;
-        records[0].header = records[1].key;
+        records[0].header = bare_key(messages->stencil, records[1].key);
         records[1].header_name = product->old_key_header;
-        records[1].header = records[0].key;
+        records[1].header = bare_key(messages->stencil, records[0].key);
     }
     if (count == 0 || messages[0].op != OP_DELETE || !product->has_tombstones ||
         records[0].key.data == NULL)

@@ -10,6 +10,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.functions.util.ListCollector;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.data.ArrayData;
@@ -71,7 +72,8 @@ final class Decode {
 
         // The decoders ask the planner only for type information, which they hand back unused.
         var planner = (DynamicTableSource.Context) Proxy.newProxyInstance(
-                loader, new Class<?>[] {DynamicTableSource.Context.class}, (proxy, method, values) -> null);
+                loader, new Class<?>[] {DynamicTableSource.Context.class},
+                (proxy, method, values) -> Types.GENERIC(RowData.class));
         var decoder = FactoryUtil.discoverFactory(loader, DeserializationFormatFactory.class, arguments[0])
                 .createDecodingFormat(null, options)
                 .createRuntimeDecoder(planner, TypeConversions.fromLogicalToDataType(type));

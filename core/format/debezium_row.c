@@ -14,7 +14,7 @@ static bool put_element(const void *data, struct slice text, GString *out)
     return field->put(field, text, out);
 }
 
-/* A schema's arrays have one dimension, and start at the first element. */
+/* A schema's arrays have one dimension. */
 static bool put_array(const struct stencil_field *field, struct slice text, GString *out)
 {
     struct array_writer writer = {field->column->array_delimiter, put_element, field,

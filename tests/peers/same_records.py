@@ -44,6 +44,8 @@ def exact(number):
 def lines_of(path):
     with open(path, encoding="utf-8") as records:
         for record in map(json.loads, records):
+            if record["key"] is None and record["payload"] is None:
+                continue
             headers = record.get("headers", [])
             shown = {
                 "key": plain(record["key"]),

@@ -93,6 +93,29 @@ expect_stop() {
     diff "$expected" "$SANDBOX/written"
 }
 
+# bats test_tags=postgres
+@test "native decimals and times are the numbers that the source computes" {
+    start_with_group 'create table t (n numeric, day date, stamp timestamp, days int, micros numeric)' \
+        'format = debezium' 'types = native'
+    commit "insert into t select n, stamp, stamp, stamp::date - '1970-01-01',
+            extract(epoch from stamp) * 1000000
+        from generate_series(0, 300) bits, generate_series(-1, 1) beside, unnest('{-1,1}'::int[]) sign,
+            lateral (select sign * (trunc(2::numeric ^ bits) + beside) * 0.001 as n, timestamp '1970-01-01'
+                + (bits - 80) * interval '9973 days' + (beside + 2 * sign) * interval '7:01:02.3' as stamp) v"
+    python3 -c '
+import base64, json, sys
+def number(value):
+    return int.from_bytes(base64.b64decode(value["value"]), "big", signed=True)
+rows = [json.loads(line)["after"] for line in open(sys.argv[1])]
+texts = [json.loads(line)["after"]["n"] for line in open(sys.argv[2])]
+assert len(rows) == len(texts) == 1806
+for row, text in zip(rows, texts):
+    assert (number(row["n"]), row["n"]["scale"]) == (int(text.replace(".", "")), 3), text
+    assert row["day"] == row["days"], row
+    assert row["stamp"] * 10 ** row["micros"]["scale"] == number(row["micros"]), row
+' $G/backlog channels/c/history
+}
+
 @test "a truncate has a line, and DDL only if announced; the group moves past it" {
     start_with_group 'create table t (id int primary key)' 'format = debezium'
     commit 'truncate t' 'alter table t add a int' 'insert into t values (1, 2)' 'alter table t add b int' \

@@ -187,11 +187,15 @@ static int refuse_value(const struct message *message, const struct stencil_fiel
     if (after != NULL && after[field - message->stencil->fields].kind == VALUE_ABSENT) {
         error_set(error, EDOM, "the source did not send %s of %s, and its type has no marker",
                   field->column->name, row);
+        error_private(error, "the source did not send %s of a row of %s", field->column->name,
+                      change->schema->label);
         return error_hint(error, "set schema_envelope = no; `before = full` on the channel makes "
                                  "the source send such values");
     }
     error_set(error, EDOM, "%s of %s has a value that the format's type for %s cannot hold",
               field->column->name, row, field->column->type_name);
+    error_private(error, "the format cannot hold %s of a row of %s", field->column->name,
+                  change->schema->label);
     return error_hint(error, "set %s",
                       field->style->is_native && field->column->array_delimiter == 0
                           ? "types = text"

@@ -36,7 +36,8 @@ void render_column(const struct column *column, GString *out);
  * what is no value of its column's type shows as a string. */
 void render_row(const struct schema *schema, struct slice row, bool key_only, GString *out);
 
-/* Names a row for a message, by its key and by no other value. The caller frees the result. */
+/* Names a row for a message, by its key and by no other value. The caller frees the result.
+ * An error that holds it needs error_private. */
 char *render_row_name(const struct schema *schema, struct slice row);
 /* Wraps the error in that name, between `before` and `after`, and keeps the key private. */
 int render_blame_row(const char *before, const struct schema *schema, struct slice row,

@@ -138,9 +138,9 @@ static int blame(const struct change *change, struct error *error)
 
     if (error->class != ERROR_CONFLICT)
         return -1;
-
-    g_autofree char *name = row.data != NULL ? render_row_name(change->schema, row) : NULL;
-    return error_wrap(error, "cannot publish %s", name != NULL ? name : change->schema->label);
+    if (row.data == NULL)
+        return error_wrap(error, "cannot publish %s", change->schema->label);
+    return render_blame_row("cannot publish ", change->schema, row, "", error);
 }
 
 static int note_rows(struct publication *publication, struct route *route, struct error *error)

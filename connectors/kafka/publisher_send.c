@@ -2,7 +2,7 @@
 #include "connectors/kafka/publisher.h"
 
 enum {
-    MOST_BYTES_UNDER_WAY = 24 << 20,
+    MOST_BYTES_UNDER_WAY = 8 << 20,
     BYTES_LEFT_TO_COMMIT = 2 << 20,
     RECORD_OVERHEAD = 400, /* of librdkafka's memory */
     RECORDS_BETWEEN_POLLS = 1024,

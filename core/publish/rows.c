@@ -86,8 +86,11 @@ static int forget_rows(struct table_copy *copy, struct error *error)
     struct route *route = copy->route;
     bool is_spread = publication->spread == SPREAD_BY_KEY && route->shown->has_key &&
                      route->outlet->topic->partitions > 1;
+    bool takes_tombstones = route->outlet->topic->is_compacted ||
+                            (!publication->shares_topics &&
+                             config_is(publication->worker->job->config, "format", "debezium"));
 
-    if (!publication->shares_topics && sweep_topic(publication, route, NO_NUMBER, error) != 0)
+    if (takes_tombstones && sweep_topic(publication, route, NO_NUMBER, error) != 0)
         return -1;
     return add(copy, is_spread ? OP_GAP : OP_TRUNCATE, (struct slice){0}, error);
 }

@@ -4,11 +4,27 @@
 # engines: postgres
 # shellcheck source=tests/system/kafka_target.bash
 source "$BATS_TEST_DIRNAME/kafka_target.bash"
+# shellcheck source=tests/system/manual.bash
+source "$BATS_TEST_DIRNAME/manual.bash"
 
 OPS='.value | "\(.op):\(.key.id)"'
 
 create_t() {
     db_sql "$SOURCE" 'create table t (id int primary key, v text)' "$@"
+}
+
+ids_in() {
+    kafka_read k "$1" | jq -sc 'map(.key.id) | sort'
+}
+
+@test "the manual's example publishes a table" {
+    WORK=$(mktemp -d "$SANDBOX/work-XXX")
+    db_sql "$SOURCE" 'create table orders (id int primary key)' 'insert into orders values (7)'
+    create channels/orders 'source = source'
+    block docs/kafka-target.md 'Kafka as a target' sh 1 |
+        sed "s#/mnt/cdc#$MNT#; s#k1:9092#$(kafka_address k)#" >"$WORK/example"
+    follow example
+    wait_until 60 prints '[null,7]' ids_in orders.public.orders
 }
 
 @test "a copy, then each event's own line, with a row's changes in one partition" {
@@ -179,8 +195,4 @@ create_t() {
     control "$APPLIER" start
     control "$APPLIER" sync
     wait_until 60 prints '[null,1,2]' ids_in "$T.t"
-}
-
-ids_in() {
-    kafka_read k "$1" | jq -sc 'map(.key.id) | sort'
 }

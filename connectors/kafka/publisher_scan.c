@@ -32,14 +32,15 @@ static int pass_on(const struct topic_scan *scan, const rd_kafka_message_t *reco
 {
     struct message message = {record->partition, .key = {record->key, record->key_len},
                               .value = {record->payload, record->len}};
-    struct slice *value = &message.headers[0].value;
     rd_kafka_headers_t *headers;
 
-    message.headers[0].name = scan->header;
-    message.header_count =
-        scan->header != NULL && rd_kafka_message_headers(record, &headers) == 0 &&
-        rd_kafka_header_get_last(headers, scan->header, (const void **)&value->data,
-                                 &value->length) == 0;
+    for (size_t i = 0; i < MOST_HEADERS && scan->headers[i] != NULL; i++) {
+        struct message_header *header = &message.headers[message.header_count++];
+        header->name = scan->headers[i];
+        if (rd_kafka_message_headers(record, &headers) == 0)
+            rd_kafka_header_get_last(headers, header->name, (const void **)&header->value.data,
+                                     &header->value.length);
+    }
     return scan->take(scan->data, &message, error);
 }
 

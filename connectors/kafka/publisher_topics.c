@@ -8,6 +8,9 @@
 enum {
     LONGEST_NAME = 249,
     HASH_SUFFIX = 17,
+    MOST_TRIES = 50,
+    PAUSE_MS = 100,
+    LARGEST_RECORD = 999000000, /* that librdkafka sends */
     /* What a batch adds to one record, and at worst compression to so many bytes. */
     FRAMING = 200,
     BYTES_FOR_ONE_MORE = 512,
@@ -105,7 +108,7 @@ static int describe(struct publisher *publisher, struct topic *topic, struct err
                       : NULL;
     if (policy == NULL)
         return -1;
-    own->limit = MIN(g_ascii_strtoull(limit, NULL, 10), 999000000);
+    own->limit = MIN(g_ascii_strtoull(limit, NULL, 10), LARGEST_RECORD);
     own->expires = strstr(policy, "delete") != NULL;
     topic->is_compacted = strstr(policy, "compact") != NULL;
     publisher->wanted_batch_size = MIN(publisher->wanted_batch_size, publisher_batch_room(own));
@@ -128,7 +131,14 @@ static int create(struct publisher *publisher, struct topic *topic, int partitio
 {
     topic->partitions =
         kafka_topic_ensure(publisher->client, topic->name, partitions, settings, error);
-    return describe(publisher, topic, error);
+
+    /* Another broker than the one that has shown the topic may not know of it yet. */
+    for (int tries = 1; describe(publisher, topic, error) != 0; tries++) {
+        if (error->code != ENOENT || tries == MOST_TRIES ||
+            task_wait(publisher->task, -1, 0, PAUSE_MS, error) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 int publisher_create_topic(struct publisher *publisher, struct topic *topic, struct error *error)

@@ -41,7 +41,8 @@ struct message {
 };
 
 struct topic_scan {
-    const char *header; /* the one that `take` is shown, if a record has it; or NULL */
+    /* Those that `take` is shown, in this order. One that a record lacks has NULL data. */
+    const char *headers[MOST_HEADERS];
     /* Whether it waits for the transactions that are open at the start, or ends before them. */
     bool is_complete;
     /* Returns 0 to go on, 1 to stop, or -1. It may publish. */

@@ -13,15 +13,32 @@ struct sweep {
     struct publication *publication;
     struct route *route;
     uint64_t trx;
-    GHashTable *live; /* GBytes: a partition as a varint, and a key */
+    bool erases_others; /* what other writers have put there */
+    GHashTable *live; /* GBytes of a partition as a varint and a key -> whether it may be erased */
     size_t bytes;
 };
+
+static gboolean is_anothers(void *entry G_GNUC_UNUSED, void *may_erase, void *data G_GNUC_UNUSED)
+{
+    return may_erase == NULL;
+}
+
+static int refuse(const struct route *route, struct error *error)
+{
+    error_set(error, EBUSY, "emptying %s would erase another writer's rows in the topic %s",
+              route->shown->label, route->outlet->name);
+    error_hint(error, "give each applier a `tag`; or if the other is gone for good, set "
+                      "`copy = replace` and restart");
+    return error_as_conflict(error);
+}
 
 static int bury(struct sweep *sweep, struct error *error)
 {
     GHashTableIter each;
     GBytes *entry;
 
+    if (g_hash_table_foreach_remove(sweep->live, is_anothers, NULL) > 0)
+        return refuse(sweep->route, error);
     g_hash_table_iter_init(&each, sweep->live);
     while (g_hash_table_iter_next(&each, (void **)&entry, NULL)) {
         struct reader parts = reader_of(slice_of_bytes(entry));
@@ -36,13 +53,23 @@ static int bury(struct sweep *sweep, struct error *error)
     return 0;
 }
 
-static bool has_own_tag(const struct route *route, const struct message *message)
+static bool has_tag(const struct route *route)
 {
-    const struct projection *projection = route->table->projection;
+    return route->table->projection->has_tag;
+}
 
-    if (projection == NULL || !projection->has_tag)
-        return message->header_count == 0;
-    return message->header_count > 0 && slice_equal(message->headers[0].value, projection->tag);
+static bool is_own_tag(const struct route *route, struct slice tag)
+{
+    return has_tag(route) ? tag.data != NULL && slice_equal(tag, route->table->projection->tag)
+                          : tag.data == NULL;
+}
+
+static bool may_erase(const struct sweep *sweep, struct slice stamp_text)
+{
+    struct stamp stamp;
+
+    return sweep->erases_others ||
+           (stamp_parse(stamp_text, &stamp) && stamp.stream == sweep->publication->stream);
 }
 
 static int take(void *data, const struct message *message, struct error *error)
@@ -51,7 +78,7 @@ static int take(void *data, const struct message *message, struct error *error)
 
     if (notes_commit_if_old(sweep->publication, error) != 0)
         return -1;
-    if (message->key.data == NULL || !has_own_tag(sweep->route, message))
+    if (message->key.data == NULL || !is_own_tag(sweep->route, message->headers[0].value))
         return 0;
 
     GString *parts = g_string_sized_new(VARINT_MAX + message->key.length);
@@ -62,7 +89,8 @@ static int take(void *data, const struct message *message, struct error *error)
     g_autoptr(GBytes) entry = g_string_free_to_bytes(parts);
     if (message->value.data == NULL)
         sweep->bytes -= g_hash_table_remove(sweep->live, entry) ? size : 0;
-    else if (g_hash_table_add(sweep->live, g_steal_pointer(&entry)))
+    else if (g_hash_table_insert(sweep->live, g_steal_pointer(&entry),
+                                 GINT_TO_POINTER(may_erase(sweep, message->headers[1].value))))
         sweep->bytes += size;
     return sweep->bytes > MOST_REMEMBERED_BYTES ? bury(sweep, error) : 0;
 }
@@ -72,8 +100,12 @@ int sweep_topic(struct publication *publication, struct route *route, uint64_t t
 {
     g_autoptr(GHashTable) live =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    struct sweep sweep = {publication, route, trx, .live = live};
-    struct topic_scan scan = {TAG_HEADER, .is_complete = true, .take = take, .data = &sweep};
+    struct sweep sweep = {publication, route, trx,
+                          has_tag(route) ||
+                              config_is(publication->worker->job->config, "copy", "replace"),
+                          .live = live};
+    struct topic_scan scan = {
+        {TAG_HEADER, STAMP_HEADER}, .is_complete = true, .take = take, .data = &sweep};
 
     if (publication->ops->scan(publication->publisher, route->outlet->topic, &scan, error) != 0)
         return -1;

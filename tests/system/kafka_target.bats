@@ -13,6 +13,10 @@ create_t() {
     db_sql "$SOURCE" 'create table t (id int primary key, v text)' "$@"
 }
 
+buried_key() {
+    kafka_read k "$1" -J | jq -r --argjson id "$2" 'select(.payload == null) | .key | select(fromjson.id == $id)'
+}
+
 ids_in() {
     kafka_read k "$1" | jq -sc 'map(.key.id) | sort'
 }
@@ -184,6 +188,29 @@ ids_in() {
     create graphs/g/appliers/b 'channel = c' 'target = target' "topic = $T.{table}" 'copy = replace'
     refused EINVAL graphs/g/appliers/b/control start
     expect_error graphs/g/appliers/b 'compacted topic .* would lose records'
+}
+
+@test "a new copy erases only the rows of its own tag, and without one no other writer's" {
+    create_t 'insert into t values (1), (2)'
+    local keys=("topic = $T.{table}" 'format = debezium' 'partition_by = table')
+    replicate "${keys[@]}" 'tag = shard: 1'
+    start_applier b c "${keys[@]}" 'tag = shard: 2'
+    control graphs/g sync
+    control graphs/g stop
+    db_sql "$SOURCE" 'delete from t where id = 2'
+    control "$APPLIER" 'restart snapshot'
+    expect_equal 'rows of both' "$(live_ids "$T.t")" '1 1 2'
+    expect_records "$T.t" 'select(.value.op == "t") | .headers.tag' 1
+
+    APPLIER=graphs/g/appliers/untagged
+    start_applier untagged c "topic = $T.own.{table}" 'format = debezium'
+    control "$APPLIER" sync
+    kafka_cat k -P -t "$T.own.t" -K '|' <<<'{"id":9}|{}'
+    control "$APPLIER" copy
+    expect_abnormal "$APPLIER" "would erase another writer's rows"
+    echo 'copy = replace' >>"$APPLIER/config"
+    control "$APPLIER" $'restart\nsync'
+    wait_until 60 prints '{"id":9}' buried_key "$T.own.t" 9
 }
 
 @test "a topic that has been deleted is made and filled again" {

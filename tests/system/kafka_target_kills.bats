@@ -58,6 +58,19 @@ has_passed() {
     expect_equal 'copied rows' "$(kafka_read k "$T.t" | grep -c '"op":"snapshot"')" 1000
 }
 
+# bats test_tags=mariadb
+@test "MySQL's tables are copied through rules, and followed through their creation and alteration" {
+    db_sql "$SOURCE" "create table t (id bigint unsigned primary key, v set('a', 'b'), secret text)" \
+        "insert into t values (18446744073709551615, 'a,b', 'x'), (1, '', 'y')"
+    publish 'omit = t.secret' "where = t: v <> ''"
+    db_sql "$SOURCE" "update t set v = 'a' where id = 1" 'create table u (id int primary key)' \
+        'insert into u values (1)' 'alter table u add n int' 'insert into u values (2, 3)'
+    expect_records "$T.t" '.value | [.op, .after]' \
+        '["reset",null] ["snapshot",{"id":"18446744073709551615","v":"a,b"}] ["insert",{"id":1,"v":"a"}]'
+    expect_records "$T.u" '.value | .after // .sql' \
+        'create table u (id int primary key) {"id":1} alter table u add n int {"id":2,"n":3}'
+}
+
 # bats test_tags=postgres
 @test "a transaction that outlasts Kafka's goes in parts, and on from the last after a kill" {
     db_sql "$SOURCE" 'create table t (id int primary key)'

@@ -1,5 +1,6 @@
 #include "fs/file.h"
 
+#include "core/tree/dialog.h"
 #include "core/tree/draft.h"
 #include "core/tree/stream.h"
 #include "fs/handle.h"
@@ -25,6 +26,8 @@ static void free_handle(void *data)
 {
     struct handle *handle = data;
 
+    if (handle->dialog != NULL)
+        handle->dialog->ops->close(handle->dialog);
     g_clear_pointer(&handle->stream, stream_close);
     g_clear_pointer(&handle->poll, fuse_pollhandle_destroy);
     g_string_free(handle->text, TRUE);
@@ -77,6 +80,8 @@ static int open_node(fuse_req_t request, const struct visitor *visitor, struct n
     struct handle *handle = new_handle(node, visitor);
     if (node->file != NULL && node->file->open != NULL)
         result = open_stream(handle, fuse_req_ctx(request)->pid);
+    else if (node->file != NULL && node->file->converse != NULL)
+        handle->dialog = node->file->converse(node->object, node->file, file->flags & O_ACCMODE);
     else if ((file->flags & O_TRUNC) && (file->flags & O_ACCMODE) != O_RDONLY)
         result = text_truncate(handle, 0);
     if (result != 0) {
@@ -88,6 +93,13 @@ static int open_node(fuse_req_t request, const struct visitor *visitor, struct n
     return 0;
 }
 
+static int reply_open(fuse_req_t request, const struct fuse_file_info *file)
+{
+    const struct handle *handle = handle_of(file);
+
+    return handle->dialog != NULL ? talk_reply_open(request, file) : fuse_reply_open(request, file);
+}
+
 static void open_file(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *file)
 {
     struct filesystem *filesystem = filesystem_of(request);
@@ -96,7 +108,7 @@ static void open_file(fuse_req_t request, fuse_ino_t id, struct fuse_file_info *
 
     if (result != 0)
         fuse_reply_err(request, result);
-    else if (fuse_reply_open(request, file) != 0)
+    else if (reply_open(request, file) != 0)
         handle_release(filesystem, file);
 }
 
@@ -138,6 +150,8 @@ static void read_file(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED, size_t si
 
     if (handle->stream != NULL)
         streaming_read(request, handle, size, offset, file);
+    else if (handle->dialog != NULL)
+        talk_read(request, handle, size, file);
     else
         text_read(request, handle, size, offset);
 }
@@ -145,13 +159,22 @@ static void read_file(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED, size_t si
 static void write_file(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED, const char *data,
                        size_t size, off_t offset, struct fuse_file_info *file)
 {
-    text_write(request, handle_of(file), (struct slice){data, size}, offset,
-               file->flags & O_APPEND);
+    struct handle *handle = handle_of(file);
+
+    if (handle->dialog != NULL)
+        talk_write(request, handle, (struct slice){data, size});
+    else
+        text_write(request, handle, (struct slice){data, size}, offset, file->flags & O_APPEND);
 }
 
 static void flush_file(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED, struct fuse_file_info *file)
 {
-    text_flush(request, handle_of(file));
+    struct handle *handle = handle_of(file);
+
+    if (handle->dialog != NULL)
+        handle->dialog->ops->flush(handle->dialog, reply_with_outcome(request));
+    else
+        text_flush(request, handle);
 }
 
 static void release_file(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED,

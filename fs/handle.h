@@ -15,6 +15,7 @@ struct handle {
     unsigned draft_version; /* that the edit is based on */
     GString *partial_line;
 
+    struct dialog *dialog;
     struct stream *stream;
     struct fuse_pollhandle *poll;
     off_t end_seen;      /* the size that its latest SEEK_END found, or -1 */
@@ -34,6 +35,12 @@ void text_flush(fuse_req_t request, struct handle *handle);
 void streaming_read(fuse_req_t request, struct handle *handle, size_t size, off_t offset,
                     const struct fuse_file_info *file);
 void streaming_poll(fuse_req_t request, struct handle *handle, struct fuse_pollhandle *poll);
+
+void talk_read(fuse_req_t request, struct handle *handle, size_t size,
+               const struct fuse_file_info *file);
+void talk_write(fuse_req_t request, struct handle *handle, struct slice bytes);
+/* Returns 0 if the kernel has taken the answer. */
+int talk_reply_open(fuse_req_t request, const struct fuse_file_info *file);
 
 /* Returns an errno. */
 int text_truncate(struct handle *handle, off_t size);

@@ -1,4 +1,5 @@
 /* Reading the long files, in the ways that the usual tools need. */
+#include "core/tree/dialog.h"
 #include "core/tree/stream.h"
 #include "fs/handle.h"
 #include "fs/reply.h"
@@ -82,7 +83,9 @@ void streaming_poll(fuse_req_t request, struct handle *handle, struct fuse_pollh
         handle->poll = poll;
     }
     if (handle->stream == NULL) {
-        fuse_reply_poll(request, POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM);
+        struct dialog *dialog = handle->dialog;
+        bool is_readable = dialog == NULL || dialog->ops->poll(dialog, on_readable, handle);
+        fuse_reply_poll(request, (is_readable ? POLLIN | POLLRDNORM : 0) | POLLOUT | POLLWRNORM);
         return;
     }
 

@@ -83,7 +83,7 @@ int text_truncate(struct handle *handle, off_t size)
     const struct file_kind *file = handle->node->file;
 
     if (file != NULL && !file->is_config)
-        return file->take != NULL ? 0 : EACCES;
+        return file->take != NULL || file->takes_requests ? 0 : EACCES;
     if (size > CONFIG_MAX_BYTES)
         return refuse_size(handle->node->object);
     resize(text_to_edit(handle), (size_t)size);

@@ -29,6 +29,14 @@ struct slice arena_copy(struct arena *arena, struct slice bytes)
                           bytes.length};
 }
 
+void arena_empty(struct arena *arena)
+{
+    if (arena->next == NULL || arena->chunks->next != NULL)
+        arena_clear(arena);
+    else
+        *arena = (struct arena){arena->chunks, arena->chunks->data, CHUNK_SIZE, 0};
+}
+
 void arena_clear(struct arena *arena)
 {
     g_slist_free_full(arena->chunks, g_free);

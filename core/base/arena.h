@@ -14,4 +14,6 @@ struct arena {
 void *arena_allocate(struct arena *arena, size_t size);
 /* The copy's data is never NULL. */
 struct slice arena_copy(struct arena *arena, struct slice bytes);
+/* Frees all but one chunk, which serves again. */
+void arena_empty(struct arena *arena);
 void arena_clear(struct arena *arena);

@@ -1,16 +1,10 @@
 #include "core/base/config.h"
 
+#include "core/base/config_parts.h"
 #include "core/base/words.h"
 
 #include <ini.h>
 #include <string.h>
-
-struct config {
-    char *source;
-    const struct config_key *keys;
-    GHashTable *values;
-    int is_vouched_for;
-};
 
 struct parse {
     struct config *config;
@@ -28,7 +22,7 @@ __attribute__((constructor)) static void set_up_inih(void)
     ini_stop_on_first_error = true;
 }
 
-static const struct config_key *find_key(const struct config_key *keys, const char *name)
+const struct config_key *config_find_key(const struct config_key *keys, const char *name)
 {
     for (; keys->name != NULL; keys++) {
         if (g_ascii_strcasecmp(keys->name, name) == 0)
@@ -52,8 +46,7 @@ static char *trim_all(const char *text)
     return trim(text, text + strlen(text));
 }
 
-/* The value without a comment after it, or quotes around it. */
-static char *bare_value(const char *written)
+char *config_bare_value(const char *written)
 {
     const char *end = written;
 
@@ -80,7 +73,7 @@ static char *value_of(const struct config_key *key, const char *written)
     if (key->type == CONFIG_VERBATIM || (separator_of(key) != NULL && key->choices == NULL))
         return g_strdup(written);
 
-    g_autofree char *value = bare_value(written);
+    g_autofree char *value = config_bare_value(written);
     return key->choices != NULL ? g_ascii_strdown(value, -1) : g_steal_pointer(&value);
 }
 
@@ -155,15 +148,11 @@ static int refuse_key(const struct config_key *keys, const char *name, struct er
     return -1;
 }
 
-static int take_pair(struct config *config, const char *section, const char *name,
-                     const char *written, struct error *error)
+int config_take_pair(struct config *config, const char *name, const char *written,
+                     struct error *error)
 {
-    const struct config_key *key = find_key(config->keys, name);
+    const struct config_key *key = config_find_key(config->keys, name);
 
-    if (*section != '\0') {
-        error_set(error, EINVAL, "this file has no sections, but a key follows [%s]", section);
-        return error_hint(error, "remove the line [%s]", section);
-    }
     if (key == NULL)
         return refuse_key(config->keys, name, error);
     if (*written == '\0') {
@@ -189,7 +178,17 @@ static int on_pair(void *data, const char *section, const char *name, const char
     struct parse *parse = data;
     g_autofree char *bare_name = trim_all(name);
 
-    return take_pair(parse->config, section, bare_name, value, parse->error) == 0;
+    if (*section == '\0')
+        return config_take_pair(parse->config, bare_name, value, parse->error) == 0;
+    error_set(parse->error, EINVAL, "this file has no sections, but a key follows [%s]", section);
+    error_hint(parse->error, "remove the line [%s]", section);
+    return false;
+}
+
+int config_refuse_line(struct error *error)
+{
+    error_set(error, EINVAL, "this is not `key = value`");
+    return error_hint(error, "write one key and its value a line; a comment starts with # or ;");
 }
 
 static int parse_into(struct config *config, struct error *error)
@@ -200,12 +199,12 @@ static int parse_into(struct config *config, struct error *error)
         error_set(error, EINVAL, "config is not UTF-8 text");
         return error_hint(error, "save it as UTF-8");
     }
+    if (config->keys->type >= CONFIG_SECTION)
+        return config_parse_sections(config, error);
     error->code = 0;
     int line = parse_ini(config->source, on_pair, &parse);
-    if (line != 0 && error->code == 0) {
-        error_set(error, EINVAL, "this is not `key = value`");
-        error_hint(error, "write one key and its value a line; a comment starts with # or ;");
-    }
+    if (line != 0 && error->code == 0)
+        config_refuse_line(error);
     if (line != 0)
         return error_wrap(error, "config line %d", line);
 
@@ -218,13 +217,20 @@ static int parse_into(struct config *config, struct error *error)
     return 0;
 }
 
-struct config *config_parse(const char *text, const struct config_key *keys, struct error *error)
+struct config *config_new(const struct config_key *keys)
 {
     struct config *config = g_atomic_rc_box_new0(struct config);
 
-    config->source = g_strdup(text);
     config->keys = keys;
     config->values = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    return config;
+}
+
+struct config *config_parse(const char *text, const struct config_key *keys, struct error *error)
+{
+    struct config *config = config_new(keys);
+
+    config->source = g_strdup(text);
     if (parse_into(config, error) == 0)
         return config;
     config_unref(config);
@@ -242,6 +248,9 @@ static void clear(void *data)
 
     g_free(config->source);
     g_hash_table_unref(config->values);
+    g_clear_pointer(&config->sections, g_ptr_array_unref);
+    g_clear_pointer(&config->given, g_ptr_array_unref);
+    g_free(config->title);
 }
 
 void config_unref(struct config *config)
@@ -269,7 +278,7 @@ const char *config_text(const struct config *config, const char *key)
 {
     const char *value = g_hash_table_lookup(config->values, key);
 
-    return value != NULL ? value : find_key(config->keys, key)->fallback;
+    return value != NULL ? value : config_find_key(config->keys, key)->fallback;
 }
 
 gboolean config_has(const struct config *config, const char *key)
@@ -288,7 +297,7 @@ uint64_t config_number(const struct config *config, const char *key)
     struct error checked_when_parsed;
     uint64_t number = 0;
 
-    if (text != NULL && find_key(config->keys, key)->type == CONFIG_SIZE)
+    if (text != NULL && config_find_key(config->keys, key)->type == CONFIG_SIZE)
         words_to_size(text, &number, &checked_when_parsed);
     else if (text != NULL)
         words_to_duration(text, &number, &checked_when_parsed);
@@ -297,7 +306,7 @@ uint64_t config_number(const struct config *config, const char *key)
 
 GStrv config_list(const struct config *config, const char *key)
 {
-    return split_list(find_key(config->keys, key), config_text(config, key));
+    return split_list(config_find_key(config->keys, key), config_text(config, key));
 }
 
 struct peek {
@@ -313,7 +322,7 @@ static int on_peeked_pair(void *data, const char *section G_GNUC_UNUSED, const c
 
     if (g_ascii_strcasecmp(bare_name, peek->key) == 0) {
         g_free(peek->value);
-        peek->value = bare_value(value);
+        peek->value = config_bare_value(value);
     }
     return 1;
 }

@@ -17,6 +17,9 @@ enum config_type {
     CONFIG_CHOICE,
     CONFIG_SIZE,
     CONFIG_DURATION,
+    /* A table has only these, or none. */
+    CONFIG_SECTION,       /* [name] */
+    CONFIG_NAMED_SECTION, /* [name title] */
 };
 
 /* A table of these ends with a NULL name. */
@@ -26,6 +29,9 @@ struct config_key {
     const char *fallback; /* the value when the key is not given */
     const char *required; /* if set, the key must be given, and this is an example value */
     const char *choices;  /* of a choice, or of a list's items, separated by blanks */
+
+    /* Of a section. Without them it takes any key, verbatim. */
+    const struct config_key *keys;
 };
 
 struct config;
@@ -54,6 +60,19 @@ gboolean config_is(const struct config *config, const char *key, const char *cho
 uint64_t config_number(const struct config *config, const char *key);
 /* The items of a list or of lines, possibly none. The caller frees them. */
 GStrv config_list(const struct config *config, const char *key);
+
+/* The sections in their order, each a config that lasts as long as this one. No two have the same
+ * name and title. In a section, lines that are indented below a key go on with its value. */
+const GPtrArray *config_sections(const struct config *config);
+/* The place of a section's name in the table. */
+size_t config_section_kind(const struct config *section);
+/* Its title, or else its name. */
+const char *config_section_title(const struct config *section);
+/* Its keys, in the order in which they were first given. */
+const GPtrArray *config_section_keys(const struct config *section);
+
+/* A value without a comment after it, or quotes around it. The caller frees it. */
+char *config_bare_value(const char *written);
 
 /* One key's value in text that need not be valid as a whole, or NULL. The caller frees it. */
 char *config_peek(const char *text, const char *key);

@@ -427,7 +427,7 @@ const struct kind channel_kind = {
     .verbs = verbs,
     .gauges = gauges,
     .runner = &(const struct runner){"source", new_job, run, progressed, upkeep_free_capture,
-                                     check_source},
+                                     .check_connection = check_source},
     .state = state,
     .status = status,
     .check_config = sharing_check_config,

@@ -168,7 +168,7 @@ static void progressed(struct object *object, void *data)
         shared_applier_review(object);
 }
 
-const struct runner applier_runner = {"target", new_job, run, progressed, free_job, NULL};
+const struct runner applier_runner = {"target", new_job, run, progressed, .free_job = free_job};
 
 void appliers_take_tables(struct object *channel)
 {

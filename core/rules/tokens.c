@@ -98,7 +98,7 @@ bool token_is(const struct token *token, const char *choices)
     return false;
 }
 
-static int check_symbol(const struct token *token, struct error *error)
+static int check_symbol(const struct token *token, bool is_query, struct error *error)
 {
     char symbol = *token->text.data;
 
@@ -106,7 +106,7 @@ static int check_symbol(const struct token *token, struct error *error)
         error_set(error, EINVAL, "a %.*s is not closed", (int)token->text.length, token->text.data);
         return error_hint(error, "close it; inside quotes, a quote is written twice");
     }
-    if (!token_is(token, "; # ? : @ $"))
+    if (is_query || !token_is(token, "; # ? : @ $"))
         return 0;
     error_set(error, EINVAL, "an expression has no %c", symbol);
     return error_hint(error, symbol == ':' ? "for a cast, write CAST(value AS type)"
@@ -121,13 +121,13 @@ static int refuse_nesting(const char *found, const char *lacking, struct error *
 }
 
 /* END may also be a column's name. */
-static int nest(struct token *token, struct error *error)
+static int nest(struct token *token, bool is_query, struct error *error)
 {
     struct token *open = NULL;
 
     for (; token->kind != TOKEN_END; token++) {
         bool is_in_case = open != NULL && token_is(open, "case");
-        if (check_symbol(token, error) != 0)
+        if (check_symbol(token, is_query, error) != 0)
             return -1;
         token->parent = open;
         if (token_is(token, "( case")) {
@@ -146,7 +146,7 @@ static int nest(struct token *token, struct error *error)
                                : refuse_nesting("CASE", "END", error);
 }
 
-GArray *tokens_split(const char *sql, struct error *error)
+static GArray *split(const char *sql, bool is_query, struct error *error)
 {
     g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(struct token));
     struct token token = {TOKEN_END, .text = {sql, 0}};
@@ -156,9 +156,19 @@ GArray *tokens_split(const char *sql, struct error *error)
         token = scan_after(&token);
         g_array_append_val(tokens, token);
     } while (token.kind != TOKEN_END);
-    if (nest(&g_array_index(tokens, struct token, 1), error) != 0)
+    if (nest(&g_array_index(tokens, struct token, 1), is_query, error) != 0)
         return NULL;
     return g_steal_pointer(&tokens);
+}
+
+GArray *tokens_split(const char *sql, struct error *error)
+{
+    return split(sql, false, error);
+}
+
+GArray *tokens_split_query(const char *sql, struct error *error)
+{
+    return split(sql, true, error);
 }
 
 char *token_name(const struct token *token)

@@ -23,6 +23,8 @@ struct token {
 /* The first and the last are of TOKEN_END, so every other has two neighbours. They borrow from
  * `sql`. Fails with EINVAL on what no single expression has, such as ; or an unmatched ). */
 GArray *tokens_split(const char *sql, struct error *error);
+/* The same for a whole query, where ; and the marks of parameters are symbols like any other. */
+GArray *tokens_split_query(const char *sql, struct error *error);
 
 static inline const struct token *tokens_first(const GArray *tokens)
 {

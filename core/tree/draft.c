@@ -43,14 +43,15 @@ int draft_load(struct object *object, struct error *error)
 
 void draft_show(struct object *object, GString *out)
 {
-    g_autofree char *masked = secrets_mask(object->draft);
+    g_autofree char *masked =
+        object->kind->has_no_secrets ? g_strdup(object->draft) : secrets_mask(object->draft);
 
     g_string_append(out, masked);
 }
 
 void draft_start_edit(struct object *object)
 {
-    if (!secrets_present(object->draft))
+    if (object->kind->has_no_secrets || !secrets_present(object->draft))
         return;
     g_free(object->secrets);
     object->secrets = g_strdup(object->draft);

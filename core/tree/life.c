@@ -157,6 +157,20 @@ static void on_halted(void *data, const struct error *error)
         on_released(removal, error);
 }
 
+static int check_unneeded(struct object *object, struct error *error)
+{
+    g_autoptr(GPtrArray) all = object_descendants(object_root(object), NULL);
+
+    for (guint i = 0; i < all->len; i++) {
+        struct object *user = all->pdata[i];
+        if (user->kind->needs != NULL && user->kind->needs(user, object)) {
+            error_set(error, EBUSY, "%s uses this %s", user->path, object->kind->noun);
+            return error_hint(error, "remove that first, or start it with another");
+        }
+    }
+    return object->kind->check_unused != NULL ? object->kind->check_unused(object, error) : 0;
+}
+
 static int check_removable(struct object *object, struct error *error)
 {
     g_autoptr(GPtrArray) below = object_descendants(object, NULL);
@@ -173,7 +187,7 @@ static int check_removable(struct object *object, struct error *error)
                   child->kind->noun, child->name);
         return error_hint(error, "rmdir %s", child->path);
     }
-    return object->kind->check_unused != NULL ? object->kind->check_unused(object, error) : 0;
+    return check_unneeded(object, error);
 }
 
 void life_remove(struct object *object, struct request *request)

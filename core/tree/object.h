@@ -9,9 +9,10 @@
 
 enum {
     OBJECT_NAME_MAX = 32,
-    MAX_CHILD_KINDS = 3
+    MAX_CHILD_KINDS = 4
 };
 
+struct dialog;
 struct object;
 struct stream;
 
@@ -54,6 +55,11 @@ struct file_kind {
     void (*measure)(struct object *object, struct file_span *extent);
     bool follows; /* a read at its end waits */
 
+    /* A file of requests and replies. `access` is O_RDONLY, O_WRONLY or O_RDWR. */
+    struct dialog *(*converse)(struct object *object, const struct file_kind *file, int access);
+    bool takes_requests;
+    bool gives_replies;
+
     bool is_config;
     unsigned who;
 };
@@ -88,6 +94,7 @@ struct kind {
     const struct runner *runner; /* if it has a worker */
     bool is_derived;             /* its parent makes and removes these, and they are not stored */
     bool can_be_given;           /* to an account, by `chown` */
+    bool has_no_secrets;         /* so nothing in its config is masked */
 
     /* All of these but `state` may be NULL. */
     const char *(*state)(struct object *object);
@@ -104,6 +111,8 @@ struct kind {
     void (*tick)(struct object *object);
     /* Fails with EBUSY if another object needs this one. */
     int (*check_unused)(struct object *object, struct error *error);
+    /* Whether it needs the other object, which then cannot be removed. */
+    bool (*needs)(struct object *object, const struct object *other);
     /* Undoes what the object did outside, before it is deleted. */
     void (*release)(struct object *object, struct request *request);
 };

@@ -56,6 +56,8 @@ int plan_make(struct plan *plan, struct object *object, bool from_drafts, struct
     plan->config = from_drafts ? draft_parse(object, error) : config_ref(object->active);
     if (plan->config == NULL)
         return from_drafts ? -1 : error_set(error, EINVAL, "%s has never started", object->path);
+    if (object->kind->runner->connection_key == NULL)
+        return 0;
 
     struct object *connection = connection_of(object, plan->config, error);
     if (connection != NULL) {
@@ -82,7 +84,8 @@ void plan_clear(struct plan *plan)
 static bool plans_equal(const struct plan *a, const struct plan *b)
 {
     return strcmp(config_source(a->config), config_source(b->config)) == 0 &&
-           strcmp(config_source(a->connection), config_source(b->connection)) == 0;
+           (a->connection == NULL ||
+            strcmp(config_source(a->connection), config_source(b->connection)) == 0);
 }
 
 struct supervisor *supervisor_new(struct object *object)
@@ -381,7 +384,8 @@ void supervisor_stop_because(struct object *object, const struct error *outcome,
     struct supervisor *supervisor = object->supervisor;
     struct error error;
 
-    if (supervisor->wanted == RUNNING && remember(supervisor, STOPPED, &error) != 0) {
+    if ((supervisor->wanted == RUNNING || object->kind->runner->starts_on_demand) &&
+        remember(supervisor, STOPPED, &error) != 0) {
         request_finish(request, &error);
         return;
     }
@@ -416,9 +420,15 @@ void supervisor_resume(struct object *object)
 static int activate(struct supervisor *supervisor, struct error *error)
 {
     const struct plan *plan = &supervisor->attempt.plan;
-    struct object *connection = connection_of(supervisor->object, plan->config, error);
+    const struct runner *runner = supervisor->object->kind->runner;
 
-    if (connection == NULL || draft_activate(connection, plan->connection, error) != 0 ||
+    if (plan->connection != NULL) {
+        struct object *connection = connection_of(supervisor->object, plan->config, error);
+        if (connection == NULL || draft_activate(connection, plan->connection, error) != 0)
+            return -1;
+    }
+    if ((runner->activate != NULL &&
+         runner->activate(supervisor->object, supervisor->attempt.job, error) != 0) ||
         draft_activate(supervisor->object, plan->config, error) != 0 ||
         remember(supervisor, RUNNING, error) != 0)
         return -1;
@@ -510,6 +520,11 @@ const char *supervisor_state(const struct object *object)
 bool supervisor_should_run(const struct object *object)
 {
     return object->supervisor->wanted == RUNNING;
+}
+
+bool supervisor_is_untouched(const struct object *object)
+{
+    return object->supervisor->wanted == NEVER_STARTED && object->supervisor->starting.length == 0;
 }
 
 bool supervisor_is_running(const struct object *object)

@@ -17,7 +17,7 @@ struct plan {
 };
 
 struct runner {
-    const char *connection_key; /* the key that names its connection */
+    const char *connection_key; /* the key that names its connection, or NULL */
 
     /* Makes the worker's job. */
     void *(*new_job)(struct object *object, const struct plan *plan, struct error *error);
@@ -27,6 +27,9 @@ struct runner {
     void (*free_job)(void *job);
     /* Whether a connection will do. May be NULL. */
     int (*check_connection)(const struct config *connection, struct error *error);
+    /* Stores what else a verb has taken up, along with the configs. May be NULL. */
+    int (*activate)(struct object *object, void *job, struct error *error);
+    bool starts_on_demand; /* so `stop` counts also before the first start */
 };
 
 /* Fills a plan with the drafts or the active configs, of the object and its connection. */
@@ -71,6 +74,8 @@ void supervisor_satisfy(struct object *object, uint64_t ticket, const struct err
 /* "unconfigured", "not-started", "stopped" or "abnormal"; or NULL if the kind knows better. */
 const char *supervisor_state(const struct object *object);
 bool supervisor_should_run(const struct object *object);
+/* Whether it has never been started or stopped, and no start is under way. */
+bool supervisor_is_untouched(const struct object *object);
 /* Whether it has a worker that has not been told to end. */
 bool supervisor_is_running(const struct object *object);
 bool supervisor_is_ready(const struct object *object);

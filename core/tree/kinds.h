@@ -10,3 +10,4 @@ extern const struct kind table_kind;
 extern const struct kind group_kind;
 extern const struct kind graph_kind;
 extern const struct kind applier_kind;
+extern const struct kind service_kind;

@@ -254,6 +254,6 @@ static const struct file_kind files[] = {
 const struct kind root_kind = {
     .noun = "mount",
     .files = files,
-    .children = {&connection_kind, &channel_kind, &graph_kind},
+    .children = {&connection_kind, &channel_kind, &graph_kind, &service_kind},
     .free = free_root,
 };

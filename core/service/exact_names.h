@@ -1,0 +1,32 @@
+/* What the names in a transform's query stand for, as far as arithmetic cares. Names are not
+ * scoped: a stage's column goes before an alias of the same name. */
+#pragma once
+
+#include "core/rules/tokens.h"
+#include "core/service/job.h"
+
+/* Of two operands, the later in this list decides. */
+enum number_kind {
+    NUMBER_OTHER,
+    NUMBER_DECIMAL,
+    NUMBER_FLOAT
+};
+
+struct exact_names {
+    const struct job *job;
+    GHashTable *tables;  /* the name or alias of a stage that the query mentions -> the stage */
+    GHashTable *aliases; /* of a result column -> its enum number_kind */
+};
+
+void exact_names_init(struct exact_names *names, const struct job *job, const struct stage *stage,
+                      const GArray *tokens);
+void exact_names_clear(struct exact_names *names);
+
+void exact_names_add(struct exact_names *names, const struct token *alias, enum number_kind kind);
+/* `table` may be NULL. */
+enum number_kind exact_names_kind(const struct exact_names *names, const struct token *table,
+                                  const struct token *column);
+enum number_kind exact_field_kind(const struct attribute *field);
+
+/* Whether it is a name, and no word of SQL that may stand beside an expression. */
+bool exact_is_name(const struct token *token);

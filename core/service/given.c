@@ -133,9 +133,9 @@ static bool put_zoned(struct slice text, GString *out)
 
     g_autoptr(GDateTime) local = g_date_time_new_from_iso8601(out->str, NULL);
     g_autoptr(GDateTime) utc = local != NULL ? g_date_time_to_utc(local) : NULL;
-    g_autofree char *seconds = utc != NULL ? g_date_time_format(utc, "%4Y-%m-%d %T") : NULL;
+    g_autofree char *seconds = utc != NULL ? g_date_time_format(utc, "%m-%d %T") : NULL;
     if (seconds != NULL)
-        g_string_printf(out, "%s%s+00", seconds, fraction);
+        g_string_printf(out, "%04d-%s%s+00", g_date_time_get_year(utc), seconds, fraction);
     return seconds != NULL;
 }
 

@@ -105,7 +105,7 @@ struct kind {
     /* Sets `own`. Runs before the children are opened. A failure leaves the object broken. */
     int (*open)(struct object *object, struct error *error);
     void (*free)(struct object *object);
-    /* Besides "abnormal", which a kind that has this gets by itself. */
+    /* Besides "abnormal", which a kind that has this or a worker gets by itself. */
     void (*raise_alarms)(struct object *object);
     /* Once a second. */
     void (*tick)(struct object *object);

@@ -110,14 +110,14 @@ void alarms_update(struct object *root)
         struct object *object = objects->pdata[i];
         if (object->unmet != NULL)
             alarm_raise(object, "abnormal", "%s", object->unmet->message);
-        if (!object->is_broken && object->kind->raise_alarms == NULL)
+        if (!object->is_broken && object->kind->raise_alarms == NULL && object->supervisor == NULL)
             continue;
         journal_note_state(object);
         if (object->condition.code != 0) {
             struct error condition = object->condition;
             alarm_raise(object, "abnormal", "%s", error_censor(&condition)->message);
         }
-        if (!object->is_broken)
+        if (!object->is_broken && object->kind->raise_alarms != NULL)
             object->kind->raise_alarms(object);
     }
     announce(root, alarms->firing, alarms->raised, "cleared");

@@ -4,7 +4,7 @@
 #   backlogs   oltp bulk scatter (PostgreSQL), sysbench (MySQL)
 #   their jobs capture apply
 #   others     huge rules pgcopy mycopy, and copy for the last two
-#   checks     readers latency scaling idle
+#   checks     readers latency scaling idle services
 #   Kafka      publish history store, and kafka for all three
 # SCALE shrinks the workloads to that percentage. RAND_TYPE is how sysbench picks its rows.
 # A wrong result fails the run; a missed target is marked in the table.
@@ -27,6 +27,7 @@ source tests/bench/readers.sh
 source tests/bench/latency.sh
 source tests/bench/scaling.sh
 source tests/bench/idle.sh
+source tests/bench/services.sh
 source tests/peers/debezium.sh
 source tests/bench/kafka.sh
 source tests/bench/kafka_publish.sh
@@ -85,7 +86,7 @@ for name; do
     sysbench | mycopy) mysql_workloads+=("$name") ;;
     copy) workloads+=(pgcopy) mysql_workloads+=(mycopy) ;;
     capture | apply) jobs+=("$name") ;;
-    readers | latency | scaling | idle) checks+=("$name") ;;
+    readers | latency | scaling | idle | services) checks+=("$name") ;;
     publish | history | store) kafka_checks+=("$name") ;;
     kafka) kafka_checks+=(publish history store) ;;
     *) fail "unknown name '$name'" "$(sed -n 's/^#   /  /p' tests/bench/run.sh)" ;;
@@ -94,7 +95,7 @@ done
 [[ $runs =~ ^[1-9][0-9]*$ ]] || fail "RUNS must be a positive number, not '$runs'"
 if ((! $#)); then
     workloads=(oltp bulk scatter huge rules pgcopy) mysql_workloads=(sysbench mycopy)
-    checks=(readers latency scaling idle) kafka_checks=(publish history store)
+    checks=(readers latency scaling idle services) kafka_checks=(publish history store)
 elif ((${#jobs[@]} && ! ${#workloads[@]} && ! ${#mysql_workloads[@]})); then
     workloads=(oltp bulk scatter) mysql_workloads=(sysbench)
 fi

@@ -154,6 +154,7 @@ END
 }
 
 @test "a result without end is cut at a whole row" {
+    create_shop
     job <<'END'
 [source endless]
 connection = source

@@ -293,9 +293,9 @@ static const struct file_kind files[] = {
 
 static const struct verb verbs[] = {
     {"check", check, .states = "not-started normal abnormal stopped"},
-    {"start", NULL, "not-started abnormal stopped", start_with, ROLE_DUTY},
+    {"start", NULL, "not-started abnormal stopped", start_with, .who = ROLE_DUTY},
     {"stop", supervisor_stop, "not-started initializing normal abnormal", .who = ROLE_DUTY},
-    {"restart", NULL, "normal abnormal stopped", restart_with, ROLE_DUTY},
+    {"restart", NULL, "normal abnormal stopped", restart_with, .who = ROLE_DUTY},
     {0},
 };
 

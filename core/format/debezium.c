@@ -52,16 +52,30 @@ static const struct stencil_field *put_key(const struct stencil *stencil, const 
     return refused;
 }
 
-static void put_times(const struct event *event, GString *out)
+static void put_times(struct style *style, int64_t time, GString *out)
 {
-    bytes_put_literal(out, ",\"ts_ms\":");
-    json_put_signed(out, event->time / G_TIME_SPAN_MILLISECOND);
-    bytes_put_literal(out, ",\"ts_us\":");
-    json_put_signed(out, event->time);
-    bytes_put_literal(out, ",\"ts_ns\":");
-    json_put_signed(out, event->time);
-    if (event->time != 0)
-        bytes_put_literal(out, "000");
+    GString *times = style->times;
+
+    if (times->len == 0 || style->time != time) {
+        style->time = time;
+        json_put_signed(g_string_assign(times, ",\"ts_ms\":"), time / G_TIME_SPAN_MILLISECOND);
+        json_put_signed(g_string_append(times, ",\"ts_us\":"), time);
+        json_put_signed(g_string_append(times, ",\"ts_ns\":"), time);
+        g_string_append(times, time != 0 ? "000" : "");
+    }
+    bytes_put_slice(out, slice_of(times));
+}
+
+static void put_origin(const struct stencil *stencil, const char *position, GString *out)
+{
+    struct style *style = stencil->style;
+
+    if (style->origin_peer != stencil->peer || strcmp(style->position->str, position) != 0) {
+        style->origin_peer = stencil->peer;
+        g_string_assign(style->position, position);
+        stencil->peer->put_origin(position, g_string_truncate(style->origin, 0));
+    }
+    bytes_put_slice(out, slice_of(style->origin));
 }
 
 static void put_source(const struct message *message, GString *out)
@@ -70,7 +84,7 @@ static void put_source(const struct message *message, GString *out)
     const struct event *event = message->event;
 
     bytes_put_slice(out, slice_of(stencil->description));
-    put_times(event, out);
+    put_times(stencil->style, event->time, out);
     if (message->op != OP_SNAPSHOT && message->op != OP_RESET)
         bytes_put_literal(out, ",\"snapshot\":\"false\"");
     else if (event->last && message->is_line)
@@ -79,7 +93,7 @@ static void put_source(const struct message *message, GString *out)
         bytes_put_literal(out, ",\"snapshot\":\"true\"");
     bytes_put_slice(out, slice_of(stencil->subject));
     if (stencil->peer != NULL)
-        stencil->peer->put_origin(event->position, out);
+        put_origin(stencil, event->position, out);
     bytes_put_byte(out, '}');
 }
 
@@ -131,7 +145,7 @@ static const struct stencil_field *put_change(const struct message *message, GSt
     bytes_put_literal(out, ",\"transaction\":null,\"op\":\"");
     bytes_put_slice(out, slice_of_text(codes[message->op]));
     bytes_put_byte(out, '"');
-    put_times(message->event, out);
+    put_times(message->stencil->style, message->event->time, out);
     return refused;
 }
 

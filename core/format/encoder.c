@@ -60,7 +60,7 @@ struct encoder *encoder_new_json(void)
     struct encoder *encoder = g_new0(struct encoder, 1);
 
     encoder->text = g_string_new(NULL);
-    encoder->style.scratch = g_string_new(NULL);
+    encoder->style = style_new();
     encoder->stencils = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, stencil_free);
     return encoder;
 }
@@ -88,11 +88,7 @@ void encoder_free(struct encoder *encoder)
         return;
     g_hash_table_unref(encoder->stencils);
     g_string_free(encoder->text, TRUE);
-    g_free(encoder->style.channel);
-    g_free(encoder->style.database);
-    g_string_free(encoder->style.scratch, TRUE);
-    if (encoder->style.unescaped != NULL)
-        g_string_free(encoder->style.unescaped, TRUE);
+    style_clear(&encoder->style);
     g_free(encoder);
 }
 

@@ -5,6 +5,26 @@
 #include "core/engine/connector.h"
 #include "core/model/render.h"
 
+struct style style_new(void)
+{
+    return (struct style){.scratch = g_string_new(NULL),
+                          .times = g_string_new(NULL),
+                          .position = g_string_new(NULL),
+                          .origin = g_string_new(NULL)};
+}
+
+void style_clear(struct style *style)
+{
+    g_free(style->channel);
+    g_free(style->database);
+    g_string_free(style->scratch, TRUE);
+    if (style->unescaped != NULL)
+        g_string_free(style->unescaped, TRUE);
+    g_string_free(style->times, TRUE);
+    g_string_free(style->position, TRUE);
+    g_string_free(style->origin, TRUE);
+}
+
 /* A column that a rule sets may have any value of its type. One that a rule adds has an extent,
  * and a type name that is no engine's. */
 static void describe(const struct connector *connector, const struct schema *schema,

@@ -13,7 +13,17 @@ struct style {
 
     GString *scratch;   /* for one value */
     GString *unescaped; /* for one element of an array; may be NULL */
+
+    /* What Debezium's records say about the latest commit. */
+    int64_t time;
+    GString *times;
+    GString *position;
+    const struct peer_ops *origin_peer;
+    GString *origin;
 };
+
+struct style style_new(void);
+void style_clear(struct style *style);
 
 struct stencil_field;
 

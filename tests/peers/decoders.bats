@@ -48,14 +48,14 @@ ORDERS='ROW<id INT NOT NULL, note STRING, total DECIMAL(8,2)>'
     publish_as canal 'format = canal'
     insert_every_type
     if [[ $SOURCE_ENGINE == postgres ]]; then
-        type='yes BOOLEAN, small SMALLINT, big BIGINT, f4 FLOAT, f8 DOUBLE, fixed DECIMAL(30,4),
-            cash DECIMAL(19,2), word STRING, bin BYTES, doc STRING, `day` DATE, t3 TIME,
-            s3 TIMESTAMP(3), instant TIMESTAMP_LTZ(6), m STRING'
+        type="yes BOOLEAN, small SMALLINT, big BIGINT, f4 FLOAT, f8 DOUBLE, fixed DECIMAL(30,4),
+            cash DECIMAL(19,2), word STRING, bin BYTES, doc STRING, \`day\` DATE, t3 TIME,
+            s3 TIMESTAMP(3), instant TIMESTAMP_LTZ(6), m STRING"
         rows='+I true|7|9007199254740993|1.5|2.25E100|19.9000|4321.09|"é "q"\n"|00ff|"{"a": 1}"|2027-01-02|08:30|2027-01-02T08:30:00.500|2027-01-02T06:30:00.500|"it'\''s"
 +I false|-32768|-9223372036854775808|-0.25|1.0E-300|-12345678901234567890123456.7891|-0.01|""||"[]"|1600-02-29|00:00|1969-12-31T23:59:59.999|1969-12-31T23:59:59|"a\b"'
     else
-        type='tiny TINYINT, uint BIGINT, ubig DECIMAL(20,0), y INT, f4 FLOAT, amount DECIMAL(30,4),
-            word STRING, bin BYTES, m STRING, s STRING, `day` DATE, t0 TIME, s6 TIMESTAMP(6)'
+        type="tiny TINYINT, uint BIGINT, ubig DECIMAL(20,0), y INT, f4 FLOAT, amount DECIMAL(30,4),
+            word STRING, bin BYTES, m STRING, s STRING, \`day\` DATE, t0 TIME, s6 TIMESTAMP(6)"
         rows='+I 7|4000000000|9223372036854775807|2027|1.5|19.9000|"é "q"\n"|00ff|"glad"|"a,c"|2027-01-02|08:30|2027-01-02T08:30:00.123456
 +I -128|0|0|1901|-0.25|-12345678901234567890123456.7891|""||"sad"|""|1600-02-29|00:00|9999-12-31T23:59:59.999999'
     fi

@@ -95,7 +95,8 @@ expect_stop() {
 
 # bats test_tags=postgres
 @test "native decimals and times are the numbers that the source computes" {
-    start_with_group 'create table t (n numeric, day date, stamp timestamp, days int, micros numeric)' \
+    start_with_group 'create table t (n numeric, day date, stamp timestamp, days int, micros numeric);
+        alter table t replica identity full' \
         'format = debezium' 'types = native'
     commit "insert into t select n, stamp, stamp, stamp::date - '1970-01-01',
             extract(epoch from stamp) * 1000000

@@ -69,6 +69,29 @@ static int check_rules(const struct check *check, const struct config *applier,
     return 0;
 }
 
+/* The keys that name another object, besides those that check_one follows. */
+static int check_names(const struct check *check, const struct config *config, struct error *error)
+{
+    static const struct {
+        const char *key;
+        const struct kind *kind;
+    } naming[] = {
+        {"store", &connection_kind}, {"connection", &connection_kind}, {"follow", &channel_kind}};
+    const GPtrArray *sections = config_sections(config);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(naming); i++) {
+        if (config_has(config, naming[i].key) &&
+            find(check, naming[i].kind, config_text(config, naming[i].key), error) == NULL)
+            return -1;
+    }
+    for (guint i = 0; sections != NULL && i < sections->len; i++) {
+        const char *title = config_section_title(sections->pdata[i]);
+        if (strcmp(title, "params") != 0 && check_names(check, sections->pdata[i], error) != 0)
+            return error_wrap(error, "stage %s", title);
+    }
+    return 0;
+}
+
 static int check_one(const struct check *check, const struct declaration *declaration,
                      struct error *error)
 {
@@ -81,7 +104,7 @@ static int check_one(const struct check *check, const struct declaration *declar
         return error->code != 0 ? -1 : 0;
 
     g_autoptr(config_ref_t) config = draft_parse_text(kind, slice_of(declaration->text), error);
-    if (config == NULL)
+    if (config == NULL || check_names(check, config, error) != 0)
         return -1;
     if (runner != NULL && runner->connection_key != NULL &&
         follow(check, &connection_kind, config_text(config, runner->connection_key), &connection,

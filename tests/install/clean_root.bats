@@ -16,13 +16,16 @@ setup_file() {
 }
 
 setup() {
-    common_setup
+    SOURCE=source/test$BATS_TEST_NUMBER TARGET=target/test$BATS_TEST_NUMBER
+    db_create "$SOURCE"
+    db_create "$TARGET"
     ROOT=$(mktemp -d "$SANDBOX/root-XXX")
     cp -a "$SANDBOX/clean/." "$ROOT"
     cp /etc/hosts /etc/resolv.conf "$ROOT/etc"
     pg_sql "$SOURCE" 'create table orders (id int primary key)' 'insert into orders values (1)'
-    cd /
 }
+
+teardown() { :; }
 
 # inside SCRIPT: fails, showing its output, if a command in it does. No daemon or mount outlives it.
 inside() {

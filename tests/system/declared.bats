@@ -130,6 +130,19 @@ remount() {
     expect_replica
 }
 
+@test "a declared service answers, takes up a change, and is stopped when its file goes" {
+    declared services/s '[source rows]' 'connection = source' 'query = select id from t' '[output]'
+    reload
+    expect_equal rows "$(<services/s/output)" '{"id":1}'
+    sed -i 's/select id/select -id as id/' "$MNT.conf/services/s/config"
+    reload
+    wait_for_status services/s config_changed no
+    expect_equal rows "$(<services/s/output)" '{"id":-1}'
+    rm -r "$MNT.conf/services"
+    reload
+    wait_for_status services/s state stopped
+}
+
 @test "a directory that cannot be listed stops nothing" {
     reload
     wait_for_status "$APPLIER" state normal
@@ -164,9 +177,11 @@ remount() {
     declared connections/bad 'url = oracle://cdc:secret@db'
     declared channels/typo 'source = sourse'
     declared graphs/g/appliers/rule 'channel = c' 'target = target' 'rename = public.t'
+    declared services/s '[source rows]' 'connection = absent' 'query = select 1' '[output]'
     run -1 "$CDCFS_BUILD/cdcfs" --check "$MNT.conf"
     expect_match report "$output" 'hint: [^'$'\n'']*min_free' 'connections/bad: ' \
-        'channels/typo: [^'$'\n'']*sourse' 'appliers/rule: [^'$'\n'']*rename' '4 mistakes'
+        'channels/typo: [^'$'\n'']*sourse' 'appliers/rule: [^'$'\n'']*rename' \
+        'services/s: stage rows: [^'$'\n'']*absent' '5 mistakes'
     expect_no_match report "$output" secret
     run -1 "$CDCFS_BUILD/cdcfs" --check "$MNT.conf/absent"
     expect_match report "$output" 'not a directory'

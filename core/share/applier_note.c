@@ -45,13 +45,21 @@ const struct note *applier_note_find(const struct object *applier, const struct 
     return board_get(board, key);
 }
 
+bool applier_note_is_own(const struct note *note, const struct object *channel)
+{
+    g_auto(GStrv) fields = g_strsplit(note->text, " ", FIELDS);
+
+    return g_strv_length(fields) == FIELDS &&
+           strcmp(fields[MOUNT], sharing_of(channel)->mount) == 0;
+}
+
 bool applier_note_take(struct object *object, const struct object *channel, const struct note *note)
 {
     g_auto(GStrv) fields = g_strsplit(note->text, " ", FIELDS);
     struct applier *applier = applier_of(object);
     struct apply_report report = {0};
 
-    if (g_strv_length(fields) != FIELDS || strcmp(fields[MOUNT], sharing_of(channel)->mount) == 0 ||
+    if (g_strv_length(fields) != FIELDS || applier_note_is_own(note, channel) ||
         !words_to_number(fields[NEEDED_TRX], &report.needed_trx) || report.needed_trx == 0 ||
         !words_to_number(fields[ROW_NUMBER], &report.position.row_number) ||
         !words_to_number(fields[TRX], &report.position.trx))

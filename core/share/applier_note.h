@@ -9,6 +9,7 @@ char *applier_note_key(const struct object *applier, const char *what, const cha
 /* Its position as this mount knows it, and the note that has it. */
 char *applier_note_position(struct object *applier, const struct object *channel);
 const struct note *applier_note_find(const struct object *applier, const struct board *board);
+bool applier_note_is_own(const struct note *note, const struct object *channel);
 /* Takes up the position if it is from another mount. Returns whether that says all is well. */
 bool applier_note_take(struct object *applier, const struct object *channel,
                        const struct note *note);

@@ -386,7 +386,7 @@ int follower_check_identity(struct task *task, struct capture *capture, struct e
             found = blame(&member->place, record.position, error);
     }
     g_clear_pointer(&reader, ops->close_reader);
-    if (found >= 0 && header.id != 0 && header.id != member->membership.id)
+    if (found >= 0 && header.id != 0 && header.id != log_id(capture->log))
         return fail_as_another(capture, error);
     return MIN(found, 0);
 }

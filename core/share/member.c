@@ -150,7 +150,9 @@ static int fail_as_released(struct error *error)
 static struct follower *join(struct task *task, struct capture *capture, struct error *error)
 {
     const struct member *member = capture->member;
-    g_autoptr(follower_t) follower = follower_open(task, capture, error);
+    bool is_other =
+        log_has_begun(capture->log) && follower_check_identity(task, capture, error) != 0;
+    g_autoptr(follower_t) follower = is_other ? NULL : follower_open(task, capture, error);
     bool is_missing = follower == NULL && error->code == ENOENT;
 
     if (is_missing && member->membership.bases->len > 0) {

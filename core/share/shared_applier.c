@@ -8,6 +8,7 @@
 #include "core/graph/standing.h"
 #include "core/share/agreement.h"
 #include "core/share/applier_note.h"
+#include "core/share/parting.h"
 #include "core/share/seat.h"
 #include "core/share/sharing.h"
 #include "core/share/terms.h"
@@ -323,6 +324,7 @@ static void review_at_rest(struct object *applier)
     struct object *channel = applier_active_channel(applier);
     struct board *board = sharing_board(channel);
 
+    seat_leave(&shared_of(applier)->seat);
     if (board == NULL || !board_is_current(board))
         return;
 
@@ -330,12 +332,15 @@ static void review_at_rest(struct object *applier)
     const struct note *position = board_get(board, key);
     if (board_is_posting(board, key))
         return;
-    if (position != NULL && !cutover_is_done(applier) && !applier_of(applier)->is_at_until) {
-        applier_note_take(applier, channel, position);
-    } else if (position == NULL) {
-        g_autofree char *text = applier_note_position(applier, channel);
-        board_post(board, key, text, NULL);
+    if (position != NULL && !applier_note_is_own(position, channel)) {
+        if (!cutover_is_done(applier) && !applier_of(applier)->is_at_until)
+            applier_note_take(applier, channel, position);
+        return;
     }
+
+    g_autofree char *text = applier_note_position(applier, channel);
+    if (position == NULL || strcmp(position->text, text) != 0)
+        board_post(board, key, text, NULL);
 }
 
 void shared_applier_review(struct object *applier)
@@ -399,20 +404,20 @@ void shared_applier_halt_others(struct object *applier, struct request *request)
 }
 
 /* The mounts that still have it post its position and its terms again. */
+static void leave(struct object *applier, struct board *board)
+{
+    const char *mount = sharing_of(applier_active_channel(applier))->mount;
+
+    post(applier, board, "at", NULL, NULL, NULL);
+    post(applier, board, "ask", mount, NULL, NULL);
+    post(applier, board, "answer", mount, NULL, NULL);
+    agreement_dissolve(board, shared_of(applier)->name);
+}
+
 void shared_applier_release(struct object *applier, struct request *request)
 {
-    struct object *channel = applier->is_broken ? NULL : applier_active_channel(applier);
-    struct board *board = sharing_board(channel);
-
-    if (board == NULL || !board_is_current(board)) {
-        request_finish(request, NULL);
-        return;
-    }
-    post(applier, board, "at", NULL, NULL, NULL);
-    post(applier, board, "ask", sharing_of(channel)->mount, NULL, NULL);
-    post(applier, board, "answer", sharing_of(channel)->mount, NULL, NULL);
-    agreement_dissolve(board, shared_of(applier)->name);
-    board_refresh(board, request);
+    parting_start(applier, applier->is_broken ? NULL : applier_active_channel(applier), leave,
+                  request);
 }
 
 /* The default source_id of a shared channel's applier is another, which has no position. */

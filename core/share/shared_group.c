@@ -6,6 +6,7 @@
 #include "core/channel/saver.h"
 #include "core/share/agreement.h"
 #include "core/share/group_note.h"
+#include "core/share/parting.h"
 #include "core/share/seat.h"
 #include "core/share/sharing.h"
 #include "core/share/terms.h"
@@ -67,11 +68,11 @@ static bool has_unsettled_seek(const struct object *group)
     return group_of(group)->seeks != shared_of(group)->settled_seeks;
 }
 
-static void post(struct object *group, bool has_left, struct request *request)
+static void post(struct object *group, struct request *request)
 {
     g_autofree char *key = own_key(group);
     g_autofree char *text = group_note_text(&(struct group_note){
-        shared_of(group)->epoch, has_unsettled_seek(group), has_left, group_of(group)->bookmark});
+        shared_of(group)->epoch, has_unsettled_seek(group), false, group_of(group)->bookmark});
 
     board_post(sharing_board(group->parent), key, text, request);
 }
@@ -118,7 +119,7 @@ static void review_bookmark(struct object *group, struct board *board)
     shared->is_attached = true;
     if ((!is_known || merged.has_left || board_get(board, key) == NULL) &&
         !board_is_posting(board, key))
-        post(group, false, NULL);
+        post(group, NULL);
 }
 
 /* Filters must be alike, since a group moves past what they hide. */
@@ -381,32 +382,31 @@ void shared_group_publish(struct object *group, struct request *request)
         request_finish(request, &unusable);
     } else {
         shared->posted_seeks = group_of(group)->seeks;
-        post(group, false,
+        post(group,
              has_unsettled_seek(group) ? object_then(group, request, on_published) : request);
     }
 }
 
 /* The offset is forgotten only with the last mount that has had the group. */
-void shared_group_release(struct object *group, struct request *request)
+static void leave(struct object *group, struct board *board)
 {
-    struct board *board = group->is_broken ? NULL : sharing_board(group->parent);
-    struct group_note note;
-
-    if (board == NULL || !board_is_current(board) || !shared_of(group)->is_attached) {
-        request_finish(request, NULL);
-        return;
-    }
-
     g_autofree char *key = own_key(group);
     g_autofree char *prefix = group_note_key(group->name, "");
+    struct group_note note;
     bool is_counted = group_note_parse(board_get(board, key), &note) && !note.has_left;
+
     if (group_notes_merge(board, group->name, &note) > is_counted) {
-        post(group, true, NULL);
-    } else {
-        for (GTreeNode *node = board_first(board, prefix); node; node = board_next(node, prefix))
-            board_post(board, g_tree_node_key(node), NULL, NULL);
-        board_post(board, key, NULL, NULL);
-        agreement_dissolve(board, shared_of(group)->name);
+        note.has_left = true;
+        g_autofree char *text = group_note_text(&note);
+        board_post(board, key, text, NULL);
+        return;
     }
-    board_refresh(board, request);
+    for (GTreeNode *node = board_first(board, prefix); node; node = board_next(node, prefix))
+        board_post(board, g_tree_node_key(node), NULL, NULL);
+    agreement_dissolve(board, shared_of(group)->name);
+}
+
+void shared_group_release(struct object *group, struct request *request)
+{
+    parting_start(group, group->is_broken ? NULL : group->parent, leave, request);
 }

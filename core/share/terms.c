@@ -65,7 +65,7 @@ static char *find_extra(const char *these, const char *others)
 
 int terms_check(const char *own, const char *shared, const char *agreed, struct error *error)
 {
-    if (*shared == '\0' || g_strcmp0(agreed, shared) == 0)
+    if (*shared == '\0' || strcmp(own, shared) == 0 || g_strcmp0(agreed, shared) == 0)
         return 0;
 
     g_autofree char *key = find_extra(own, shared) ?: find_extra(shared, own);

@@ -122,6 +122,7 @@ channels/c:reload                       w     -    -      -     -
 channels/c:sync                         w     -    -      -     -
 channels/c:skip-gap                     w     -    -      -     -
 channels/c:abandon                      w     -    -      -     -
+channels/c:release                      w     -    -      -     -
 graphs/g:check                          w     -    -      -     -
 graphs/g:start                          w     w    -      -     -
 graphs/g:stop                           w     w    -      -     -

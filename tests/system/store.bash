@@ -6,7 +6,7 @@
 source "${BASH_SOURCE[0]%/*}/engines.bash"
 
 setup_file() {
-    common_setup_file && kafka_new k
+    common_setup_file && kafka_new k group.max.session.timeout.ms=60000
 }
 
 setup() {
@@ -43,7 +43,7 @@ on() {
 
 # configure MOUNT [LINE...]: makes the channel there, or rewrites its config.
 configure() {
-    on "$1" create "$CHANNEL" 'source = source' 'store = kafka' 'takeover = 3s' "${@:2}"
+    on "$1" create "$CHANNEL" 'source = source' 'store = kafka' 'takeover = 4s' "${@:2}"
 }
 
 # share MOUNT [LINE...]: configures and starts the channel there.

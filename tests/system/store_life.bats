@@ -17,6 +17,17 @@ topic_is_trimmed() {
     [[ $(kafka_cat k -Q -t "$TOPIC:0:-2") != *'offset 0' ]]
 }
 
+@test "the manual's lines make one channel of two mounts" {
+    local mount
+    for mount in "$B" "$C"; do
+        rmdir "$mount/connections/kafka"
+        (source "$BATS_TEST_DIRNAME/manual.bash" && block docs/scaling-out.md 'Scaling out' sh 1) |
+            sed "s|/mnt/cdc|$mount|; s|postgresql://[^']*|$(db_url "$SOURCE")|; s|kafka://[^']*|$(kafka_url k)|
+                s|orders|$NAME|g" | timeout 120 bash -e >>"$SANDBOX/roles"
+    done
+    expect_equal roles "$(xargs <"$SANDBOX/roles")" 'role capturing role following'
+}
+
 @test "rmdir removes one copy, and release the slot and the topics" {
     share_on_all
     expect_equal 'slots and topics' "$(slots) $(own_topics)" '1 2'
@@ -91,7 +102,6 @@ topic_is_trimmed() {
 }
 
 @test "the topic is trimmed with the log; a new mount starts there, and one left behind says so" {
-    local first
     share "$A" 'retention = 1s'
     share "$B"
     insert_ids 1
@@ -110,8 +120,7 @@ topic_is_trimmed() {
     on "$B" control "$CHANNEL" skip-gap
     on "$B" mount_kill_and_start
     expect_one_history "$A" "$B"
-    first=$(jq -c '[.offset, .op]' "$B/$CHANNEL/history")
-    expect_equal 'its events' "$first" '[4,"insert"]'
+    expect_equal 'its events' "$(on "$B" changes '[.offset, .op]')" '[4,"insert"]'
 }
 
 @test "skip-gap on any mount goes past a lost slot for all" {
@@ -132,4 +141,9 @@ topic_is_trimmed() {
     create "$CHANNEL" 'source = source' 'store = kafka' 'takeover = 10ms'
     refused EINVAL "$CHANNEL/control" start
     expect_error "$CHANNEL" 'takeover is not from'
+    create "$CHANNEL" 'source = source' 'store = kafka' 'takeover = 2m'
+    refused EINVAL "$CHANNEL/control" start
+    expect_error "$CHANNEL" group.max.session.timeout.ms
+    expect_equal slots "$(slots)" 0
+    start_channel "$NAME"
 }

@@ -49,12 +49,32 @@ apply_on() {
     rmdir "$B/$G"
     on "$C" mount_kill_and_start
     expect_equal backlog "$(offsets_in "$C/$G/backlog")" 4
-    rmdir "$C/$G"
-    groups_on "$C"
-    expect_equal 'a new group' "$(offsets_in "$C/$G/backlog")" '1 2 3 4'
 }
 
-@test "a reader whose mount was paused reads no further, and its late commit undoes no seek" {
+@test "a late commit undoes no seek, and the offset goes only with the last mount's group" {
+    share "$B"
+    share "$A"
+    groups_on "$A" "$B"
+    insert_ids 1 2 3
+    expect_one_history "$A" "$B"
+    expect_equal backlog "$(offsets_in "$A/$G/backlog")" '1 2 3'
+    cd /
+    signal "$A" STOP
+    echo 2 >"$B/$G/offset"
+    signal "$A" CONT
+    echo 3 >"$A/$G/commit"
+    expect_one_history "$A" "$B"
+    expect_equal offsets "$(cat "$A/$G/offset" "$B/$G/offset" | xargs)" '2 2'
+
+    rmdir "$B/$G"
+    groups_on "$B"
+    expect_equal 'the same group' "$(offsets_in "$B/$G/backlog")" '2 3'
+    rmdir "$A/$G" "$B/$G"
+    groups_on "$B"
+    expect_equal 'a new group' "$(offsets_in "$B/$G/backlog")" '1 2 3'
+}
+
+@test "a reader whose mount was paused reads no further, and later starts at the offset" {
     share "$B"
     share "$A"
     groups_on "$A" "$B"
@@ -68,8 +88,7 @@ apply_on() {
     wait_for_offsets second '1 2 3'
     insert_ids 4
     wait_for_offsets second '1 2 3 4'
-    process_signal second STOP
-    echo 2 >"$B/$G/offset"
+    echo 1 >"$B/$G/commit"
     signal "$A" CONT
     on "$A" control "$CHANNEL" sync
     on "$B" wait_for_status "$G" standbys 1

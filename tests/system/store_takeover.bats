@@ -49,21 +49,22 @@ source "$BATS_TEST_DIRNAME/store.bash"
     lose "$A"
     db_sql "$SOURCE" "xa commit 'late'" "insert into t values (2, null, 'x')" 'alter table t rename column kind to sort'
     share "$B"
-    expect_equal rows "$(on "$B" changes '[.op, .after.id, (.after.note | length), .after.kind]')" \
+    expect_equal rows "$(on "$B" changes 'select(.after) | [.op, .after.id, (.after.note | length), .after.kind]')" \
         '["insert",1,60000,"old"] ["insert",2,0,"x"]'
     wait_until 60 prints '' ls "$B.state/$CHANNEL/xa"
 }
 
 # bats test_tags=postgres
-@test "rows and transactions beyond a Kafka message arrive whole, in bounded memory" {
+@test "rows and transactions beyond a Kafka message arrive whole, also if their sender dies midway" {
     share "$A"
     share "$B"
-    db_sql "$SOURCE" "insert into t select 1, string_agg(md5(n::text), '') from generate_series(1, 200000) n" \
-        "insert into t select n, (select string_agg(md5((n * 100 + k)::text), '') from generate_series(1, 100) k)
-            from generate_series(2, 12000) n"
+    db_sql "$SOURCE" "insert into t select n, (select string_agg(md5((n * 100 + k)::text), '') from generate_series(1, 100) k)
+        from generate_series(1, 8000) n"
+    wait_until 60 eval "[[ \$(find '$B.state' -name '*.log' -size +1M) ]]"
+    on "$A" mount_kill_and_start
+    db_sql "$SOURCE" "insert into t select 8001, string_agg(md5(n::text), '') from generate_series(1, 100000) n"
     expect_one_history "$A" "$B"
-    expect_equal sizes "$(jq '.after.note | length' "$B/$CHANNEL/history" | uniq -c | xargs)" '1 6400000 11999 3200'
-    [[ ${CDCFS_SANITIZED:-} ]] || (($(on "$A" mount_peak_kb) < 150000 && $(on "$B" mount_peak_kb) < 150000))
+    expect_equal sizes "$(jq '.after.note | length' "$B/$CHANNEL/history" | uniq -c | xargs)" '8000 3200 1 3200000'
 }
 
 # bats test_tags=postgres

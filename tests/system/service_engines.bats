@@ -24,7 +24,7 @@ serve_sink() {
 
 # ask NAME REQUEST: prints the reply.
 ask() (
-    exec 3<>"$MNT/services/$1/call" && printf '%s\n' "$2" >&3 && read -r reply <&3 && echo "$reply"
+    exec 3<>"$MNT/services/$1/call" && printf '%s\n' "$2" >&3 && python3 -c 'print(input())' <&3
 )
 
 # answers NAME REQUEST RESULT
@@ -59,8 +59,8 @@ drop_connections() {
         pg_sql source "select pg_terminate_backend(pid) from pg_stat_activity
             where application_name = 'cdcfs'" >/dev/null
     else
-        db_sql source "select concat('kill ', id, ';') from information_schema.processlist
-            where user = 'root' and id <> connection_id()" | db_sql source
+        db_sql source "$(db_sql source "select concat('kill ', id, ';') from information_schema.processlist
+            where user = 'root' and id <> connection_id() and command = 'Sleep'") do 0"
     fi
 }
 

@@ -96,7 +96,10 @@ static bool mentions(const char *text, const char *name)
 static const char *column_in(const struct bound_table *table, const char *message)
 {
     const char *rest = g_strrstr(message, " column ");
+    /* MariaDB puts the database and the table before it. */
+    const char *last_part = rest != NULL ? g_strrstr(rest, "`.`") : NULL;
 
+    rest = last_part != NULL ? last_part + 1 : rest;
     for (size_t i = 0; rest != NULL && table != NULL && i < table->column_count; i++) {
         if (mentions(rest, table->columns[i].field->name))
             return table->columns[i].field->name;

@@ -63,12 +63,12 @@ static int all_permissions(const struct node *node)
 
     if (node->scratch != NULL)
         return scratch_has_secret(node->scratch) ? W_OK : R_OK | W_OK;
-    if (file != NULL)
-        return (file->show != NULL || file->open != NULL || file->gives_replies ? R_OK : 0) |
-               (file->take != NULL || file->takes_requests ||
-                        (file->is_config && !node->object->is_declared)
-                    ? W_OK
-                    : 0);
+    if (file != NULL) {
+        bool is_readable = file->show != NULL || file->open != NULL || file->gives_replies;
+        bool is_editable = file->is_config && !node->object->is_declared;
+        bool is_writable = file->take != NULL || file->takes_requests || is_editable;
+        return (is_readable ? R_OK : 0) | (is_writable ? W_OK : 0);
+    }
     if (node->collection != NULL ? node->collection->is_derived : node->object->kind->keys == NULL)
         return R_OK | X_OK;
     return R_OK | W_OK | X_OK;

@@ -130,9 +130,19 @@ static void start_with(struct object *object, const char *assignments, struct re
                      request);
 }
 
+/* A reader's request takes up the service's own draft, but not that of a connection which is in
+ * use. */
 void service_start(struct object *object, struct request *request)
 {
-    start_with(object, NULL, request);
+    struct error error;
+    struct plan plan;
+
+    if (!request->caller.is_restricted)
+        start_with(object, NULL, request);
+    else if (plan_make(&plan, object, true, &error) != 0)
+        request_finish(request, &error);
+    else
+        supervisor_restart_on(object, &plan, request);
 }
 
 static void finish_check(struct object *object G_GNUC_UNUSED, void *instance,
@@ -282,8 +292,9 @@ static bool needs(struct object *object, const struct object *other)
 static const struct file_kind files[] = {
     CONFIG_FILE,
     CONTROL_FILE,
-    STATUS_FILE,
-    ERROR_FILE,
+    {"status", .show = status_show, .who = ROLE_DUTY | ROLE_READER},
+    {"error", .show = problem_show, .show_to_duty = problem_show_to_duty,
+     .who = ROLE_DUTY | ROLE_READER},
     {"input", .converse = exchange_open, .takes_requests = true, .who = ROLE_READER},
     {"output", .converse = exchange_open, .gives_replies = true, .who = ROLE_READER},
     {"call", .converse = exchange_open, .takes_requests = true, .gives_replies = true,

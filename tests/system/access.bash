@@ -7,7 +7,9 @@ declare -gA GROUP_OF=([admin]=$ADMINS [duty]=$DUTY [reader]=$READERS)
 ROLE_SETTINGS=("admin_group = $ADMINS" "duty_group = $DUTY" "reader_group = $READERS")
 
 # access_setup [SETTING...]: common_setup with the three roles.
+# shellcheck disable=SC2120
 access_setup() {
+    # shellcheck disable=SC2034
     TEST_MARK=$(sandbox_mark)
     ((EUID == 0)) || skip 'only root can act as other accounts'
     common_setup "${ROLE_SETTINGS[@]}" "$@"
@@ -31,6 +33,7 @@ denied() {
 }
 
 # remount [SETTING...]: mounts again, with just these settings.
+# shellcheck disable=SC2120
 remount() {
     mount_stop && printf '%s\n' 'min_free = 16M' "$@" >"$MNT.conf/cdcfs.conf" && mount_start && cd "$MNT" || return 1
 }

@@ -17,6 +17,18 @@ setup() {
     chown "${UID_OF[owner]}" "$GIVEN"
 }
 
+# create_service NAME: makes one that answers a number with the next.
+create_service() {
+    create "services/$1" '[input]' 'columns = n integer' '[lookup next]' 'connection = source' \
+        'query = select :n + 1 as n' '[output]' 'from = next' 'shape = value'
+}
+
+# call_as WHO SERVICE REQUEST: prints the reply.
+call_as() {
+    # shellcheck disable=SC2016
+    as "$1" timeout 100 bash -c 'exec 3<>"$0" && echo "$1" >&3 && read -r <&3 && echo "$REPLY"' "services/$2/call" "$3"
+}
+
 # probe files|verbs SUBJECT...: prints a line for each, with what admin, duty, reader, owner and stranger can do.
 probe() {
     local who
@@ -38,6 +50,9 @@ noted() {
 
 @test "every file and directory allows what the table says, and ls -l and test -w agree" {
     local paths
+    create_service s
+    create_service given
+    chown "${UID_OF[owner]}" services/given
     mapfile -t paths < <(find . -path ./connections/target -prune -o -type d -printf '%p/\n' -o -print | sed 's|^\./\(.\)|\1|')
     probe files "${paths[@]}" >"$SANDBOX/seen"
     expect_table "$SANDBOX/seen" <<'TABLE'
@@ -98,11 +113,30 @@ graphs/g/appliers/a/position            r     r    -      -     -
 graphs/g/appliers/a/precheck            r     -    -      -     -
 graphs/g/appliers/a/conflicts           r     -    -      -     -
 graphs/g/appliers/a/verify              r     -    -      -     -
+services/                               rw    r    r      -     -
+services/s/                             rw    r    r      -     -
+services/s/config                       rw    -    -      -     -
+services/s/control                      rw    rw   -      -     -
+services/s/status                       r     r    r      -     -
+services/s/error                        r     r    r      -     -
+services/s/input                        w     -    w      -     -
+services/s/output                       r     -    r      -     -
+services/s/call                         rw    -    rw     -     -
+services/given/                         rw    r    r      r     -
+services/given/config                   rw    -    -      -     -
+services/given/control                  rw    rw   -      -     -
+services/given/status                   r     r    -      r     -
+services/given/error                    r     r    -      r     -
+services/given/input                    w     -    -      w     -
+services/given/output                   r     -    -      r     -
+services/given/call                     rw    -    -      rw    -
 TABLE
 }
 
 @test "every verb is for those whom the table names" {
-    local control verb orders=("$APPLIER:restart earliest" 'graphs/g:restart earliest')
+    local control verb orders=("$APPLIER:restart earliest" 'graphs/g:restart earliest' 'services/s:start x=1')
+    create_service s
+    control services/s start
     for control in $(find . -name control ! -path './connections/target/*' -printf '%P\n' | sort -r); do
         refused EINVAL "$control" '????????????????'
         for verb in $(sed -n 's/^hint: .*: //p' "${control%/*}/error" | tr -d ,); do
@@ -121,6 +155,7 @@ channels/c:restart                      w     w    -      -     -
 channels/c:reload                       w     -    -      -     -
 channels/c:sync                         w     -    -      -     -
 channels/c:skip-gap                     w     -    -      -     -
+channels/c:release                      w     -    -      -     -
 channels/c:abandon                      w     -    -      -     -
 channels/c:release                      w     -    -      -     -
 graphs/g:check                          w     -    -      -     -
@@ -142,6 +177,11 @@ graphs/g/appliers/a:copy                w     -    -      -     -
 graphs/g/appliers/a:verify              w     -    -      -     -
 graphs/g/appliers/a:sync                w     -    -      -     -
 graphs/g/appliers/a:cutover             w     -    -      -     -
+services/s:check                        w     -    -      -     -
+services/s:start                        w     w    -      -     -
+services/s:start x=1                    w     -    -      -     -
+services/s:stop                         w     w    -      -     -
+services/s:restart                      w     w    -      -     -
 TABLE
 }
 
@@ -160,7 +200,7 @@ TABLE
         denied "$who" cat "$GIVEN/config.tmp"
     done
     denied stranger env -C "$MNT" true
-    as admin sed -i '$a retention = 1h' "$CHANNEL/config"
+    as admin sed -i '1a retention = 1h' "$CHANNEL/config"
     expect_equal config "$(paste -sd , "$CHANNEL/config")" 'source = source,retention = 1h'
     expect_equal 'verbs shown to duty' "$(as duty paste -sd ' ' "$APPLIER/control")" 'stop restart'
     setpriv --reuid=61020 --regid=$DUTY --clear-groups tee "$APPLIER/control" <<<restart
@@ -233,6 +273,22 @@ TABLE
     echo "set = public.t: v = json_extract('classified', v)" >>"$APPLIER/config"
     run control "$APPLIER" restart
     expect_hidden json_extract 'rules cannot be applied'
+}
+
+@test "a reader's first call starts a service, which neither it nor the duty role can change" {
+    create_service s
+    echo 'url = postgresql://nobody@127.0.0.1/none?sslmode=nonsense' >connections/source/config
+    run -1 write_as duty services/s/control start
+    expect_equal reply "$(call_as reader s 1)" '{"ok":true,"result":2}'
+    sed -i 's/+ 1/+ 2/' services/s/config
+    write_as duty services/s/control restart
+    chown "${UID_OF[owner]}" services/s
+    expect_equal reply "$(call_as owner s 1)" '{"ok":true,"result":2}'
+    run -1 call_as reader s 1
+
+    run -1 write_as owner services/s/input '{"classified":1}'
+    expect_match "the owner's error" "$(as owner cat services/s/error)" classified
+    expect_no_match 'what duty reads' "$(as duty cat status services/s/{status,error})" classified
 }
 
 @test "chown gives a group to one account, outlives the mount, and can be undone" {

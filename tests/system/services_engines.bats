@@ -121,3 +121,18 @@ END
     expect_result "$request" "$result"
     expect_equal audit "$(audit)" 'Bo Bo Bo'
 }
+
+# bats test_tags=mysql, mariadb
+@test "LOAD DATA LOCAL reads no file of the daemon's" {
+    db_sql "$SOURCE" 'create table loot (line text)' 'set global local_infile = 1'
+    echo classified >"$SANDBOX/private"
+    job <<CONFIG
+[source theft]
+connection = source
+query = load data local infile '$SANDBOX/private' into table loot
+[output]
+CONFIG
+    run -1 cat "$SERVICE/output"
+    expect_error "$SERVICE" 'source theft'
+    expect_rows "$SOURCE" 'select count(*) from loot' 0
+}

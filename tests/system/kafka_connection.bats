@@ -191,6 +191,23 @@ cdc:x@$broker?sasl.mechanism=GSSAPI|unknown sasl-mechanism
 END
 }
 
+@test "the manual's connection publishes through TLS and SASL" {
+    WORK=$(mktemp -d "$SANDBOX/work-XXX")
+    echo "$SECRET" >"$PEM/password"
+    block docs/kafka.md 'The connection' sh 1 |
+        sed -e "s|k1:9093,k2:9093|$(kafka_address k $LOGIN)|; s|/mnt/cdc|$MNT|" \
+            -e "s|/etc/cdcfs/kafka-ca.pem|$PEM/broker.pem|; s|/etc/cdcfs/kafka.password|$PEM/password|" >"$WORK/connect"
+    follow connect
+
+    pg_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
+    start_channel c
+    create graphs/g/appliers/a 'channel = c' 'target = bus'
+    control graphs/g/appliers/a start
+    pg_sql "$SOURCE" 'insert into t values (2)'
+    control graphs/g/appliers/a sync
+    expect_equal published "$(kafka_read k c.public.t | jq '.after.id // empty' | sort | xargs)" '1 2'
+}
+
 @test "a broker that is down is named, and one that is silent does not hold up unmounting" {
     aim 0
     on_close kafka_resume k

@@ -1,5 +1,6 @@
 #include "core/declare/starts.h"
 
+#include "core/tree/files.h"
 #include "core/tree/kinds.h"
 #include "core/tree/root.h"
 #include "core/tree/supervisor.h"
@@ -94,7 +95,8 @@ void starts_run_due(struct object *root)
             awaits_channel(object, all))
             continue;
         due->is_under_way = true;
-        start_verb(object->kind)->run(object, request_new(on_started, object_ref(object)));
+        verb_call(start_verb(object->kind), object, NULL,
+                  request_new(on_started, object_ref(object)));
     }
 }
 

@@ -71,6 +71,15 @@ static int check_allowed(struct object *object, const struct verb *verb, const c
     return error_hint(error, "the duty role may write start, stop and plain restart");
 }
 
+void verb_call(const struct verb *verb, struct object *object, const char *argument,
+               struct request *request)
+{
+    if (argument == NULL && verb->run != NULL)
+        verb->run(object, request);
+    else
+        verb->run_with(object, argument, request);
+}
+
 static void run_verb(struct object *object, const struct verb *verb, const char *line,
                      struct request *request)
 {
@@ -78,10 +87,7 @@ static void run_verb(struct object *object, const struct verb *verb, const char 
 
     starts_note_verb(object, verb->name);
     argument += strspn(argument, " \t");
-    if (*argument == '\0' && verb->run != NULL)
-        verb->run(object, request);
-    else
-        verb->run_with(object, *argument != '\0' ? argument : NULL, request);
+    verb_call(verb, object, *argument != '\0' ? argument : NULL, request);
 }
 
 /* Verbs run one after another, until one fails. */

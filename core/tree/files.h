@@ -33,3 +33,7 @@ void status_put_seconds(GString *out, const char *key, int64_t microseconds);
 void problem_get(struct object *object, struct error *problem);
 void problem_show(struct object *object, GString *out);
 void problem_show_to_duty(struct object *object, GString *out);
+
+/* Runs a verb on behalf of the daemon itself. `argument` may be NULL. */
+void verb_call(const struct verb *verb, struct object *object, const char *argument,
+               struct request *request);

@@ -3,7 +3,7 @@
 
 enum {
     MOST_BYTES_UNDER_WAY = 8 << 20,
-    BYTES_LEFT_TO_COMMIT = 2 << 20,
+    STEP_MS = 100,
     RECORD_OVERHEAD = 400, /* of librdkafka's memory */
     RECORDS_BETWEEN_POLLS = 1024,
     PATIENCE_S = 30,
@@ -53,7 +53,7 @@ static int await_deliveries(struct publisher *publisher, size_t bytes, struct er
 
     while (publisher->bytes_under_way > bytes) {
         size_t before = publisher->bytes_under_way;
-        if (take_reports(publisher, 100, error) != 0)
+        if (take_reports(publisher, STEP_MS, error) != 0)
             return -1;
         if (publisher->bytes_under_way < before)
             progressed_at = g_get_monotonic_time();
@@ -152,7 +152,9 @@ int publisher_commit(struct publisher *publisher, struct error *error)
 {
     if (publisher->began_at == 0)
         return 0;
-    if (drain_to(publisher, BYTES_LEFT_TO_COMMIT, error) != 0)
+    /* This sends at once what would linger. */
+    rd_kafka_flush(publisher->client->handle, STEP_MS);
+    if (drain_to(publisher, 0, error) != 0)
         return -1;
     if (kafka_transact(publisher->client, "commit to Kafka", rd_kafka_commit_transaction, error) !=
         0) {

@@ -75,7 +75,7 @@ static bool has_passed(const struct worker *worker, const char *point)
     return *reached != '\0' && worker->source->compare_positions(reached, point) >= 0;
 }
 
-static void take_stock(struct course *course)
+static int take_stock(struct course *course, struct error *error)
 {
     struct worker *worker = &course->worker;
     struct apply_report *report = &worker->report;
@@ -84,9 +84,14 @@ static void take_stock(struct course *course)
         course->agreeing_point[0] = '\0';
     report->is_copying =
         worker->to_copy->len > 0 || course->aside != NULL || course->agreeing_point[0] != '\0';
-    if (!report->is_copying && report->position.trx >= course->sync_trx)
+    if (!report->is_copying && report->position.trx >= course->sync_trx &&
+        report->synced_ticket != course->ticket) {
+        if (worker->delivery->reveal != NULL && worker->delivery->reveal(worker, error) != 0)
+            return -1;
         report->synced_ticket = course->ticket;
+    }
     worker_report(worker);
+    return 0;
 }
 
 /* Looks at the mail once more, since a wait on the target may have swallowed the wake. */
@@ -96,7 +101,8 @@ static int rest(struct course *course, bool is_held, struct error *error)
     struct apply_job *job = worker->job;
 
     worker_note_health(worker);
-    take_stock(course);
+    if (take_stock(course, error) != 0)
+        return -1;
     g_mutex_lock(&job->lock);
     bool has_mail = job->tables != NULL || has_new_ticket(course) || has_new_hold(worker);
     if (is_held && !has_new_hold(worker))
@@ -139,7 +145,8 @@ static int step(struct course *course, struct error *error)
         place_consider(worker, course->channel_tables);
     if (hold->is_wanted && (hold->is_reached || hold->point[0] == '\0'))
         return rest(course, true, error);
-    take_stock(course);
+    if (take_stock(course, error) != 0)
+        return -1;
 
     int more = copy(course, error);
     if (more != 0)

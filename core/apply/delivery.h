@@ -30,6 +30,8 @@ struct delivery {
     /* As replay_advance and replay_skip. */
     int (*advance)(struct worker *worker, struct error *error);
     int (*skip)(struct worker *worker, struct error *error);
+    /* For `sync`: returns once readers see all that is committed. NULL if they do at once. */
+    int (*reveal)(struct worker *worker, struct error *error);
 };
 
 const struct delivery *delivery_of(const struct config *target);

@@ -83,7 +83,7 @@ struct publisher_ops {
 
     /* How much of the server's time limit the open transaction has used: 1 is all, 0 if none is. */
     double (*time_used)(const struct publisher *publisher);
-    /* Returns once it is durable. */
+    /* Returns once it is durable, and consumers see the one before it. */
     int (*commit)(struct publisher *publisher, struct error *error);
     /* Only spares readers a wait: `load` does the rest. */
     void (*rollback)(struct publisher *publisher);

@@ -180,6 +180,7 @@ int notes_commit(struct publication *publication, const struct apply_position *p
     GHashTableIter each;
     struct outlet_topic *outlet;
 
+    publication->may_lag = false;
     g_hash_table_iter_init(&each, publication->outlets);
     while (g_hash_table_iter_next(&each, NULL, (void **)&outlet)) {
         if (outlet->count == outlet->noted_count)
@@ -189,6 +190,7 @@ int notes_commit(struct publication *publication, const struct apply_position *p
         if (put(publication, key, &outlet->count, 1, "", error) != 0)
             return -1;
         outlet->noted_count = outlet->count;
+        publication->may_lag = true;
     }
     if (put(publication, POSITION_KEY, numbers, G_N_ELEMENTS(numbers), position->internal_id,
             error) != 0)

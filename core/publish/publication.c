@@ -98,6 +98,13 @@ static int set_state(struct worker *worker, const struct copy_state *old,
     return notes_commit(publication, &worker->report.position, error);
 }
 
+static int reveal(struct worker *worker, struct error *error)
+{
+    struct publication *publication = worker->publication;
+
+    return publication->may_lag ? notes_commit(publication, &worker->report.position, error) : 0;
+}
+
 const struct delivery delivery_to_topics = {
     .holder_noun = "topic",
     .position_noun = "position topic",
@@ -112,4 +119,5 @@ const struct delivery delivery_to_topics = {
     .copy_table = rows_copy_table,
     .advance = flow_advance,
     .skip = flow_skip,
+    .reveal = reveal,
 };

@@ -65,6 +65,7 @@ struct publication {
 
     uint64_t stream;
     struct part part;
+    bool may_lag;        /* the latest commit had records, which consumers may not see yet */
     GHashTable *outlets; /* name -> struct outlet_topic */
     GHashTable *claims;  /* folded name -> the first struct route that leads there */
     GHashTable *routes;  /* struct applied_table -> struct route */

@@ -24,7 +24,7 @@ publish() {
 # records TOPIC: syncs the applier, and prints the records in the order of their stamps, as objects
 # with partition, key, value, headers, and the stamp's number and end. Fails if a number is missing.
 records() {
-    control "$APPLIER" sync && wait_until 60 _is_settled "$1" && kafka_read k "$1" -J | jq -sc '
+    control "$APPLIER" sync && kafka_read k "$1" -J | jq -sc '
         map((.headers as $h | [range(0; $h | length; 2) | {($h[.]): $h[. + 1]}] | add) as $headers |
             ($headers.cdcfs | split(" ")) as $stamp |
             {partition, key, value: (.payload | if . then fromjson else . end), headers: $headers,
@@ -64,14 +64,4 @@ EOF
 
 _is_gone() {
     ! kafka_topics k | grep -qxF "$1"
-}
-
-# A commit reaches the partitions a moment after it has returned.
-_is_settled() {
-    [[ $(_ends "$1" read_committed) == "$(_ends "$1" read_uncommitted)" ]]
-}
-
-_ends() {
-    kafka_cat k -C -t "$1" -o end -e -X fetch.wait.max.ms=10 -X isolation.level="$2" 2>&1 |
-        grep -o '\[.* at offset [0-9]*' | sort
 }

@@ -13,22 +13,14 @@ create_t() {
     db_sql "$SOURCE" 'create table t (id int primary key, v text)' "$@"
 }
 
-buried_key() {
-    kafka_read k "$1" -J | jq -r --argjson id "$2" 'select(.payload == null) | .key | select(fromjson.id == $id)'
-}
-
-ids_in() {
-    kafka_read k "$1" | jq -sc 'map(.key.id) | sort'
-}
-
 @test "the manual's example publishes a table" {
     WORK=$(mktemp -d "$SANDBOX/work-XXX")
     db_sql "$SOURCE" 'create table orders (id int primary key)' 'insert into orders values (7)'
     create channels/orders 'source = source'
     block docs/kafka-target.md 'Kafka as a target' sh 1 |
         sed "s#/mnt/cdc#$MNT#; s#k1:9092#$(kafka_address k)#" >"$WORK/example"
-    follow example
-    wait_until 60 prints '[null,7]' ids_in orders.public.orders
+    expect_equal output "$(follow example | jq -sc 'map(.key.id) | sort')" '[null,7]'
+    expect_equal complaints "$(<"$WORK/stderr")" ''
 }
 
 @test "a copy, then each event's own line, with a row's changes in one partition" {
@@ -103,9 +95,9 @@ ids_in() {
     expect_records "$T.t" 'select(.value.op != "ddl") | .value | "\(.op):\(.after.v)"' \
         'reset:null insert:a reset:null snapshot:5'
 
-    APPLIER=graphs/g/appliers/b
-    expect_abnormal "$APPLIER" 'public.t has changed in ways'
-    control "$APPLIER" "skip $(status_of "$APPLIER" stuck_trx)"
+    local b=graphs/g/appliers/b
+    expect_abnormal "$b" 'public.t has changed in ways'
+    control "$b" "skip $(status_of "$b" stuck_trx)"$'\nsync'
     expect_records "$T.b" 'select(.value.op != "ddl") | .value.op' 'insert gap'
 }
 
@@ -127,7 +119,7 @@ ids_in() {
 }
 
 @test "names are made legal, and collisions, used topics and keys for other targets are refused" {
-    db_sql "$SOURCE" 'create table "a b" (id int primary key)' 'create table "a$b" (id int primary key)' \
+    db_sql "$SOURCE" 'create table "a b" (id int primary key)' 'create table "a+b" (id int primary key)' \
         'create table "é" (id int primary key)'
     start_channel c
     create connections/sql "url = sqlite://$SANDBOX/$T.db"
@@ -142,11 +134,11 @@ ids_in() {
     refuses EINVAL 'on_conflict is only for a target of SQL tables' 'target = target' 'on_conflict = ignore'
     refuses EINVAL 'format is only for a target of Kafka topics' 'target = sql' 'format = json'
 
-    start_applier a c "topic = $T.{table}" 'exclude = a$b'
+    start_applier a c "topic = $T.{table}" 'exclude = a+b'
     expect_records "$T._u00e9" .value.table é
     expect_records "$T.a_b" .value.table 'a b'
     control "$APPLIER" stop
-    refuses ENOTEMPTY 'already has records' 'target = target' "topic = $T.{table}" 'exclude = a$b' "source_id = $T"
+    refuses ENOTEMPTY 'already has records' 'target = target' "topic = $T.{table}" 'exclude = a+b' "source_id = $T"
 }
 
 @test "a position that is another log's is refused" {
@@ -202,15 +194,15 @@ ids_in() {
     expect_equal 'rows of both' "$(live_ids "$T.t")" '1 1 2'
     expect_records "$T.t" 'select(.value.op == "t") | .headers.tag' 1
 
-    APPLIER=graphs/g/appliers/untagged
-    start_applier untagged c "topic = $T.own.{table}" 'format = debezium'
+    control "$APPLIER" stop
+    start_applier a c "topic = $T.own.{table}" 'format = debezium'
     control "$APPLIER" sync
     kafka_cat k -P -t "$T.own.t" -K '|' <<<'{"id":9}|{}'
     control "$APPLIER" copy
     expect_abnormal "$APPLIER" "would erase another writer's rows"
     echo 'copy = replace' >>"$APPLIER/config"
     control "$APPLIER" $'restart\nsync'
-    wait_until 60 prints '{"id":9}' buried_key "$T.own.t" 9
+    expect_match records "$(kafka_read k "$T.own.t" -Z -f '%k=%s\n')" '\{"id":9\}=NULL'
 }
 
 @test "a topic that has been deleted is made and filled again" {
@@ -221,5 +213,5 @@ ids_in() {
     insert_ids 2
     control "$APPLIER" start
     control "$APPLIER" sync
-    wait_until 60 prints '[null,1,2]' ids_in "$T.t"
+    expect_equal ids "$(kafka_read k "$T.t" | jq -sc 'map(.key.id) | sort')" '[null,1,2]'
 }

@@ -10,16 +10,20 @@ source "$BATS_TEST_DIRNAME/kafka_target.bash"
 SLOWLY='where = t: length(hex(zeroblob(500000 + id % 2))) > 0'
 
 change_some() {
-    echo "begin; insert into t values ($((1000 + $1)), 0); update t set n = n + 1 where id % 50 = $((RANDOM % 50));
+    echo "begin; insert into t values ($((1000 + $1)), 0); update t set n = n + 1 where id in ($((RANDOM % 50)), $((RANDOM % 1000)));
         delete from t where id = $((RANDOM % 1000 + 1000)); insert into u values ($1); commit;"
 }
 
-# expect_each_change_once TOPIC...: they hold the channel's lines, and each partition in their order.
+# expect_each_change_once TOPIC...: they hold the channel's lines, numbered without gaps, and each
+# partition has them in order.
 expect_each_change_once() {
     local topic
+    control "$APPLIER" sync || return 1
     for topic; do
-        records "$topic" >/dev/null && kafka_read k "$topic" -f '[%p,%s]\n' | jq -se '
-            map(select(.[1].offset)) | group_by(.[0]) | all(map(.[1].offset) | . == sort)' || return 1
+        kafka_read k "$topic" -f '%p %h %s\n' >"$SANDBOX/lines" &&
+            cmp <(cut -d ' ' -f 3 "$SANDBOX/lines" | sort -n) <(seq "$(wc -l <"$SANDBOX/lines")") &&
+            awk '{ split($8, head, /[:,]/) } head[2] != "null" {
+                if (head[2] <= latest[$1]) exit 1; latest[$1] = head[2] + 0 }' "$SANDBOX/lines" || return 1
     done
     cmp <(for topic; do kafka_read k "$topic"; done | grep -v '^{"offset":null' | sort) <(sort "$MNT/$CHANNEL/history")
 }

@@ -80,12 +80,13 @@ has_passed() {
     db_sql "$SOURCE" 'create table t (id int primary key)'
     start_channel c
     start_applier a c "topic = $T" 'copy = no' 'transaction_timeout = 2s' "$SLOWLY"
-    db_sql "$SOURCE" 'insert into t select generate_series(1, 4000)'
+    db_sql "$SOURCE" 'insert into t select generate_series(1, 20000)'
     wait_until 60 has_committed "$T"
     mount_kill_and_start && cd "$MNT"
-    wait_for_status "$APPLIER" trx 1 120
+    sed -i /^where/d "$APPLIER/config"
+    control "$APPLIER" restart
     expect_each_change_once "$T"
-    expect_records "$T" 'select(.end) | .value.key.id' 4000
+    expect_equal ends "$(kafka_read k "$T" -f '%h %k\n' | awk '$3 == 1 { print $NF }' | jq .key.id)" 20000
 }
 
 # bats test_tags=postgres

@@ -157,7 +157,6 @@ channels/c:sync                         w     -    -      -     -
 channels/c:skip-gap                     w     -    -      -     -
 channels/c:release                      w     -    -      -     -
 channels/c:abandon                      w     -    -      -     -
-channels/c:release                      w     -    -      -     -
 graphs/g:check                          w     -    -      -     -
 graphs/g:start                          w     w    -      -     -
 graphs/g:stop                           w     w    -      -     -

@@ -5,6 +5,13 @@ enum {
     NO_LINE = -1
 };
 
+void lines_init_plain(struct lines *lines, struct log *log, uint64_t table)
+{
+    *lines = (struct lines){.cursor = cursor_new(log),
+                            .encoder = encoder_new_json(),
+                            .filter = filter_for_table(table)};
+}
+
 static void note_place(struct lines *lines, const struct stream *stream, size_t start,
                        uint64_t offset)
 {

@@ -19,6 +19,9 @@ struct lines {
     GArray *places; /* if not NULL, gets a struct line_place for the lines of each event */
 };
 
+/* For the JSON lines of one table, or of ALL_TABLES. */
+void lines_init_plain(struct lines *lines, struct log *log, uint64_t table);
+
 /* Appends whole lines to the stream's window until that reaches `to`, the cursor reaches
  * `end_offset`, or a fair share of work is done. */
 int lines_fill(struct lines *lines, struct stream *stream, uint64_t to, uint64_t end_offset,

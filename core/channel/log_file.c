@@ -1,6 +1,8 @@
 #include "core/channel/log_file.h"
 
+#include "core/base/offload.h"
 #include "core/channel/channel.h"
+#include "core/channel/foresight.h"
 #include "core/channel/lines.h"
 #include "core/channel/table.h"
 #include "core/tree/kinds.h"
@@ -11,7 +13,9 @@ struct log_file {
     struct log *log;
     uint64_t table;
     struct lines lines;
-    bool is_positioned; /* the cursor stands at the window's end */
+    bool is_positioned;          /* the cursor stands at the window's end */
+    uint64_t run_start;          /* where the reader last sought to */
+    struct foresight *foresight; /* while it reads a long way in order */
 };
 
 static struct object *channel_for(struct object *object)
@@ -42,6 +46,28 @@ static bool has_more(struct stream *stream, uint64_t offset)
     return offset < end;
 }
 
+static bool is_in_window(const struct stream *stream, uint64_t offset)
+{
+    return offset >= stream->window_start && offset <= stream_window_end(stream);
+}
+
+static void look_ahead(struct log_file *file, uint64_t from, uint64_t to, uint64_t end)
+{
+    if (!file->is_positioned || !is_in_window(&file->stream, from))
+        file->run_start = from;
+    if (file->foresight != NULL && from != file->run_start)
+        file->is_positioned |= foresight_take(file->foresight, from, &file->stream, &file->lines);
+
+    bool is_worth_it = file->table == ALL_TABLES && from - file->run_start >= STRETCH_SIZE / 2 &&
+                       end > to + STRETCH_SIZE;
+    if (!is_worth_it)
+        g_clear_pointer(&file->foresight, foresight_free);
+    else if (file->foresight == NULL)
+        file->foresight = foresight_new(file->log);
+    if (file->foresight != NULL)
+        foresight_plan(file->foresight, MAX(to - 1, stream_window_end(&file->stream) - 1), end);
+}
+
 static int fill(struct stream *stream, uint64_t from, uint64_t to, struct error *error)
 {
     enum {
@@ -55,13 +81,13 @@ static int fill(struct stream *stream, uint64_t from, uint64_t to, struct error 
 
     log_byte_range(file->log, file->table, &first, &end);
     log_get_state(file->log, &log);
+    look_ahead(file, from, to, end);
 
     /* For one table, the index gets past the other tables' events quicker than reading does. */
-    bool is_in_window = from >= stream->window_start && from <= stream_window_end(stream);
     bool skips = file->table != ALL_TABLES && from == stream_window_end(stream) &&
                  (cursor_offset(file->lines.cursor) + FAR_BEHIND < log.end.offset ||
                   cursor_offset(file->lines.cursor) < log.first.offset);
-    if (!file->is_positioned || !is_in_window || skips) {
+    if (!file->is_positioned || !is_in_window(stream, from) || skips) {
         file->is_positioned = false;
         if (cursor_seek_byte(file->lines.cursor, file->table, &start, error) != 0)
             return -1;
@@ -87,14 +113,25 @@ static bool is_quick(struct stream *stream)
 {
     const struct log_file *file = (struct log_file *)stream;
 
-    return file->is_positioned && stream->next_read == stream_window_end(stream) &&
-           cursor_is_near_end(file->lines.cursor);
+    return file->is_positioned && file->foresight == NULL &&
+           stream->next_read == stream_window_end(stream) && cursor_is_near_end(file->lines.cursor);
+}
+
+static void end_foresight(void *foresight)
+{
+    foresight_free(foresight);
+}
+
+static void do_nothing(void *data G_GNUC_UNUSED)
+{
 }
 
 static void free_file(struct stream *stream)
 {
     struct log_file *file = (struct log_file *)stream;
 
+    if (file->foresight != NULL)
+        offload(end_foresight, do_nothing, file->foresight);
     lines_clear(&file->lines);
     g_free(file);
 }
@@ -110,8 +147,6 @@ struct stream *log_file_open(struct object *object, const struct file_kind *kind
     file->stream.next_read = opener->first;
     file->log = channel_of(channel_for(object))->log;
     file->table = table_for(object);
-    file->lines.cursor = cursor_new(file->log);
-    file->lines.encoder = encoder_new_json();
-    file->lines.filter = filter_for_table(file->table);
+    lines_init_plain(&file->lines, file->log, file->table);
     return &file->stream;
 }

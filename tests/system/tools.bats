@@ -110,6 +110,28 @@ assert os.pread(os.open(sys.argv[2], os.O_RDONLY), 10, len(whole) + 5) == b""
 PYTHON
 }
 
+@test "a long history is the same in reads of any size, from any place, and for several readers" {
+    local size pids=()
+    add 1 60000
+    pg_sql "$SOURCE" "insert into t values (0, repeat('x', 9000000))"
+    add 60001 120000
+    create "$GROUP"
+    cat "$GROUP/backlog" >"$COPY"
+    for size in 4096 100003 1M 5M; do
+        dd if="$HISTORY" bs="$size" status=none | cmp - "$COPY" &
+        pids+=($!)
+    done
+    for size in "${pids[@]}"; do wait "$size"; done
+    head -c 7000000 "$HISTORY" | cmp -n 7000000 - "$COPY"
+    python3 -c '
+import sys
+ours, copy = (open(path, "rb", buffering=0) for path in sys.argv[1:])
+for place in 0, 30_000_000, 1_000_000, 13_000_000:
+    ours.seek(place), copy.seek(place)
+    for _ in range(30):
+        assert ours.read(300_000) == copy.read(300_000), place' "$HISTORY" "$COPY"
+}
+
 @test "a reader that does not block gets EAGAIN at the end, and poll wakes it" {
     add 1 1
     process_start poll python3 -uc '

@@ -186,7 +186,11 @@ int relay_take(struct relay *relay, const struct event *event, struct error *err
         relay->table = tables_get(relay->publication->worker, schema);
         relay->route = NULL;
     }
-    if (relay->time_used >= TIME_TO_SPLIT * 1.25 && split_before(relay, event, NULL, error) != 0)
+    if (take(relay, event, error) != 0)
         return -1;
-    return take(relay, event, error);
+    if (relay->time_used < TIME_TO_SPLIT * 1.25 || event->last)
+        return 0;
+
+    struct event next = {.offset = event->offset + 1, .position = event->position};
+    return split_before(relay, &next, NULL, error);
 }

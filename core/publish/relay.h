@@ -14,7 +14,8 @@ struct relay {
     struct route *route; /* NULL until it is needed */
 };
 
-/* Fails with ERROR_CONFLICT if the event cannot be published. It may commit all before the event.
+/* Fails with ERROR_CONFLICT if the event cannot be published. It may commit a part of its
+ * transaction.
  */
 int relay_take(struct relay *relay, const struct event *event, struct error *error);
 

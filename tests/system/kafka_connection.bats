@@ -135,6 +135,17 @@ expect_refusal() {
     expect_no_match 'what is shown' "$(cat connections/target/{config,error,status}; mount_log)" classified
 }
 
+@test "an applier publishes with TLS and a login, and reads its position back" {
+    AS=cdc aim $LOGIN "ssl-ca=$PEM/broker.pem" "password = $SECRET"
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
+    start_channel c
+    start_applier a c 'partitions = 1'
+    control graphs/g $'sync\nstop'
+    db_sql "$SOURCE" 'insert into t values (2)'
+    control graphs/g $'start\nsync'
+    expect_equal records "$(kafka_read k c.public.t | jq -sc 'map(.key.id)')" '[null,1,2]'
+}
+
 @test "without a checked certificate, the password is not handed over unasked" {
     AS=cdc aim $BARE_LOGIN '' "password = $SECRET"
     expect_refusal EACCES SCRAM-SHA-512

@@ -12,7 +12,7 @@ setup_file() {
 setup() {
     common_setup && connect_kafka && db_sql "$SOURCE" 'create table t (id int primary key, note text)' || return 1
     NAME=c$BATS_TEST_NUMBER-$RANDOM A=$MNT
-    CHANNEL=channels/$NAME TOPIC=cdcfs-store.$NAME
+    CHANNEL=channels/$NAME
     add_mount B && add_mount C
 }
 
@@ -52,7 +52,7 @@ share() {
 }
 
 share_on_all() {
-    share "$A" "$@" && share "$B" "$@" && share "$C" "$@"
+    share "$A" && share "$B" && share "$C"
 }
 
 # holder OBJECT ROLE MOUNT...: waits until one of the mounts has the role, and prints that one.

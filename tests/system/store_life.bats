@@ -4,24 +4,26 @@
 # engines: postgres
 # shellcheck source=tests/system/store.bash
 source "$BATS_TEST_DIRNAME/store.bash"
+# shellcheck source=tests/system/manual.bash
+source "$BATS_TEST_DIRNAME/manual.bash"
 
 slots() {
     pg_sql "$SOURCE" 'select count(*) from pg_replication_slots'
 }
 
 own_topics() {
-    kafka_topics k | { grep -cF "$TOPIC" || true; }
+    kafka_topics k | { grep -cF "cdcfs-store.$NAME" || true; }
 }
 
 topic_is_trimmed() {
-    [[ $(kafka_cat k -Q -t "$TOPIC:0:-2") != *'offset 0' ]]
+    [[ $(kafka_cat k -Q -t "cdcfs-store.$NAME:0:-2") != *'offset 0' ]]
 }
 
 @test "the manual's lines make one channel of two mounts" {
     local mount
     for mount in "$B" "$C"; do
         rmdir "$mount/connections/kafka"
-        (source "$BATS_TEST_DIRNAME/manual.bash" && block docs/scaling-out.md 'Scaling out' sh 1) |
+        block docs/scaling-out.md 'Scaling out' sh 1 |
             sed "s|/mnt/cdc|$mount|; s|postgresql://[^']*|$(db_url "$SOURCE")|; s|kafka://[^']*|$(kafka_url k)|
                 s|orders|$NAME|g" | timeout 120 bash -e >>"$SANDBOX/roles"
     done

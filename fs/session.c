@@ -58,16 +58,22 @@ static void describe_disk(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED)
         fuse_reply_err(request, errno);
 }
 
+/* Takes several in a row where they are waiting, which saves a round of the loop for each. */
 static gboolean on_request(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
 {
+    enum {
+        MOST_IN_A_ROW = 16
+    };
     struct serving *serving = data;
     struct fuse_session *session = serving->filesystem.session;
-    int size = fuse_session_receive_buf(session, &serving->buffer);
 
-    if (size > 0)
-        fuse_session_process_buf(session, &serving->buffer);
-    serving->is_over |=
-        fuse_session_exited(session) || (size <= 0 && size != -EINTR && size != -EAGAIN);
+    for (int taken = 0, size = 1; taken < MOST_IN_A_ROW && size > 0 && !serving->is_over; taken++) {
+        size = fuse_session_receive_buf(session, &serving->buffer);
+        if (size > 0)
+            fuse_session_process_buf(session, &serving->buffer);
+        serving->is_over |=
+            fuse_session_exited(session) || (size <= 0 && size != -EINTR && size != -EAGAIN);
+    }
     return G_SOURCE_CONTINUE;
 }
 

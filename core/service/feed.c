@@ -161,6 +161,20 @@ bool feed_has_lost_table(struct feed *feed)
     return check_tables(feed, &(struct error){0}) != 0;
 }
 
+/* A source that has fallen silent shows only by a sync that does not end. */
+static int64_t delay_of(const struct object *channel)
+{
+    int64_t asked = channel_of(channel)->refresh_time;
+
+    return MAX(channel_delay(channel), asked != 0 ? g_get_real_time() - asked : 0);
+}
+
+void feed_probe(struct feed *feed)
+{
+    if (g_get_real_time() - channel_of(feed->channel)->synced_as_of > feed->max_delay / 4)
+        channel_refresh(feed->channel);
+}
+
 static int check_channel(struct feed *feed, struct error *error)
 {
     const struct object *channel = feed->channel;
@@ -170,9 +184,9 @@ static int check_channel(struct feed *feed, struct error *error)
     if (channel->condition.code != 0)
         error_set(error, ESTALE, "%s is abnormal, so the rows that follow it may be old",
                   channel->path);
-    else if (channel_delay(channel) > feed->max_delay)
+    else if (delay_of(channel) > feed->max_delay)
         error_set(error, ESTALE, "%s is %" PRId64 "ms behind, which is more than max_delay",
-                  channel->path, channel_delay(channel) / G_TIME_SPAN_MILLISECOND);
+                  channel->path, delay_of(channel) / G_TIME_SPAN_MILLISECOND);
     else
         return check_tables(feed, error);
     return error_hint(error, "see %s/status and %s/error", channel->path, channel->path);

@@ -32,6 +32,8 @@ GPtrArray *feeds_new(struct object *service, const struct job *job, struct error
 
 /* Fails with ESTALE, saying why, if the channel does not keep the rows current. */
 int feed_check_current(struct feed *feed, struct error *error);
+/* Now and then has the channel prove that it still hears its source. Call it once a second. */
+void feed_probe(struct feed *feed);
 /* Whether the channel no longer captures a table that is followed. */
 bool feed_has_lost_table(struct feed *feed);
 

@@ -199,6 +199,8 @@ static void tick(struct object *object)
     pool_trim(service->pool, g_get_monotonic_time() - IDLE_SECONDS * G_TIME_SPAN_SECOND, 1);
     if (service->unreachable != NULL && !errands_include(object, &probe))
         errand_start(object, NULL, &probe, config_ref(service->unreachable));
+    for (guint i = 0; i < service->instance->feeds->len; i++)
+        feed_probe(service->instance->feeds->pdata[i]);
     note_health(object);
 }
 

@@ -36,7 +36,7 @@ first_service() {
     block docs/services.md Stages ini 1 | job
     expect_result '{"email":"bo@example.org","amount":"19.90"}' '[{"name":"Bo","gross":"24.8750"}]'
 
-    start_channel orders
+    start_channel orders 'tables = rates'
     { block docs/services.md 'Following a channel' ini 1 && echo '[output]'; } | job
     control "$SERVICE" restart
     expect_result '{}' '[{"country":"DE","vat":"0.25"},{"country":"FR","vat":"0.50"}]'

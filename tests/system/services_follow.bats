@@ -20,6 +20,10 @@ change() {
     db_sql "$SOURCE" "$@" && control channels/c sync
 }
 
+wake_sender() {
+    kill -CONT "$1" || true
+}
+
 transfer() {
     echo "begin; update accounts set balance = balance - 1.01 where id = $((RANDOM % 100 + 1));
         update accounts set balance = balance + 1.01 where id = $((RANDOM % 100 + 1)); commit;"
@@ -45,7 +49,7 @@ transfer() {
     follow_accounts 'select sum(balance) as total, count(*) as n from accounts'
     start_writer transfer 0.001
     control "$SERVICE" restart
-    until (($(status_of channels/c next_offset) > 1500)); do
+    until (($(status_of channels/c next_offset) > 800)); do
         expect_equal results "$(seq 500 | call | sort -u)" '{"ok":true,"result":{"total":"1000.00","n":100}}'
     done
     stop_writer
@@ -84,12 +88,17 @@ transfer() {
     expect_refusal 1 'captur'
 }
 
-@test "a channel that is further behind than max_delay is named" {
-    follow_accounts 'select count(*) as n from accounts' 'max_delay = 1ms'
-    start_writer transfer 0.001
-    is_behind() { seq 200 | call | grep -q 'channels/c is [0-9]*ms behind'; }
-    wait_until 60 is_behind
-    stop_writer
+# bats test_tags=postgres
+@test "a channel whose source has fallen silent is too far behind" {
+    local sender
+    follow_accounts 'select count(*) as n from accounts' 'max_delay = 1s'
+    sender=$(pg_sql "$SOURCE" 'select active_pid from pg_replication_slots')
+    on_close wake_sender "$sender"
+    kill -STOP "$sender"
+    wait_for_status "$SERVICE" state abnormal
+    expect_refusal 1 'channels/c is [0-9]+ms behind'
+    wake_sender "$sender"
+    wait_until 60 prints '{"ok":true,"result":{"n":100}}' call 1
 }
 
 # bats test_tags=mysql

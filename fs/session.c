@@ -1,6 +1,7 @@
 #include "fs/session.h"
 
 #include "core/access/account.h"
+#include "core/base/watch_fd.h"
 #include "core/tree/root.h"
 #include "fs/directory.h"
 #include "fs/file.h"
@@ -92,7 +93,7 @@ static gboolean on_hangup(void *root)
 static void serve(struct serving *serving)
 {
     int fd = fuse_session_fd(serving->filesystem.session);
-    guint requests = g_unix_fd_add(fd, G_IO_IN | G_IO_ERR | G_IO_HUP, on_request, serving);
+    guint requests = watch_fd(fd, G_IO_IN | G_IO_ERR | G_IO_HUP, on_request, serving);
     guint hangup = g_unix_signal_add(SIGHUP, on_hangup, serving->filesystem.root);
 
     /* A request can be withdrawn between the poll and the read. */

@@ -26,7 +26,7 @@ static struct datum *split_row(struct mirror *mirror, size_t place, struct slice
     return values;
 }
 
-/* Dead rows count for the size until they are swept away, so twice the limit is allowed. */
+/* The size is checked only when the dead rows have just been swept away. */
 static int make_room(struct mirror *mirror, size_t place, struct error *error)
 {
     struct rowset **rows = rows_of(mirror, place);

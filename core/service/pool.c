@@ -1,8 +1,8 @@
 #include "core/service/pool.h"
 
+#include "core/base/watch_fd.h"
 #include "core/service/run.h"
 
-#include <glib-unix.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -136,7 +136,7 @@ static bool watch(struct lane *lane)
     int socket = lane->run.socket;
 
     if (pool->sockets < 0 && (pool->sockets = epoll_create1(EPOLL_CLOEXEC)) >= 0)
-        pool->watch = g_unix_fd_add(pool->sockets, G_IO_IN, on_answer, NULL);
+        pool->watch = watch_fd(pool->sockets, G_IO_IN, on_answer, NULL);
     if (epoll_ctl(pool->sockets, EPOLL_CTL_MOD, socket, &event) != 0 &&
         epoll_ctl(pool->sockets, EPOLL_CTL_ADD, socket, &event) != 0)
         return false;

@@ -10,6 +10,23 @@ static void clear_line(void *data)
     g_string_free(line->sequel, TRUE);
 }
 
+/* No-break spaces come with pasted text. They count as blanks up to where a value may start. */
+static char *with_plain_blanks(char *line)
+{
+    bool is_in_value = false;
+    char *to = line;
+
+    for (const char *at = line, *equals = NULL; *at != '\0'; at++) {
+        bool is_no_break = !is_in_value && at[0] == '\xc2' && at[1] == '\xa0';
+        is_in_value |= *at == '\'' || *at == '"' || (equals != NULL && !is_no_break && *at != ' ');
+        equals = *at == '=' ? at : equals;
+        at += is_no_break;
+        *to++ = (char)(is_no_break ? ' ' : *at);
+    }
+    *to = '\0';
+    return line;
+}
+
 GArray *outline_split(const char *text)
 {
     g_auto(GStrv) lines =
@@ -20,7 +37,7 @@ GArray *outline_split(const char *text)
 
     g_array_set_clear_func(outline, clear_line);
     for (int i = 0; lines[i] != NULL; i++) {
-        size_t indent = strspn(lines[i], " \t");
+        size_t indent = strspn(with_plain_blanks(lines[i]), " \t");
         const char *line = g_strstrip(lines[i]);
         if (*line == '\0' || *line == ';' || *line == '#')
             continue;

@@ -155,7 +155,7 @@ int heading_declare(GArray *fields, const char *declarations, struct error *erro
                     "(?:\\s+(?!not\\s)(?<type>\\w++)"
                     "(?:\\s*\\(\\s*(?<digits>\\d{1,4})\\s*(?:,\\s*(?<scale>\\d{1,4})\\s*)?\\))?)?"
                     "(?<not_null>\\s+not\\s+null)?\\s*(?:,|$|\\s[;#].*)",
-                    G_REGEX_CASELESS | G_REGEX_ANCHORED | G_REGEX_RAW, 0, NULL);
+                    G_REGEX_CASELESS | G_REGEX_ANCHORED, 0, NULL);
 
     for (int length; *declarations != '\0'; declarations += length) {
         g_autoptr(GMatchInfo) match = NULL;

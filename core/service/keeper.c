@@ -117,6 +117,7 @@ static int prepare(struct keeper *keeper, struct error *error)
         if (mirror_load(&keeper->mirrors[i], error) != 0)
             return -1;
     }
+    task_set_waiting_on(keeper->task, "its connections and the rows of its sources");
     if (job_describe(job, &keeper->sessions, error) != 0)
         return -1;
     for (guint i = 0; i < job->stages->len; i++) {
@@ -126,6 +127,7 @@ static int prepare(struct keeper *keeper, struct error *error)
     }
     for (guint i = 0; i < job->links->len; i++)
         sessions_close(&keeper->sessions, (int)i);
+    task_clear_waiting_on(keeper->task);
     return 0;
 }
 

@@ -8,7 +8,7 @@ services_check() {
     local callers run contestant
     round_begin services
     services_create
-    for ((run = 1; run <= runs; run++)); do
+    for ((run = 1; run <= ${runs:?}; run++)); do
         services_time_start lookup
         services_time_start source
         for callers in 1 8; do

@@ -37,6 +37,11 @@ transform() {
     expect_result 1 '[{"a":1}]'
 }
 
+@test "a config may be indented, and have CRLF and no-break spaces" {
+    sed 's/ /\xc2\xa0/g; s/^/  /; s/$/\r/' <<<$'[input]\ncolumns = a integer,\n  b text\n[output]\nshape = row' | job
+    expect_result '{"a":1}' '{"a":1,"b":null}'
+}
+
 @test "a transform reaches nothing but the stages" {
     local query
     for query in "attach '$SANDBOX/made' as x" "vacuum into '$SANDBOX/made'" 'pragma database_list' \

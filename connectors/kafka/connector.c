@@ -2,6 +2,7 @@
 
 #include "connectors/kafka/admin.h"
 #include "connectors/kafka/publisher.h"
+#include "connectors/kafka/source.h"
 #include "connectors/kafka/store.h"
 #include "connectors/kafka/url.h"
 
@@ -19,4 +20,9 @@ const struct connector kafka_connector = {
     .test = test,
     .store = &kafka_store_ops,
     .publisher = &kafka_publisher,
+    .measure_column = connector_measure_any,
+    .name_place = kafka_name_place,
+    .misses_marks = kafka_misses_marks,
+    .source = &kafka_source_ops,
+    .describe_history = kafka_describe_history,
 };

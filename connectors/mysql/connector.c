@@ -64,6 +64,7 @@ const struct connector mysql_connector = {
     .target = &mysql_target_ops,
     .query = &server_query_ops,
     .counters = &server_counter_ops,
+    .knows_type = field_knows_type,
     .measure_column = field_measure_column,
     .is_position = is_position,
     .compare_positions = compare_positions,

@@ -115,3 +115,5 @@ void field_measure_column(const struct schema *schema, const struct column *colu
 /* Reads a column's type name back; false if it is unknown. The field borrows the collation, and
  * the caller frees only its labels. */
 bool field_from_column(const struct column *column, struct field *field);
+/* As knows_type in struct connector. */
+bool field_knows_type(const struct schema *schema, const struct column *column);

@@ -19,7 +19,8 @@ enum {
 
 bool copy_takes_rows(const struct worker *worker, const struct applied_table *table)
 {
-    return worker_copies(worker) || (table->state.is_pending && table_is_ours(worker, table));
+    return worker_copies(worker) || (worker_has_snapshots(worker) && table->state.is_pending &&
+                                     table_is_ours(worker, table));
 }
 
 static bool merges(const struct worker *worker)
@@ -64,7 +65,7 @@ int copy_check_table(struct worker *worker, struct applied_table *table,
                    ? 0
                    : -1;
     if (!table->bound->exists) {
-        if (table_is_followed(worker, table))
+        if (table_is_followed(worker, table) && worker_has_snapshots(worker))
             table_want_copy(worker, table, schema);
         return worker->ops->prepare_to_create(worker->target, table->bound->schema, NULL, error);
     }
@@ -146,7 +147,8 @@ static int fill(struct worker *worker, const struct supply *supply, struct appli
         error->class = ERROR_RETRY;
         return -1;
     }
-    if (supply != NULL && !is_new &&
+    if ((supply != NULL || (worker_copies_from_log(worker) && !table_is_ours(worker, table))) &&
+        !is_new &&
         (merges(worker)                      ? check_merge(worker, table, error)
          : copy_may_find_rows(worker, table) ? table_empty_own(worker, table, trail, error)
                                              : refuse_rows(worker, table, error)) != 0)
@@ -169,7 +171,8 @@ struct copy_state copier_state_after(const struct copier *copier, const struct a
     state.schema = schema != NULL ? (struct schema *)schema : state.schema;
     log_get_state(copier->worker->job->log, &log);
     state.trx = has_rows ? copier->trx : log.end.trx - 1;
-    if (!has_rows && newcomer_arrival(copier->worker, table) != 0)
+    if (!has_rows &&
+        (newcomer_arrival(copier->worker, table) != 0 || !worker_has_snapshots(copier->worker)))
         state.trx = 0; /* its schema is the log's at this place */
     g_strlcpy(state.point, has_rows ? copier->snapshot->point : "", sizeof state.point);
     return state;
@@ -339,8 +342,26 @@ static bool may_be_native(struct worker *worker, struct applied_table *table)
            table->projection->is_verbatim;
 }
 
+/* For a table whose rows are all to come from the log. */
+static int make_table(struct copier *copier, struct applied_table *table, struct error *error)
+{
+    struct worker *worker = copier->worker;
+
+    if (table_is_followed(worker, table) && worker_copies_from_log(worker) &&
+        table->bound != NULL && !table->bound->exists) {
+        error_set(error, ENOENT, "it is gone from the target, and there is no source to read");
+        return error_hint(error, "restore it, or set `copy = no` to go on with an empty one");
+    }
+    if (follow_reshape(worker, table, table->to_copy, error) != 0)
+        return -1;
+    return write_table(copier, table, table->to_copy, false, error);
+}
+
 int copy_table(struct copier *copier, struct applied_table *table, struct error *error)
 {
+    if (!worker_has_snapshots(copier->worker))
+        return make_table(copier, table, error);
+
     g_autoptr(schema_ref_t) schema = NULL;
     int only_follows =
         copy_takes_rows(copier->worker, table) ? starts_empty(copier->worker, table, error) : 1;

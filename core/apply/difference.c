@@ -1,6 +1,7 @@
 #include "core/apply/difference.h"
 
 #include "core/model/fit.h"
+#include "core/model/standard.h"
 
 static const struct computed_column *computed_at(const struct schema *schema, guint index)
 {
@@ -83,11 +84,14 @@ static bool has_more_labels(const struct column *old, const struct column *new)
 
 /* Whether the values stay as they are, to the letter. Of types that cdcfs does not understand, and
  * of enums, the extent says too little. */
-static bool is_wider(const struct column *old, const struct column *new)
+static bool is_wider(const struct schema *schema, const struct column *old,
+                     const struct column *new)
 {
     const struct extent *was = &old->extent;
     struct extent room = new->extent;
 
+    if (schema_is_standard(schema))
+        return standard_is_wider(standard_type_of(old), standard_type_of(new));
     room.lacks &= ~(unsigned)LACKS_NULL;
     if (old->type != new->type || old->array_delimiter != new->array_delimiter ||
         !have_same_collation(old, new) || !fit_is_certain(was, &room))
@@ -164,9 +168,12 @@ static bool compare_column(const struct finder *finder, guint place)
         add(changes, ALTER_ADD, new, column->name, NULL);
     if (was == NULL)
         return column->key_rank > 0;
-    if (!have_same_type(was, column) && is_wider(was, column))
+
+    /* What was made for nulls alone is a text, which takes the values that follow. */
+    bool is_retyped = !have_same_type(was, column) && !was->extent.is_null;
+    if (is_retyped && is_wider(new, was, column))
         add(changes, ALTER_WIDEN, new, column->name, NULL);
-    else if (!have_same_type(was, column))
+    else if (is_retyped)
         add(difference->rewriting, ALTER_RETYPE, new, column->name, NULL);
     if (refuses_null(was) && !refuses_null(column))
         add(was->key_rank > 0 ? difference->narrowing : changes, ALTER_RELAX, new, column->name,

@@ -2,6 +2,7 @@
 
 #include "core/apply/debt.h"
 #include "core/apply/difference.h"
+#include "core/apply/retelling.h"
 #include "core/apply/scope.h"
 #include "core/apply/tables.h"
 #include "core/apply/trail.h"
@@ -143,7 +144,7 @@ int follow_widen(struct worker *worker, struct applied_table *table, const struc
     if (present_shape(table) == NULL)
         return adopt(worker, table, schema, difference->widening, error);
     if (is_ddl && difference->rewriting->len > 0) {
-        if (!worker_copies_again(worker))
+        if (!worker_copies_again(worker) && !retelling_starts_anew(worker, table))
             return refuse(table, "only a new copy would give the target the same rows",
                           "and skip this transaction", error);
         table_want_copy(worker, table, schema);

@@ -37,7 +37,7 @@ int follow_labels(struct worker *worker, const struct applied_table *table, stru
     struct error ignored;
 
     if (table == NULL || table->projection == NULL || !follow_alters(worker) ||
-        !has_enums(table->projection->to))
+        !worker_has_snapshots(worker) || !has_enums(table->projection->to))
         return 0;
 
     g_autoptr(schema_ref_t) now = ask_source(worker, table->projection->from);

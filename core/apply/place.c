@@ -5,6 +5,7 @@
 #include "core/apply/newcomer.h"
 #include "core/apply/replay.h"
 #include "core/apply/resolver.h"
+#include "core/apply/retelling.h"
 #include "core/apply/tables.h"
 #include "core/apply/until.h"
 
@@ -87,7 +88,7 @@ static void expect_arrival(struct worker *worker, uint64_t trx)
 void place_consider(struct worker *worker, const GPtrArray *schemas)
 {
     worker->next_arrival = 0;
-    for (guint i = 0; i < schemas->len; i++) {
+    for (guint i = 0; worker_has_snapshots(worker) && i < schemas->len; i++) {
         struct applied_table *table = tables_get(worker, schemas->pdata[i]);
         if (newcomer_is_awaited(worker, table)) {
             expect_arrival(worker, newcomer_arrival(worker, table));
@@ -129,7 +130,8 @@ static int load(struct worker *worker, GArray *states, struct error *error)
 
 static int check_names(const struct worker *worker, const GPtrArray *schemas, struct error *error)
 {
-    if (selection_check_captured(worker->selection, schemas, true, error) != 0)
+    if (selection_check_captured(worker->selection, schemas, worker_has_snapshots(worker), error) !=
+        0)
         return -1;
     return rules_check_tables(worker->rules, schemas, error);
 }
@@ -162,7 +164,8 @@ static int check_tables(struct worker *worker, const GPtrArray *schemas, struct 
 
     if (check_names(worker, schemas, error) != 0)
         precheck_fail(precheck, error);
-    if (will_copy(worker, schemas) && until_check_copy(worker->job, error) != 0)
+    if ((will_copy(worker, schemas) && until_check_copy(worker->job, error) != 0) ||
+        retelling_check(worker, schemas, error) != 0)
         precheck_fail(precheck, error);
     for (guint i = 0; i < schemas->len; i++) {
         struct applied_table *table = tables_get(worker, schemas->pdata[i]);
@@ -284,7 +287,8 @@ int place_find(struct worker *worker, const GPtrArray *schemas, struct error *er
         (is_first && carry_out_orders(worker, error) != 0))
         return -1;
     place_consider(worker, schemas);
-    want_pending(worker);
+    if (worker_has_snapshots(worker))
+        want_pending(worker);
     worker->report.is_ready = true;
     return 0;
 }

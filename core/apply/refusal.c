@@ -5,7 +5,12 @@ int refuse_gap(const struct worker *worker, const struct event *event, struct er
     const char *label = event->change.schema->label;
 
     error_set(error, ENOTRECOVERABLE, "%s has changed in ways that the log does not hold", label);
-    if (worker->report.is_in_ring)
+    if (!worker_has_snapshots(worker))
+        error_hint(error,
+                   "there is no source to copy it from. Mend it on the target, and then:  "
+                   "echo 'skip %" G_GUINT64_FORMAT "' > control",
+                   event->trx);
+    else if (worker->report.is_in_ring)
         error_hint(error,
                    "a new copy would replace the target's own changes to it. If that is right:"
                    "  echo 'copy %s' > control;  or else skip this transaction",

@@ -3,6 +3,7 @@
 #include "core/apply/conflict_line.h"
 #include "core/apply/conflicts_file.h"
 #include "core/apply/lookup.h"
+#include "core/apply/retelling.h"
 #include "core/base/arena.h"
 #include "core/model/render.h"
 #include "core/model/row.h"
@@ -54,8 +55,7 @@ struct resolver *resolver_new(struct worker *worker, struct error *error)
                                   .window = WIDEST_WINDOW,
                                   .lines = g_string_new(NULL),
                                   .stuck_line = g_string_new(NULL)};
-    if (policy_parse(&resolver->policy, config_text(worker->job->config, "on_conflict"), error) !=
-        0)
+    if (policy_parse(&resolver->policy, retelling_policy(worker), error) != 0)
         g_clear_pointer(&resolver, resolver_free);
     return resolver;
 }

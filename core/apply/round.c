@@ -1,6 +1,7 @@
 #include "core/apply/round.h"
 
 #include "core/apply/cascade.h"
+#include "core/apply/difference.h"
 #include "core/apply/follow.h"
 #include "core/apply/newcomer.h"
 #include "core/apply/refusal.h"
@@ -104,11 +105,20 @@ static int take_gap(struct round *round, const struct event *event, struct error
     return blame(round, event);
 }
 
+/* Without a source to ask, a ddl event may be the first to tell of a table. */
+static bool announces(const struct worker *worker, const struct change *ddl)
+{
+    return !worker_has_snapshots(worker) && ddl->schema->columns->len > 0;
+}
+
 static int take_ddl(struct round *round, const struct event *event, struct error *error)
 {
     const struct schema *schema = event->change.schema;
 
-    if (round_is_void(round) || newcomer_comes_with(round->worker, round->table, event))
+    if (round_is_void(round) || newcomer_comes_with(round->worker, round->table, event) ||
+        (announces(round->worker, &event->change) && event->change.sql.data == NULL &&
+         round->table->state.schema != NULL &&
+         difference_is_none(round->table->state.schema, schema)))
         return 0;
     if (!config_is(round->worker->job->config, "ddl", "stop"))
         return schema->columns->len > 0 ||
@@ -211,7 +221,7 @@ static int apply_event(struct round *round, const struct event *event, struct er
         return -1;
     if (!table_is_followed(worker, table)) {
         if ((change->op != OP_DDL || table_is_ours(worker, table) ||
-             newcomer_comes_with(worker, table, event)) &&
+             newcomer_comes_with(worker, table, event) || announces(worker, change)) &&
             !table->is_echo)
             table_want_copy(worker, table, change->schema);
         return 0;

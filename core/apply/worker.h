@@ -120,10 +120,22 @@ static inline bool worker_keeps_rows(const struct worker *worker)
            !config_is(worker->job->config, "copy", "merge");
 }
 
-/* Whether existing rows are copied. */
+/* Whether the source's present rows can be read. If not, see retelling.h. */
+static inline bool worker_has_snapshots(const struct worker *worker)
+{
+    return worker->source->snapshot != NULL;
+}
+
+/* Whether existing rows are copied from the source. */
 static inline bool worker_copies(const struct worker *worker)
 {
-    return !config_is(worker->job->config, "copy", "no");
+    return worker_has_snapshots(worker) && !config_is(worker->job->config, "copy", "no");
+}
+
+/* Whether they are to come from the log instead. */
+static inline bool worker_copies_from_log(const struct worker *worker)
+{
+    return !worker_has_snapshots(worker) && !config_is(worker->job->config, "copy", "no");
 }
 
 /* Whether it may copy a table anew without being told to. */

@@ -125,23 +125,26 @@ static int sync_log(struct run *run, struct error *error)
     if (run->sender != NULL)
         return sender_sync(run->sender, has_news ? &checkpoint : NULL, run->output.catalog,
                            run->source, run->synced_ticket, error);
+    if (run->source->catalog_leads && run->output.catalog->is_changed &&
+        catalog_save(run->output.catalog, run->capture->directory, error) != 0)
+        return -1;
     return has_news ? log_sync(run->output.log, &checkpoint, error) : 0;
 }
 
-/* The catalog is saved after the log: if it lags, the next survey repeats a gap, but
- * misses none. */
+/* Unless it leads, the catalog is saved after the log: if it lags, the next survey repeats a gap,
+ * but misses none. */
 static int make_durable(struct run *run, struct error *error)
 {
     struct catalog *catalog = run->output.catalog;
+    bool has_new_tables = catalog->is_changed;
 
     run->is_healthy |= log_has_unsynced_events(run->output.log);
     if (!run->source->is_surveying)
         run->synced_ticket = run->surveyed_ticket;
     if (sync_log(run, error) != 0)
         return -1;
-
-    bool has_new_tables = catalog->is_changed;
-    if (has_new_tables && catalog_save(catalog, run->capture->directory, error) != 0)
+    has_new_tables |= catalog->is_changed;
+    if (catalog->is_changed && catalog_save(catalog, run->capture->directory, error) != 0)
         return -1;
     run->synced_at = g_get_monotonic_time();
     report(run, has_new_tables ? catalog_captured(catalog) : NULL);

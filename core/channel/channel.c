@@ -389,6 +389,8 @@ static const struct config_key keys[] = {
     {.name = "slot"},
     {.name = "publication"},
     SHARING_KEYS,
+    {"topic", CONFIG_LIST, .fallback = ""},
+    {"format", CONFIG_CHOICE, .fallback = "json", .choices = "json debezium canal"},
     {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
     {0},
 };

@@ -248,7 +248,8 @@ static int seek(struct object *object, const char *line, struct error *error)
     g_autoptr(config_ref_t) source = wants_snapshot ? channel_source(object->parent, error) : NULL;
     if (wants_snapshot)
         target.kind = SEEK_TO_LATEST;
-    if ((wants_snapshot && source == NULL) ||
+    if ((wants_snapshot &&
+         (source == NULL || connector_check_snapshots(source, "a snapshot", error) != 0)) ||
         seek_resolve(object->parent, &target, &bookmark->offset, error) != 0)
         return -1;
     bookmark->wants_snapshot = wants_snapshot;

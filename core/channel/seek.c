@@ -124,6 +124,11 @@ static const struct connector *connector_for(struct object *channel,
     g_autoptr(config_ref_t) source = channel_source(channel, error);
     const struct connector *connector = source != NULL ? connector_of(source) : NULL;
 
+    if (connector != NULL && connector->is_position == NULL) {
+        error_set(error, ENOTSUP, "the positions of this source have no order to go by");
+        error_hint(error, "give an offset, a time or trx:N");
+        return NULL;
+    }
     if (connector == NULL || connector->is_position(target->position))
         return connector;
     error_set(error, EINVAL, "\"%s\" is not a position of this source", target->position);

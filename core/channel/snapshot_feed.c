@@ -260,10 +260,10 @@ struct snapshot_feed *snapshot_feed_start(struct stream *stream, const struct co
     static const struct task_calls calls = {run, on_progressed, on_ended};
     struct object *object = stream->object->parent;
     const struct channel *channel = channel_of(object);
-    struct config *source =
+    g_autoptr(config_ref_t) source =
         check_running(object, error) == 0 ? channel_source(object, error) : NULL;
 
-    if (source == NULL)
+    if (source == NULL || connector_check_snapshots(source, "a snapshot", error) != 0)
         return NULL;
 
     uint64_t timeout = config_number(group_config, "timeout");
@@ -271,7 +271,7 @@ struct snapshot_feed *snapshot_feed_start(struct stream *stream, const struct co
     *feed = (struct snapshot_feed){
         .stream = stream,
         .channel = object_ref(object),
-        .source = source,
+        .source = g_steal_pointer(&source),
         .log = channel->log,
         .tables = g_ptr_array_new_with_free_func(schema_unref),
         .tables_offset = channel->tables_offset,

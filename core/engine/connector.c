@@ -1,6 +1,7 @@
 #include "core/engine/connector.h"
 
 #include "core/access/confinement.h"
+#include "core/model/standard.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -47,6 +48,28 @@ const struct connector *connector_of_dialect(const char *dialect)
             return connector;
     }
     return NULL;
+}
+
+void connector_measure_any(const struct schema *schema, const struct column *column,
+                           struct extent *extent)
+{
+    const struct connector *origin = connector_of_dialect(schema->dialect);
+
+    *extent = standard_extent(standard_type_of(column));
+    if (origin != NULL && origin->snapshot != NULL)
+        origin->measure_column(schema, column, extent);
+    if (extent->type != column->type)
+        *extent = (struct extent){.type = column->type};
+}
+
+int connector_check_snapshots(const struct config *source, const char *what, struct error *error)
+{
+    if (connector_of(source)->snapshot != NULL)
+        return 0;
+    error_set(error, ENOTSUP, "%s needs the source's tables, and this channel reads topics", what);
+    return error_hint(error,
+                      "the rows are in its events, from the earliest on; a new channel reads "
+                      "the topics from their start");
 }
 
 char *connector_sole_namespace(const struct config *connection)

@@ -10,6 +10,12 @@
 
 struct checkpoint;
 
+/* What is to be known of a log that is the only way to its tables' rows. */
+struct history {
+    bool lacks_start; /* some of the source's first records were gone */
+    bool may_repeat;  /* changes may come again, as after a crash of their producer */
+};
+
 struct connector {
     const char *const *schemes; /* of the URL; the first is the usual one, and names its dialect */
     const char *url_form;       /* for a hint */
@@ -28,6 +34,9 @@ struct connector {
     const struct counter_ops *counters; /* NULL for an engine that has none */
     const struct query_ops *query;      /* NULL for an engine that answers no queries */
     const struct store_ops *store;      /* NULL for an engine that can be no store */
+    /* Whether a column that a record has described has a type of this engine's own, whose name is
+     * safe in its SQL. May be NULL. */
+    bool (*knows_type)(const struct schema *schema, const struct column *column);
 
     /* The rest is NULL for an engine that is no source. */
 
@@ -35,6 +44,7 @@ struct connector {
      */
     void (*measure_column)(const struct schema *schema, const struct column *column,
                            struct extent *extent);
+    /* These two are NULL if its positions have no order. */
     bool (*is_position)(const char *text);
     int (*compare_positions)(const char *a, const char *b);
     /* Whether two positions count along one server's log. NULL if a channel cannot move to
@@ -53,7 +63,9 @@ struct connector {
 
     const struct peer_ops *peer; /* may be NULL */
     const struct source_ops *source;
+    /* A source has one of these two. */
     const struct snapshot_ops *snapshot;
+    struct history (*describe_history)(const struct checkpoint *checkpoint);
 };
 
 /* Before the tree is opened. */
@@ -67,6 +79,13 @@ const struct connector *connector_of(const struct config *connection);
 
 /* The connector whose SQL a schema's type names are in, or NULL. */
 const struct connector *connector_of_dialect(const char *dialect);
+
+/* As measure_column, for a schema of any dialect. */
+void connector_measure_any(const struct schema *schema, const struct column *column,
+                           struct extent *extent);
+
+/* Fails with ENOTSUP unless the source's present rows can be read. `what` needs them. */
+int connector_check_snapshots(const struct config *source, const char *what, struct error *error);
 
 /* As sole_namespace. */
 char *connector_sole_namespace(const struct config *connection);

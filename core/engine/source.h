@@ -46,8 +46,9 @@ struct source {
     bool has_moved;    /* its checkpoint is newer than the one last acknowledged */
     bool wants_answer; /* the server waits for an acknowledgement */
     bool is_surveying;
-    bool is_surveyed; /* nothing has happened there since, so no survey is needed */
-    int64_t delay;    /* from the latest commit read to its being sent, in microseconds */
+    bool is_surveyed;   /* nothing has happened there since, so no survey is needed */
+    bool catalog_leads; /* a checkpoint changes the catalog, and needs it saved before the log */
+    int64_t delay;      /* from the latest commit read to its being sent, in microseconds */
     struct retained retained;
     struct error trouble; /* about a chosen table that cannot be captured */
 };

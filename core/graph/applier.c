@@ -2,6 +2,7 @@
 
 #include "core/apply/conflicts_file.h"
 #include "core/apply/until.h"
+#include "core/channel/channel.h"
 #include "core/graph/check.h"
 #include "core/graph/cutover.h"
 #include "core/graph/dispatch.h"
@@ -43,10 +44,33 @@ static const char *state(struct object *object)
     return general != NULL ? general : applier_of(object)->report.is_copying ? "copying" : "normal";
 }
 
+/* A channel that cannot go on is no reason not to apply what it has. */
+static void start_after_sync(struct object *object, struct request *request,
+                             const struct error *error)
+{
+    struct error unusable;
+
+    if (error != NULL && error->code == EINTR)
+        request_finish(request, error);
+    else if (object_check_usable(object, &unusable) != 0)
+        request_finish(request, &unusable);
+    else
+        supervisor_start(object, request);
+}
+
+/* A channel of topics knows its tables, which the checks need, only once it has read their records.
+ */
 static void start(struct object *object, struct request *request)
 {
+    struct error ignored;
+    struct object *channel =
+        object->active == NULL ? applier_drafted_channel(object, &ignored) : NULL;
+    g_autoptr(config_ref_t) source = channel != NULL ? channel_source(channel, &ignored) : NULL;
+
     if (cutover_is_done(object))
         cutover_refuse_as_stopped(object, request);
+    else if (source != NULL && connector_of(source)->describe_history != NULL)
+        channel_sync(channel, object_then(object, request, start_after_sync));
     else
         supervisor_start(object, request);
 }

@@ -45,6 +45,8 @@ static int project_tables(struct carriage *carriage, struct error *error)
 
 static int list(struct task *task, struct side *side, struct error *error)
 {
+    if (side->ops == NULL)
+        return 0;
     return side->ops->list(task, side->connection, side->tables, side->counters, error);
 }
 
@@ -106,7 +108,8 @@ static int carry(struct task *task, struct carriage *carriage, struct error *err
     if (list(task, source, error) != 0 || list(task, target, error) != 0)
         return error_wrap(error, "cannot list the counters");
     pair_up(carriage);
-    if (source->ops->read(task, source->connection, source->concerned, error) != 0)
+    if (source->ops != NULL &&
+        source->ops->read(task, source->connection, source->concerned, error) != 0)
         return error_wrap(error, "cannot read the source's counters");
     for (guint i = 0; i < target->concerned->len; i++) {
         struct counter *counter = target->concerned->pdata[i];

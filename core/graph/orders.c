@@ -135,8 +135,11 @@ void orders_copy(struct object *applier, const char *table, struct request *requ
         return;
     }
 
+    g_autoptr(config_ref_t) source = channel_source(channel, &error);
     g_autoptr(GPtrArray) named =
-        applier_tables_named(applier->active, channel_of(channel)->tables, table, &error);
+        source != NULL && connector_check_snapshots(source, "a copy", &error) == 0
+            ? applier_tables_named(applier->active, channel_of(channel)->tables, table, &error)
+            : NULL;
     if (named != NULL)
         issue(applier, ORDER_COPY, false, g_strdup(table), request);
     else
@@ -151,6 +154,8 @@ int orders_give(const struct plan *plan, struct apply_job *job, struct error *er
         words_to_number(plan->argument, &job->skip_trx);
     if (plan->options != ORDER_COPY)
         return 0;
+    if (connector_check_snapshots(job->source, "a copy", error) != 0)
+        return -1;
     job->copy_again = applier_tables_named(plan->config, job->tables, plan->argument, error);
     return job->copy_again != NULL ? 0 : -1;
 }

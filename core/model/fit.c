@@ -19,7 +19,8 @@ bool fit_is_possible(const struct extent *source, const struct extent *target)
         [TYPE_DATETIME] = 1 << TYPE_INSTANT,
     };
 
-    return source->type == target->type || (also_takes[target->type] >> source->type & 1) != 0;
+    return source->type == target->type || source->is_null ||
+           (also_takes[target->type] >> source->type & 1) != 0;
 }
 
 /* For limits, where 0 is none. */

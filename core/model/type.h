@@ -67,4 +67,5 @@ struct extent {
     /* Of a column that a rule sets. The rest then says what to create, but promises nothing: the
      * values may be any of `type`, and null unless LACKS_NULL. */
     bool is_unsure;
+    bool is_null; /* all its values are, so any type will do */
 };

@@ -52,6 +52,7 @@ struct rules *rules_new(const struct config *applier, const struct config *sourc
 
     rules->all = g_ptr_array_new_with_free_func(rule_free);
     rules->source = connector_of(source);
+    rules->target = connector_of(target);
     rules->is_like =
         rules->source == connector_of(target) || connector_of(target)->publisher != NULL;
     rules->sole_namespace = connector_sole_namespace(target);

@@ -9,6 +9,7 @@ struct rules {
     GPtrArray *all;         /* struct rule; those of one key in their order */
     const struct rule *tag; /* one of them, or NULL */
     const struct connector *source;
+    const struct connector *target;
     bool is_like;                /* the target takes the source's own types */
     char *sole_namespace;        /* of the target, or NULL */
     struct evaluator *evaluator; /* NULL if there is no expression */

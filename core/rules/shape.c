@@ -41,7 +41,8 @@ struct schema *shape_measure(const struct rules *rules, const struct schema *fro
         struct column *column = &g_array_index(measured->columns, struct column, i);
         column->extent.type = column->type;
         rules->source->measure_column(from, schema_column(from, i), &column->extent);
-        column->is_native = rules->is_like;
+        column->is_native = rules->is_like || (rules->target->knows_type != NULL &&
+                                               rules->target->knows_type(from, column));
         column->wants_index = wants_index(from, column);
     }
     return measured;
@@ -111,7 +112,7 @@ static struct column target_column(const struct rules *rules, const struct outle
         column.source_name = column.name;
         column.name = g_strdup(fate.rename->new_name);
     }
-    if (!rules->is_like && portable_is_needed(&column))
+    if (!rules->is_like && !column.is_native && portable_is_needed(&column))
         portable_retype(&column);
     if (outlet->sets != NULL) {
         column.not_null = column.key_rank > 0;
@@ -140,7 +141,8 @@ static int add_column(const struct shaper *shaper, int source, const struct colu
     outlet.sets = fate.sets != NULL ? g_ptr_array_ref(fate.sets) : NULL;
     for (guint i = 0; fate.sets != NULL && i < fate.sets->len; i++)
         shape_retype(&outlet.form, fate.sets->pdata[i]);
-    outlet.is_converted = !shaper->rules->is_like && portable_changes_text(&outlet.form);
+    outlet.is_converted =
+        !shaper->rules->is_like && !outlet.form.is_native && portable_changes_text(&outlet.form);
     g_array_append_val(shaper->outlets, outlet);
 
     struct column column = target_column(shaper->rules, &outlet, fate);

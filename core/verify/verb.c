@@ -273,7 +273,10 @@ void verify_verb(struct object *applier, const char *argument, struct request *r
         supervisor_refuse_as_stopped(applier, request);
         return;
     }
-    if (check_has_tables(applier, &error) != 0) {
+
+    g_autoptr(config_ref_t) source = channel_source(channel, &error);
+    if (source == NULL || connector_check_snapshots(source, "verify", &error) != 0 ||
+        check_has_tables(applier, &error) != 0) {
         request_finish(request, &error);
         return;
     }

@@ -1,0 +1,146 @@
+/* Canal's flat messages. */
+#include "core/decode/declared.h"
+#include "core/decode/private.h"
+
+/* Statements that change rows, of which the binlog then has none. */
+#define CHANGES_ROWS                                                                               \
+    "\\bADD\\b(?!\\s+(INDEX|KEY|UNIQUE|CONSTRAINT|FOREIGN|CHECK)\\b).*"                            \
+    "\\b(DEFAULT\\b(?!\\s+NULL)|NOT\\s+NULL|AUTO_INCREMENT|AS\\s*\\()|"                            \
+    "\\b(DROP|TRUNCATE|EXCHANGE)\\s+PARTITION\\b"
+
+static bool changes_rows(const struct json_node *type, struct slice sql)
+{
+    g_autofree char *text = g_strndup(sql.data, sql.length);
+
+    return node_is(type, "RENAME") ||
+           (node_is(type, "ALTER") &&
+            g_regex_match_simple(CHANGES_ROWS, text, G_REGEX_CASELESS | G_REGEX_DOTALL, 0));
+}
+
+/* The rows that follow a statement show the table's new columns. */
+static int take_statement(struct decoder *decoder, struct known_table *table,
+                          const struct json_node *message, struct error *error)
+{
+    const struct json_node *type = node_get(message, "type");
+    struct slice sql = node_get(message, "sql")->text;
+    struct slice none = {0};
+
+    if (node_is(type, "TRUNCATE") || node_is(type, "GAP"))
+        return known_table_tell(decoder, table, node_is(type, "GAP") ? OP_GAP : OP_TRUNCATE, none,
+                                error);
+    if (node_is(type, "ERASE"))
+        return known_table_drop(decoder, table, sql, error);
+    if (known_table_tell(decoder, table, OP_DDL, sql, error) != 0)
+        return -1;
+    return known_table_has_columns(table) && changes_rows(type, sql)
+               ? known_table_tell(decoder, table, OP_GAP, none, error)
+               : 0;
+}
+
+static const GArray *declared_fields(struct decoder *decoder, const struct json_node *message)
+{
+    const struct json_node *types = node_get(message, "mysqlType");
+    bool is_text = node_is(node_get(message, "types"), "text");
+    GArray *fields = NULL;
+
+    if (types->kind != NODE_OBJECT || types->count == 0)
+        return NULL;
+    node_put(types, g_string_assign(decoder->text, is_text ? "text" : ""));
+    if (!cache_find(decoder->declarations, slice_of(decoder->text), &fields)) {
+        fields = declared_by_canal(types, is_text);
+        cache_add(decoder->declarations, slice_of(decoder->text), fields);
+    }
+    return fields;
+}
+
+static int settle(struct decoder *decoder, struct known_table *table,
+                  const struct json_node *message, const GArray *declared, struct error *error)
+{
+    const struct json_node *rows[] = {node_get(message, "data"), node_get(message, "old")};
+
+    for (size_t i = 0; declared == NULL && i < G_N_ELEMENTS(rows); i++) {
+        FOR_EACH_NODE (row, rows[i])
+            record_fields_infer(decoder->inferred, row, false);
+    }
+    return shape_settle(decoder, table,
+                        &(struct sighting){declared ?: decoder->inferred, declared != NULL,
+                                           declared != NULL, node_get(message, "pkNames")},
+                        error);
+}
+
+/* `old` has the former values of the columns that have changed, or is NULL. */
+static int take_row(struct decoder *decoder, struct known_table *table, const struct row_form *form,
+                    enum op op, const struct json_node *row, const struct json_node *old,
+                    struct error *error)
+{
+    bool is_whole = op == OP_DELETE || old != NULL;
+    struct row_form old_form = *form;
+    struct change change;
+
+    if (op == OP_DELETE && row->count < table->width)
+        old_form.missing = VALUE_ABSENT;
+    if ((op != OP_DELETE && row_read(decoder, form, NEW_ROW, row, NULL, error) != 0) ||
+        (op != OP_INSERT &&
+         row_read(decoder, &old_form, is_whole ? OLD_ROW : KEY_ROW, old ?: row, row, error) != 0) ||
+        row_make_change(decoder, table->schema, op, is_whole, &change, error) != 0)
+        return -1;
+    return row_add_change(decoder, table, &change, error);
+}
+
+static int take_rows(struct decoder *decoder, struct known_table *table,
+                     const struct json_node *message, enum op op, struct error *error)
+{
+    const struct json_node *rows = node_get(message, "data");
+    const struct json_node *olds = node_get(message, "old");
+    const struct json_node *old = op == OP_UPDATE && olds->count > 0 ? olds + 1 : NULL;
+    const GArray *declared = declared_fields(decoder, message);
+
+    if (rows->kind != NODE_ARRAY || (old != NULL && olds->count != rows->count))
+        return unreadable(error, "its `data` is no array, or its `old` has another length");
+    if (settle(decoder, table, message, declared, error) != 0)
+        return -1;
+
+    struct row_form form = {table->schema, declared, .unchanged = node_get(message, "unchanged")};
+    FOR_EACH_NODE (row, rows) {
+        if (row->kind != NODE_OBJECT)
+            return unreadable(error, "its `data` holds what is no row");
+        if (take_row(decoder, table, &form, op, row,
+                     old != NULL && old->kind == NODE_OBJECT ? old : NULL, error) != 0)
+            return -1;
+        if (old != NULL)
+            old += old->size;
+    }
+    return 0;
+}
+
+/* Statements about no table may be about accounts, and are left out. */
+int decode_canal(struct decoder *decoder, struct error *error)
+{
+    struct known_table *table;
+
+    if (decoder->record->value.length == 0)
+        return 0;
+
+    const struct json_node *message = decoder_parse_value(decoder, error);
+    if (message == NULL)
+        return -1;
+
+    const struct json_node *type = node_get(message, "type");
+    struct slice name = node_get(message, "table")->text;
+    bool is_ddl = node_is(node_get(message, "isDdl"), "true") || node_is(type, "TRUNCATE");
+    enum op op = node_is(type, "INSERT") || node_is(type, "INIT") ? OP_INSERT
+                 : node_is(type, "UPDATE")                        ? OP_UPDATE
+                 : node_is(type, "DELETE")                        ? OP_DELETE
+                                                                  : OP_DDL;
+    if (node_is(type, "QUERY") || node_is(type, "MHEARTBEAT") || (is_ddl && name.length == 0))
+        return 0;
+    if (op == OP_DDL && !is_ddl)
+        return unreadable(error, "it is no message of Canal's, since it lacks a known `type`");
+    decoder_set_time(decoder, node_get(message, "es"), G_TIME_SPAN_MILLISECOND);
+    if (known_table_get(decoder, node_get(message, "database")->text, name, &table, error) != 0)
+        return -1;
+    if (table == NULL)
+        return 0;
+    return op == OP_DDL ? take_statement(decoder, table, message, error)
+                        : take_rows(decoder, table, message, op, error);
+}

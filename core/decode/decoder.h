@@ -1,0 +1,59 @@
+/* Turns records in cdcfs's JSON, Debezium's or Canal's into transactions of a channel's log. */
+#pragma once
+
+#include "core/engine/source.h"
+#include "core/publish/stamp.h"
+
+struct input {
+    const char *topic;
+    int partition;
+    int64_t offset;
+    int64_t time;       /* in microseconds since 1970 */
+    struct slice key;   /* possibly empty */
+    struct slice value; /* empty in a tombstone */
+
+    const struct stamp *stamp; /* NULL unless cdcfs has published it */
+    bool is_in_order;          /* the records of its topic come as they were produced */
+    bool has_tag;              /* its table has rows of other sources too */
+    bool changes_key;          /* it is marked as one half of a change of key */
+};
+
+/* What a lane must remember across restarts. */
+struct lane_memory {
+    uint32_t deleted_key;   /* a hash, if the latest record was a delete */
+    uint64_t keyless_place; /* in its source's log, of the latest change to a table without a key */
+};
+
+/* Records that follow each other, and the transaction that they have begun. */
+struct lane;
+
+/* `directory` and `memory` are borrowed. */
+struct lane *lane_new(const char *directory, struct lane_memory *memory);
+void lane_free(struct lane *lane);
+/* How many of its latest records have yet to enter the log. */
+uint64_t lane_held(const struct lane *lane);
+
+struct decoder;
+
+/* Both are borrowed. */
+struct decoder *decoder_new(const struct source_setup *setup, struct source_output output);
+void decoder_free(struct decoder *decoder);
+
+/* Fails with ESOURCEGAP on a record that it cannot read, of which no row is then kept. After any
+ * other failure, the log's writer is only good for closing. */
+int decoder_read(struct decoder *decoder, struct lane *lane, const struct input *record,
+                 struct error *error);
+/* Takes gaps in the tables of its topic for such a record. */
+int decoder_skip(struct decoder *decoder, struct lane *lane, const struct input *record,
+                 struct error *error);
+/* Logs such gaps for records that are lost, from this one on. */
+int decoder_note_loss(struct decoder *decoder, const struct input *record, struct error *error);
+
+/* That of its latest record, or NULL. */
+const char *decoder_position(const struct decoder *decoder);
+
+/* What it knows of the tables. It must be restored as it was at the log's end. */
+bool decoder_has_learnt(const struct decoder *decoder);
+void decoder_save(struct decoder *decoder, GString *out);
+/* Sets `overrun` on damage. It puts those tables in the catalog. */
+void decoder_restore(struct decoder *decoder, struct reader *in);

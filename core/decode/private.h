@@ -1,0 +1,142 @@
+/* What the parts of a decoder share. A function that fails on a record's content says so with
+ * `unreadable`, in words that hold no value. */
+#pragma once
+
+#include "core/decode/field.h"
+#include "core/decode/lane.h"
+
+#define unreadable(error, ...) error_set(error, ESOURCEGAP, __VA_ARGS__)
+
+enum table_flag {
+    TABLE_MISSED = 1 << 0,      /* it is owed a gap, as after records that were not chosen */
+    TABLE_SCATTERED = 1 << 1,   /* it has records in partitions that keep no order among them */
+    TABLE_NEEDS_ORDER = 1 << 2, /* a change has been logged that is right only in its place */
+};
+
+struct known_table {
+    struct schema *schema; /* without columns until a row has been seen, and after a drop */
+    GArray *types;         /* struct standard_type, for each column of a standard schema */
+    bool is_chosen;
+    unsigned flags;
+    unsigned width; /* the columns that its latest record had */
+    GPtrArray *topics;
+    int partition; /* of its first record */
+};
+
+enum {
+    KEY_ROW,
+    OLD_ROW,
+    NEW_ROW,
+    ROW_COUNT
+};
+
+struct decoder {
+    const struct source_setup *setup;
+    struct source_output output;
+    /* Reads a record's changes into the lane. Returns 1 if more belong with them; 0; or -1. */
+    int (*decode)(struct decoder *decoder, struct error *error);
+
+    GHashTable *tables; /* namespace, NUL, name as a GString -> struct known_table */
+    bool has_learnt;
+    GHashTable *declarations; /* their text as a GString -> their fields, or NULL */
+    GHashTable *schemas;      /* a stamp's text as a GString -> its schema */
+    struct schema *nameless;
+
+    /* For the record in hand. */
+    const struct input *record;
+    struct lane *lane;
+    int64_t time;
+    char position[POSITION_SIZE];
+    uint64_t kept_size; /* of what the lane's earlier records have added */
+    GPtrArray *gaps;    /* schemas. Each gets a transaction of its own, which an applier can skip */
+    struct document *value;
+    struct document *key;
+    GArray *inferred; /* struct record_field */
+    GString *rows[ROW_COUNT];
+    GString *text;
+};
+
+/* debezium.c, canal.c, lines.c */
+int decode_debezium(struct decoder *decoder, struct error *error);
+int decode_canal(struct decoder *decoder, struct error *error);
+int decode_line(struct decoder *decoder, struct error *error);
+
+/* decoder.c */
+
+const struct json_node *decoder_parse_value(struct decoder *decoder, struct error *error);
+/* Text that cannot stand in an event is left out, and the record's own place stays. */
+void decoder_set_position(struct decoder *decoder, struct slice position);
+/* Takes a time since 1970 in units of this many microseconds, if the node is one. */
+bool decoder_set_time(struct decoder *decoder, const struct json_node *time, int64_t unit);
+/* Logs a transaction of one event without rows at once, ahead of what the lanes hold. */
+int decoder_log(struct decoder *decoder, enum op op, const struct schema *schema,
+                struct error *error);
+/* Ends the transaction of the lane's earlier records. */
+int decoder_end_earlier(struct decoder *decoder, struct error *error);
+/* A cache, from texts to what was made of them. It forgets all when it is full. */
+bool cache_find(GHashTable *cache, struct slice text, void *found);
+void cache_add(GHashTable *cache, struct slice text, void *made);
+
+/* known.c */
+
+void known_table_free(void *data);
+/* Sets `table`, or to NULL if it is not chosen. */
+int known_table_get(struct decoder *decoder, struct slice namespace, struct slice name,
+                    struct known_table **table, struct error *error);
+/* Logs the gap that it is owed, once it is chosen and has columns. */
+int known_table_own_up(struct decoder *decoder, struct known_table *table, struct error *error);
+/* Those whose rows have come through the record's topic. The caller frees the array. */
+GPtrArray *known_tables_of_topic(const struct decoder *decoder);
+void known_table_set_schema(struct decoder *decoder, struct known_table *table,
+                            const struct schema *schema);
+/* For a truncate or a change of key. Returns whether it surely comes in its place, and concerns no
+ * other source's rows. */
+bool known_table_relies_on_order(struct decoder *decoder, struct known_table *table);
+/* Adds an event that has no rows to the lane. Of a table that is not known, only DDL is told. */
+int known_table_tell(struct decoder *decoder, struct known_table *table, enum op op,
+                     struct slice sql, struct error *error);
+int known_table_drop(struct decoder *decoder, struct known_table *table, struct slice sql,
+                     struct error *error);
+
+static inline bool known_table_has_columns(const struct known_table *table)
+{
+    return table->schema->columns->len > 0;
+}
+
+/* shape.c */
+
+/* What one record shows of its table. */
+struct sighting {
+    const GArray *fields;
+    bool is_declared;            /* else its types were inferred */
+    bool is_complete;            /* it names every column */
+    const struct json_node *key; /* its members or its strings name the key, if it has any */
+};
+
+/* Gives the table a schema that holds such a record too, and logs what has changed. */
+int shape_settle(struct decoder *decoder, struct known_table *table,
+                 const struct sighting *sighting, struct error *error);
+
+/* row.c */
+
+/* How to read a record's rows. */
+struct row_form {
+    const struct schema *schema;
+    const GArray *fields;              /* NULL if values are plain */
+    const struct json_node *unchanged; /* an array of names, or NULL */
+    enum value_kind missing;           /* what other columns that a row lacks are */
+    bool has_markers;                  /* Debezium's, for values that were not sent */
+};
+
+/* Fills one of the decoder's `rows`; KEY_ROW only with the key. What the object lacks is taken from
+ * `fallback`, which may be NULL. */
+int row_read(struct decoder *decoder, const struct row_form *form, int which,
+             const struct json_node *object, const struct json_node *fallback, struct error *error);
+
+/* Makes a change of those rows. The key's row is the old one, and is needed unless `is_whole` says
+ * that the old row is there, or this is an insert. */
+int row_make_change(struct decoder *decoder, const struct schema *schema, enum op op, bool is_whole,
+                    struct change *change, struct error *error);
+/* Adds it to the lane, with a gap if it changes a key and may be out of its place. */
+int row_add_change(struct decoder *decoder, struct known_table *table, const struct change *change,
+                   struct error *error);

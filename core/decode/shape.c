@@ -1,0 +1,171 @@
+/* A table's schema grows to hold each of its records. Partitions may bring old and new shapes in
+ * any order, so it loses a column only where that is certain. */
+#include "core/decode/private.h"
+
+enum {
+    MOST_COLUMNS = 4096
+};
+
+/* How a record differs from its table. */
+struct verdict {
+    bool differs;
+    unsigned shared; /* columns that both have */
+    bool adds;
+    bool has_gap; /* the rows that are there already may have changed too */
+};
+
+static unsigned key_rank_of(const struct json_node *key, struct slice name)
+{
+    unsigned rank = 1;
+
+    FOR_EACH_NODE (part, key) {
+        if (slice_equal(key->kind == NODE_OBJECT ? part->name : part->text, name))
+            return rank;
+        rank++;
+    }
+    return 0;
+}
+
+static struct standard_type type_at(const struct known_table *table, guint place)
+{
+    return g_array_index(table->types, struct standard_type, place);
+}
+
+/* What an old column becomes. Its strings are borrowed. */
+static struct column adapt(const struct known_table *table, guint place,
+                           const struct sighting *sighting, const struct record_field *field,
+                           struct standard_type *type)
+{
+    const struct column *old = schema_column(table->schema, place);
+    struct column column = {old->name, .key_rank = old->key_rank};
+
+    *type = type_at(table, place);
+    if (field != NULL)
+        *type = standard_join(*type, field->type, !sighting->is_declared);
+    if (sighting->key->count > 0)
+        column.key_rank = key_rank_of(sighting->key, slice_of_text(old->name));
+    column.not_null = column.key_rank > 0 || (old->not_null && field != NULL && field->not_null);
+    return column;
+}
+
+static const struct record_field *field_for(const struct known_table *table, guint place,
+                                            const struct sighting *sighting)
+{
+    return record_fields_find(sighting->fields,
+                              slice_of_text(schema_column(table->schema, place)->name), place);
+}
+
+static struct verdict compare(const struct known_table *table, const struct sighting *sighting)
+{
+    struct verdict verdict = {0};
+
+    for (guint i = 0; i < table->types->len; i++) {
+        const struct column *old = schema_column(table->schema, i);
+        const struct record_field *field = field_for(table, i, sighting);
+        struct standard_type type;
+        struct column column = adapt(table, i, sighting, field, &type);
+        verdict.shared += field != NULL;
+        verdict.has_gap |= field == NULL && old->not_null && !column.not_null;
+        verdict.differs |= !standard_equal(type, type_at(table, i)) ||
+                           column.key_rank != old->key_rank || column.not_null != old->not_null;
+    }
+    verdict.adds = verdict.shared < sighting->fields->len;
+    verdict.differs |= verdict.adds;
+    return verdict;
+}
+
+static void append(struct schema *schema, struct column column, struct slice name,
+                   struct standard_type type)
+{
+    column.name = g_strndup(name.data, name.length);
+    standard_describe(type, &column);
+    g_array_append_val(schema->columns, column);
+}
+
+static int add_new_columns(struct schema *schema, const struct sighting *sighting,
+                           struct verdict *verdict, struct error *error)
+{
+    guint old_count = schema->columns->len;
+
+    for (guint i = 0; i < sighting->fields->len; i++) {
+        const struct record_field *field = &g_array_index(sighting->fields, struct record_field, i);
+        g_autofree char *name = g_strndup(field->name.data, field->name.length);
+        if (*name == '\0' || strlen(name) != field->name.length)
+            return unreadable(error, "a column has no usable name");
+        if (record_fields_find(sighting->fields, field->name, 0) != field)
+            return unreadable(error, "it has the column %.200s twice", name);
+        if (schema_find_column(schema, name) >= 0)
+            continue;
+        if (schema->columns->len == MOST_COLUMNS)
+            return unreadable(error, "its table has more than %d columns", MOST_COLUMNS);
+
+        unsigned rank = key_rank_of(sighting->key, field->name);
+        append(schema,
+               (struct column){.not_null = rank > 0 || (field->not_null && old_count == 0),
+                               .key_rank = rank},
+               field->name, field->type);
+        verdict->has_gap |= field->not_null || field->has_default;
+    }
+    return 0;
+}
+
+static int check_key(const struct schema *schema, const struct sighting *sighting,
+                     struct error *error)
+{
+    unsigned found = 0;
+
+    for (guint i = 0; i < schema->columns->len; i++)
+        found += schema_column(schema, i)->key_rank > 0;
+    if (schema->columns->len == 0)
+        return unreadable(error, "its row has no columns");
+    return found >= sighting->key->count ? 0 : unreadable(error, "its key is no part of its row");
+}
+
+static struct schema *rebuild(const struct known_table *table, const struct sighting *sighting,
+                              bool drops, struct verdict *verdict, struct error *error)
+{
+    g_autoptr(schema_ref_t) schema =
+        schema_new(STANDARD_DIALECT, table->schema->namespace, table->schema->name);
+
+    for (guint i = 0; i < table->types->len; i++) {
+        const struct record_field *field = field_for(table, i, sighting);
+        struct standard_type type;
+        struct column column = adapt(table, i, sighting, field, &type);
+        if (field != NULL || !drops)
+            append(schema, column, slice_of_text(column.name), type);
+    }
+    if (add_new_columns(schema, sighting, verdict, error) != 0 ||
+        check_key(schema, sighting, error) != 0)
+        return NULL;
+    return schema_seal(g_steal_pointer(&schema));
+}
+
+/* A column that comes while another goes may be that one under a new name. */
+int shape_settle(struct decoder *decoder, struct known_table *table,
+                 const struct sighting *sighting, struct error *error)
+{
+    struct verdict verdict = compare(table, sighting);
+    bool was_known = known_table_has_columns(table);
+    bool loses = sighting->is_complete && verdict.shared < table->width;
+    bool drops = loses && !verdict.adds && sighting->is_declared && decoder->record->is_in_order &&
+                 !(table->flags & TABLE_SCATTERED);
+    g_autoptr(schema_ref_t) schema = NULL;
+
+    verdict.has_gap = (verdict.has_gap && !drops) || (loses && verdict.adds);
+    if ((verdict.differs || drops || table->types->len == 0) &&
+        (schema = rebuild(table, sighting, drops, &verdict, error)) == NULL)
+        return -1;
+    if (sighting->is_complete && table->width != sighting->fields->len) {
+        table->width = sighting->fields->len;
+        decoder->has_learnt = true;
+    }
+    if (schema == NULL)
+        return 0;
+    if (drops && decoder_end_earlier(decoder, error) != 0)
+        return -1;
+    known_table_set_schema(decoder, table, schema);
+    if (was_known && decoder_log(decoder, OP_DDL, schema, error) != 0)
+        return -1;
+    return was_known && verdict.has_gap ? decoder_log(decoder, OP_GAP, schema, error)
+                                        : known_table_own_up(decoder, table, error);
+}

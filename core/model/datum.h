@@ -20,3 +20,11 @@ static inline struct slice datum_text(const struct datum *datum)
 {
     return (struct slice){datum->data, datum->length};
 }
+
+/* Two nulls count as the same. */
+static inline bool datum_has_same_text(const struct datum *a, const struct datum *b)
+{
+    if (a->data == NULL || b->data == NULL)
+        return a->data == b->data;
+    return slice_equal(datum_text(a), datum_text(b));
+}

@@ -108,8 +108,7 @@ static int take_param(struct intake *intake, enum given_kind kind, struct slice 
 
     if (given_convert(param, kind, text, intake->arena, value, intake->error) != 0)
         return error_wrap(intake->error, "parameter %s", param->name);
-    if (!param->is_fixed || ((value->data == NULL) == (fixed->data == NULL) &&
-                             slice_equal(datum_text(value), datum_text(fixed))))
+    if (!param->is_fixed || datum_has_same_text(value, fixed))
         return 0;
     error_set(intake->error, EINVAL, "parameter %s: a source has been read with another value",
               param->name);

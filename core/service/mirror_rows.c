@@ -50,8 +50,7 @@ static bool is_of_key(const struct schema *schema, size_t column)
 static bool has_key(const struct schema *schema, const struct datum *row, const struct datum *key)
 {
     for (guint i = 0; i < schema->columns->len; i++) {
-        if (is_of_key(schema, i) && ((row[i].data == NULL) != (key[i].data == NULL) ||
-                                     !slice_equal(datum_text(&row[i]), datum_text(&key[i]))))
+        if (is_of_key(schema, i) && !datum_has_same_text(&row[i], &key[i]))
             return false;
     }
     return true;

@@ -26,11 +26,13 @@ static int write_all(struct run *run, struct error *error)
     const GPtrArray *sinks = run->job->sinks;
 
     /* A table cannot be opened inside a transaction. */
-    for (guint i = 0; i < 2 * sinks->len; i++) {
-        bool failed = i < sinks->len ? sessions_table(&run->sessions, i, error) == NULL
-                                     : write_sink(run, i - sinks->len, error) != 0;
-        if (failed)
-            return error_wrap(error, "%s", ((struct stage *)sinks->pdata[i % sinks->len])->label);
+    for (guint i = 0; i < sinks->len; i++) {
+        if (sessions_table(&run->sessions, i, error) == NULL)
+            return error_wrap(error, "%s", ((struct stage *)sinks->pdata[i])->label);
+    }
+    for (guint i = 0; i < sinks->len; i++) {
+        if (write_sink(run, i, error) != 0)
+            return error_wrap(error, "%s", ((struct stage *)sinks->pdata[i])->label);
     }
     return 0;
 }

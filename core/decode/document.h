@@ -32,7 +32,7 @@ const struct json_node *document_parse(struct document *document, struct slice t
                                        struct error *error);
 
 #define FOR_EACH_NODE(child, parent)                                                               \
-    for (const struct json_node *child = (parent) + 1; (child) < (parent) + (parent)->size;        \
+    for (const struct json_node *(child) = (parent) + 1; (child) < (parent) + (parent)->size;      \
          (child) += (child)->size)
 
 /* What is not there is a null, which has no members. */

@@ -93,18 +93,18 @@ int envelope_find_table(struct decoder *decoder, const struct json_node *source,
                         struct known_table **table, struct error *error)
 {
     struct slice name = node_get(source, "table")->text;
-    struct slice namespace = node_get(source, "schema")->text;
+    struct slice schema = node_get(source, "schema")->text;
 
-    if (namespace.length == 0)
-    namespace = node_get(source, "db")->text;
-    if (name.length > 0 && namespace.length > 0)
-        return known_table_get(decoder, namespace, name, table, error);
+    if (schema.length == 0)
+        schema = node_get(source, "db")->text;
+    if (name.length > 0 && schema.length > 0)
+        return known_table_get(decoder, schema, name, table, error);
 
     g_auto(GStrv) parts = g_strsplit(decoder->record->topic, ".", -1);
     guint count = g_strv_length(parts);
-    return known_table_get(
-        decoder, namespace.length > 0 ? namespace : slice_of_text(parts[MAX(count, 2) - 2]),
-        name.length > 0 ? name : slice_of_text(parts[count - 1]), table, error);
+    return known_table_get(decoder,
+                           schema.length > 0 ? schema : slice_of_text(parts[MAX(count, 2) - 2]),
+                           name.length > 0 ? name : slice_of_text(parts[count - 1]), table, error);
 }
 
 static uint64_t first_number(struct slice text)

@@ -34,5 +34,5 @@ ids_on_target() {
     db_sql "$SOURCE" 'update kinds set id = id + 10' 'alter table kinds add n int' 'update kinds set n = id' \
         'delete from kinds where id = 13'
     wait_until 60 prints '11 12' ids_on_target
-    diff <(db_sql "$SOURCE" 'select * from kinds order by id') <(db_sql "$TARGET" 'select * from kinds order by id')
+    db_expect_same "$SOURCE" "$TARGET" kinds
 }

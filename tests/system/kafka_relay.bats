@@ -30,7 +30,7 @@ churn() {
 @test "every type comes back as it was, in a copy and in changes" {
     create_every_type && insert_every_type
     [[ $PAIR != postgres-mysql ]] || db_sql "$SOURCE" 'update kinds set s6 = null where id = 2' 'alter table kinds drop span'
-    db_sql "$SOURCE" 'create table empty (id int primary key)'
+    db_sql "$SOURCE" 'create table unused (id int primary key)'
     relay json
     expect_relayed
     db_sql "$SOURCE" 'update kinds set id = id + 10' 'delete from kinds where id = 13'

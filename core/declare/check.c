@@ -75,8 +75,7 @@ static int check_names(const struct check *check, const struct config *config, s
     static const struct {
         const char *key;
         const struct kind *kind;
-    } naming[] = {
-        {"store", &connection_kind}, {"connection", &connection_kind}, {"follow", &channel_kind}};
+    } naming[] = {{"connection", &connection_kind}, {"follow", &channel_kind}};
     const GPtrArray *sections = config_sections(config);
 
     for (size_t i = 0; i < G_N_ELEMENTS(naming); i++) {
@@ -92,6 +91,18 @@ static int check_names(const struct check *check, const struct config *config, s
     return 0;
 }
 
+static int check_store(const struct check *check, const struct runner *runner,
+                       const struct config *config, struct error *error)
+{
+    g_autoptr(config_ref_t) store = NULL;
+
+    if (runner == NULL || runner->check_store == NULL || config_text(config, "store") == NULL)
+        return 0;
+    if (follow(check, &connection_kind, config_text(config, "store"), &store, error) != 0)
+        return -1;
+    return store != NULL ? runner->check_store(store, error) : 0;
+}
+
 static int check_one(const struct check *check, const struct declaration *declaration,
                      struct error *error)
 {
@@ -104,7 +115,8 @@ static int check_one(const struct check *check, const struct declaration *declar
         return error->code != 0 ? -1 : 0;
 
     g_autoptr(config_ref_t) config = draft_parse_text(kind, slice_of(declaration->text), error);
-    if (config == NULL || check_names(check, config, error) != 0)
+    if (config == NULL || check_names(check, config, error) != 0 ||
+        check_store(check, runner, config, error) != 0)
         return -1;
     if (runner != NULL && runner->connection_key != NULL &&
         follow(check, &connection_kind, config_text(config, runner->connection_key), &connection,

@@ -32,16 +32,12 @@ static struct capture *new_capture(struct object *channel, struct error *error)
 
     if (plan_make(&plan, channel, true, error) != 0)
         return NULL;
-
-    const char *name = config_text(plan.config, "store");
-    g_autoptr(config_ref_t) connection =
-        name != NULL ? sharing_connection(channel, name, true, error) : NULL;
-    if (name == NULL) {
+    if (plan.store == NULL) {
         error_set(error, EINVAL, "config has no `store`");
         error_hint(error, "put that back");
-    } else if (connection != NULL) {
+    } else {
         capture = upkeep_new_capture(channel, &plan);
-        capture->member = sharing_new_member(channel, connection, &plan);
+        capture->member = sharing_new_member(channel, &plan);
     }
     plan_clear(&plan);
     return capture;

@@ -85,7 +85,6 @@ void sharing_free(struct sharing *sharing)
     if (sharing == NULL)
         return;
     board_free(sharing->board);
-    config_unref(sharing->connection);
     g_free(sharing);
 }
 
@@ -99,25 +98,12 @@ int sharing_check_config(const struct config *config, struct error *error)
     return error_hint(error, "write, for example: takeover = 10s");
 }
 
-struct config *sharing_connection(struct object *channel, const char *name, bool from_drafts,
-                                  struct error *error)
+int sharing_check_store(const struct config *connection, struct error *error)
 {
-    struct object *object = object_find(channel, &connection_kind, name, error);
-
-    if (object == NULL)
-        return NULL;
-
-    g_autoptr(config_ref_t) connection = from_drafts || object->active == NULL
-                                             ? draft_parse(object, error)
-                                             : config_ref(object->active);
-    if (connection != NULL && connector_of(connection)->store != NULL)
-        return g_steal_pointer(&connection);
-    if (connection != NULL) {
-        error_set(error, EINVAL, "%s can be no store", connector_of(connection)->schemes[0]);
-        error_hint(error, "name a Kafka connection in `store`");
-    }
-    error_wrap(error, "%s", object->path);
-    return NULL;
+    if (connector_of(connection)->store != NULL)
+        return 0;
+    error_set(error, EINVAL, "%s can be no store", connector_of(connection)->schemes[0]);
+    return error_hint(error, "name a Kafka connection in `store`");
 }
 
 static struct store_place place_of(const struct object *channel, struct config *connection)
@@ -153,7 +139,7 @@ void sharing_tick(struct object *channel)
         is_active ? config_ref(channel->active) : draft_parse(channel, &ignored);
     const char *name = config != NULL ? config_text(config, "store") : NULL;
     g_autoptr(config_ref_t) connection =
-        name != NULL ? sharing_connection(channel, name, false, &ignored) : NULL;
+        name != NULL ? plan_connection(channel, name, false, sharing_check_store, &ignored) : NULL;
     if (connection == NULL)
         return;
     sharing->takeover = config_number(config, "takeover");
@@ -223,14 +209,13 @@ static int check_free_to_start(struct object *channel, bool has_store, struct er
     return error_hint(error, "put that back; a channel without a store must be a new one");
 }
 
-struct member *sharing_new_member(const struct object *channel, struct config *connection,
-                                  const struct plan *plan)
+struct member *sharing_new_member(const struct object *channel, const struct plan *plan)
 {
     static const char *const local[] = {"source",   "store",       "takeover", "retention",
                                         "max_size", "alarm_delay", NULL};
     struct member *member = g_new0(struct member, 1);
 
-    member->place = place_of(channel, connection);
+    member->place = place_of(channel, plan->store);
     member->terms = terms_of(plan->config, channel_kind.keys, local, plan->connection);
     member->takeover = config_number(plan->config, "takeover");
     member->id = sharing_of(channel)->id;
@@ -250,35 +235,15 @@ static void cut_off_readers(struct object *channel)
 int sharing_equip(struct object *channel, const struct plan *plan, struct capture *capture,
                   struct error *error)
 {
-    struct sharing *sharing = sharing_of(channel);
-    const char *name = config_text(plan->config, "store");
-
-    if (check_free_to_start(channel, name != NULL, error) != 0)
+    if (check_free_to_start(channel, plan->store != NULL, error) != 0)
         return -1;
     capture_rename(capture, log_id(capture->log));
-    if (name == NULL)
+    if (plan->store == NULL)
         return 0;
-    config_unref(sharing->connection);
-    sharing->connection = sharing_connection(channel, name, plan->is_attended, error);
-    if (sharing->connection == NULL)
-        return -1;
-    capture->member = sharing_new_member(channel, sharing->connection, plan);
-    capture->wanted_ticket = sharing->asked_ticket;
+    capture->member = sharing_new_member(channel, plan);
+    capture->wanted_ticket = sharing_of(channel)->asked_ticket;
     sharing_tick(channel);
     return 0;
-}
-
-static void take_up_connection(struct object *channel, const struct capture *capture)
-{
-    struct sharing *sharing = sharing_of(channel);
-    struct error error;
-    struct object *connection = object_find(channel, &connection_kind,
-                                            config_text(capture->setup.channel, "store"), &error);
-
-    if (connection == NULL || draft_activate(connection, sharing->connection, &error) != 0)
-        object_set_outcome(channel, &error);
-    sharing->takeover = capture->member->takeover;
-    connect_board(channel, sharing->connection);
 }
 
 void sharing_take_report(struct object *channel, struct capture *capture,
@@ -301,7 +266,8 @@ void sharing_take_report(struct object *channel, struct capture *capture,
     }
     if (!supervisor_is_ready(channel) && supervisor_is_running(channel)) {
         sharing->id = member->id;
-        take_up_connection(channel, capture);
+        sharing->takeover = member->takeover;
+        connect_board(channel, member->place.connection);
     }
     if (report->synced_ticket >= sharing->synced_ticket) {
         sharing->synced_ticket = report->synced_ticket;

@@ -20,7 +20,6 @@ struct sharing {
     uint64_t takeover;
     char mount[17]; /* tells this mount's notes from others */
 
-    struct config *connection; /* the store's, as the latest attempt has it */
     uint64_t asked_ticket;
     uint64_t synced_ticket;
     struct error trouble; /* that came with it */
@@ -36,6 +35,7 @@ struct board *sharing_board(const struct object *channel);
 int sharing_open(struct object *channel, struct error *error);
 void sharing_free(struct sharing *sharing);
 int sharing_check_config(const struct config *config, struct error *error);
+int sharing_check_store(const struct config *connection, struct error *error);
 void sharing_tick(struct object *channel);
 void sharing_status(struct object *channel, GString *out);
 
@@ -50,10 +50,6 @@ void sharing_take_report(struct object *channel, struct capture *capture,
 bool sharing_takes_sync(const struct object *channel);
 void sharing_sync(struct object *channel, struct request *request);
 
-/* The connection that `store` names, as drafted or as it is active. */
-struct config *sharing_connection(struct object *channel, const char *name, bool from_drafts,
-                                  struct error *error);
-struct member *sharing_new_member(const struct object *channel, struct config *connection,
-                                  const struct plan *plan);
+struct member *sharing_new_member(const struct object *channel, const struct plan *plan);
 /* Notes durably that this copy has no more to do with the store. */
 int sharing_give_up(struct object *channel, struct error *error);

@@ -6,6 +6,7 @@
 #include "core/watch/journal.h"
 
 #define WANTED_FILE "wanted"
+#define STORE_KEY "store"
 
 enum {
     FIRST_BACKOFF_MS = 100,
@@ -43,33 +44,41 @@ struct supervisor {
     GQueue awaiting;
 };
 
-static struct object *connection_of(struct object *object, const struct config *config,
-                                    struct error *error)
+struct config *plan_connection(struct object *object, const char *name, bool from_drafts,
+                               connection_check *check, struct error *error)
 {
-    return object_find(object, &connection_kind,
-                       config_text(config, object->kind->runner->connection_key), error);
+    struct object *connection = object_find(object, &connection_kind, name, error);
+
+    if (connection == NULL)
+        return NULL;
+
+    g_autoptr(config_ref_t) config = from_drafts || connection->active == NULL
+                                         ? draft_parse(connection, error)
+                                         : config_ref(connection->active);
+    if (config != NULL && (check == NULL || check(config, error) == 0))
+        return g_steal_pointer(&config);
+    error_wrap(error, "%s", connection->path);
+    return NULL;
 }
 
 int plan_make(struct plan *plan, struct object *object, bool from_drafts, struct error *error)
 {
+    const struct runner *runner = object->kind->runner;
+
     *plan = (struct plan){.is_attended = from_drafts};
     plan->config = from_drafts ? draft_parse(object, error) : config_ref(object->active);
     if (plan->config == NULL)
         return from_drafts ? -1 : error_set(error, EINVAL, "%s has never started", object->path);
-    if (object->kind->runner->connection_key == NULL)
+    if (runner->connection_key == NULL)
         return 0;
 
-    struct object *connection = connection_of(object, plan->config, error);
-    if (connection != NULL) {
-        plan->connection = from_drafts || connection->active == NULL
-                               ? draft_parse(connection, error)
-                               : config_ref(connection->active);
-        const struct runner *runner = object->kind->runner;
-        if (plan->connection != NULL && (runner->check_connection == NULL ||
-                                         runner->check_connection(plan->connection, error) == 0))
-            return 0;
-        error_wrap(error, "%s", connection->path);
-    }
+    const char *store = runner->check_store != NULL ? config_text(plan->config, STORE_KEY) : NULL;
+    plan->connection = plan_connection(object, config_text(plan->config, runner->connection_key),
+                                       from_drafts, runner->check_connection, error);
+    if (plan->connection != NULL && store != NULL)
+        plan->store = plan_connection(object, store, from_drafts, runner->check_store, error);
+    if (plan->connection != NULL && (store == NULL || plan->store != NULL))
+        return 0;
     plan_clear(plan);
     return -1;
 }
@@ -78,14 +87,19 @@ void plan_clear(struct plan *plan)
 {
     g_clear_pointer(&plan->config, config_unref);
     g_clear_pointer(&plan->connection, config_unref);
+    g_clear_pointer(&plan->store, config_unref);
     g_clear_pointer(&plan->argument, g_free);
+}
+
+static bool configs_equal(const struct config *a, const struct config *b)
+{
+    return a == NULL || b == NULL ? a == b : strcmp(config_source(a), config_source(b)) == 0;
 }
 
 static bool plans_equal(const struct plan *a, const struct plan *b)
 {
-    return strcmp(config_source(a->config), config_source(b->config)) == 0 &&
-           (a->connection == NULL ||
-            strcmp(config_source(a->connection), config_source(b->connection)) == 0);
+    return configs_equal(a->config, b->config) && configs_equal(a->connection, b->connection) &&
+           configs_equal(a->store, b->store);
 }
 
 struct supervisor *supervisor_new(struct object *object)
@@ -417,16 +431,26 @@ void supervisor_resume(struct object *object)
     retry(object->supervisor);
 }
 
+static int activate_connection(struct supervisor *supervisor, const char *key,
+                               struct config *config, struct error *error)
+{
+    if (config == NULL)
+        return 0;
+
+    struct object *connection =
+        object_find(supervisor->object, &connection_kind,
+                    config_text(supervisor->attempt.plan.config, key), error);
+    return connection != NULL ? draft_activate(connection, config, error) : -1;
+}
+
 static int activate(struct supervisor *supervisor, struct error *error)
 {
     const struct plan *plan = &supervisor->attempt.plan;
     const struct runner *runner = supervisor->object->kind->runner;
 
-    if (plan->connection != NULL) {
-        struct object *connection = connection_of(supervisor->object, plan->config, error);
-        if (connection == NULL || draft_activate(connection, plan->connection, error) != 0)
-            return -1;
-    }
+    if (activate_connection(supervisor, runner->connection_key, plan->connection, error) != 0 ||
+        activate_connection(supervisor, STORE_KEY, plan->store, error) != 0)
+        return -1;
     if ((runner->activate != NULL &&
          runner->activate(supervisor->object, supervisor->attempt.job, error) != 0) ||
         draft_activate(supervisor->object, plan->config, error) != 0 ||

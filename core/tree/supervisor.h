@@ -9,12 +9,15 @@
 struct plan {
     struct config *config;
     struct config *connection;
-    bool is_attended; /* a verb waits for it, and its configs are activated if it starts */
+    struct config *store; /* a second connection, or NULL */
+    bool is_attended;     /* a verb waits for it, and its configs are activated if it starts */
 
     /* The kind's own, for this attempt only. */
     unsigned options;
     char *argument;
 };
+
+typedef int connection_check(const struct config *connection, struct error *error);
 
 struct runner {
     const char *connection_key; /* the key that names its connection, or NULL */
@@ -26,15 +29,20 @@ struct runner {
     void (*progressed)(struct object *object, void *job);
     void (*free_job)(void *job);
     /* Whether a connection will do. May be NULL. */
-    int (*check_connection)(const struct config *connection, struct error *error);
+    connection_check *check_connection;
+    /* The same for the key `store`. NULL if the kind has no such key. */
+    connection_check *check_store;
     /* Stores what else a verb has taken up, along with the configs. May be NULL. */
     int (*activate)(struct object *object, void *job, struct error *error);
     bool starts_on_demand; /* so `stop` counts also before the first start */
 };
 
-/* Fills a plan with the drafts or the active configs, of the object and its connection. */
+/* Fills a plan with the drafts or the active configs, of the object and its connections. */
 int plan_make(struct plan *plan, struct object *object, bool from_drafts, struct error *error);
 void plan_clear(struct plan *plan);
+/* One connection's draft, or its active config if it has one. `check` may be NULL. */
+struct config *plan_connection(struct object *object, const char *name, bool from_drafts,
+                               connection_check *check, struct error *error);
 
 struct supervisor *supervisor_new(struct object *object);
 void supervisor_free(struct supervisor *supervisor);

@@ -176,12 +176,13 @@ remount() {
     echo 'min_fre = 1G' >"$MNT.conf/cdcfs.conf"
     declared connections/bad 'url = oracle://cdc:secret@db'
     declared channels/typo 'source = sourse'
+    declared channels/stored 'source = source' 'store = target'
     declared graphs/g/appliers/rule 'channel = c' 'target = target' 'rename = public.t'
     declared services/s '[source rows]' 'connection = absent' 'query = select 1' '[output]'
     run -1 "$CDCFS_BUILD/cdcfs" --check "$MNT.conf"
     expect_match report "$output" 'hint: [^'$'\n'']*min_free' 'connections/bad: ' \
         'channels/typo: [^'$'\n'']*sourse' 'appliers/rule: [^'$'\n'']*rename' \
-        'services/s: stage rows: [^'$'\n'']*absent' '5 mistakes'
+        'services/s: stage rows: [^'$'\n'']*absent' 'channels/stored: postgresql can be no store' '6 mistakes'
     expect_no_match report "$output" secret
     run -1 "$CDCFS_BUILD/cdcfs" --check "$MNT.conf/absent"
     expect_match report "$output" 'not a directory'

@@ -38,10 +38,15 @@ struct run {
     bool is_healthy;
 };
 
-int capture_load_claim(const char *directory, struct config **claim, struct error *error)
+int capture_load_claim(const char *directory, struct config *present, struct config **claim,
+                       struct error *error)
 {
     g_autoptr(GString) text = store_read(directory, CLAIM_FILE, error);
 
+    if (text != NULL && present != NULL && strcmp(text->str, config_source(present)) == 0) {
+        *claim = config_ref(present);
+        return 0;
+    }
     *claim =
         text != NULL && text->len > 0 ? config_parse(text->str, connection_kind.keys, error) : NULL;
     return text == NULL || (text->len > 0 && *claim == NULL) ? -1 : 0;
@@ -231,7 +236,8 @@ static void release_claim(struct run *run)
     struct source_setup claimed = run->capture->setup;
     struct error ignored;
 
-    capture_load_claim(run->capture->directory, &claimed.connection, &ignored);
+    capture_load_claim(run->capture->directory, run->capture->setup.connection, &claimed.connection,
+                       &ignored);
     if (claimed.connection != NULL &&
         connector_of(claimed.connection)->source->release(run->task, &claimed, &ignored) == 0)
         capture_drop_claim(run->capture->directory, &ignored);

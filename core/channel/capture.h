@@ -45,6 +45,8 @@ void capture_rename(struct capture *capture, uint64_t id);
 char *capture_source_name(const char *channel, uint64_t id);
 
 /* The connection through which something may have been made on a source, or NULL without an error
- * if nothing was. */
-int capture_load_claim(const char *directory, struct config **claim, struct error *error);
+ * if nothing was. It is `present`, which may be NULL, if that reads the same: a stored text is
+ * confined even if it was declared. */
+int capture_load_claim(const char *directory, struct config *present, struct config **claim,
+                       struct error *error);
 int capture_drop_claim(const char *directory, struct error *error);

@@ -160,7 +160,7 @@ void upkeep_measure(struct object *object)
     /* A first start that was cut short may have left a slot too. */
     g_autoptr(config_ref_t) claim = NULL;
     channel->measured_at = now;
-    capture_load_claim(object->directory, &claim, &ignored);
+    capture_load_claim(object->directory, NULL, &claim, &ignored);
     if (claim == NULL || plan_make(&plan, object, object->active == NULL, &ignored) != 0)
         return;
 
@@ -212,10 +212,14 @@ void upkeep_release(struct object *channel, struct request *request)
     struct error error;
     g_auto(membership_t) membership;
 
+    plan_make(&drafted, channel, true, &error);
+    g_autoptr(config_ref_t) present = g_steal_pointer(&drafted.connection);
+    plan_clear(&drafted);
+
     /* What a shared channel has made there is all its mounts'. */
     int result = membership_load(&membership, channel->directory, &error);
     if (result == 0 && membership.id == 0)
-        result = capture_load_claim(channel->directory, &claimed.connection, &error);
+        result = capture_load_claim(channel->directory, present, &claimed.connection, &error);
     if (claimed.connection == NULL) {
         request_finish(request, result != 0 ? &error : NULL);
         return;
@@ -223,10 +227,8 @@ void upkeep_release(struct object *channel, struct request *request)
 
     struct release *release = g_new0(struct release, 1);
     upkeep_fill_setup(&release->claimed, channel, &claimed);
-    if (plan_make(&drafted, channel, true, &error) == 0 &&
-        strcmp(config_source(drafted.connection), config_source(claimed.connection)) != 0)
-        release->drafted = config_ref(drafted.connection);
-    plan_clear(&drafted);
+    if (present != claimed.connection)
+        release->drafted = g_steal_pointer(&present);
     plan_clear(&claimed);
     errand_start(channel, request, &calls, release);
 }

@@ -99,6 +99,16 @@ is_refused() {
     is_refused 'outside the directories' "$(<connections/own/config)"
 }
 
+@test "rmdir of a channel on a declared connection removes its slot" {
+    mkdir -p "$MNT.conf/connections/own"
+    printf '%s\n' "url = $BARE_URL" "password_file = $OUTSIDE/password" >"$MNT.conf/connections/own/config"
+    remount "${ROLE_SETTINGS[@]}"
+    create channels/gone 'source = own'
+    control channels/gone start
+    rmdir channels/gone
+    expect_rows "$SOURCE" "select count(*) from pg_replication_slots where slot_name like 'cdcfs_gone%'" 0
+}
+
 @test "the daemon becomes the state directory's owner, takes over what root left there, and unmounts" {
     local uid=${UID_OF[daemon]} task
     replicate

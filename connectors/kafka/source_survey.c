@@ -1,5 +1,6 @@
 /* Finds the topics and partitions, and sees that they still have the records that come next. */
 #include "connectors/kafka/source_parts.h"
+#include "core/engine/store.h"
 
 #include <inttypes.h>
 
@@ -7,7 +8,8 @@ static bool is_chosen(char *const *globs, const struct config *connection, const
 {
     const char *schema = config_text(connection, "apply_position_schema");
     bool is_own =
-        g_str_has_prefix(topic, schema) && g_str_has_prefix(topic + strlen(schema), ".position.");
+        g_str_has_prefix(topic, STORE_TOPIC_PREFIX) ||
+        (g_str_has_prefix(topic, schema) && g_str_has_prefix(topic + strlen(schema), ".position."));
 
     for (; *globs != NULL; globs++) {
         if (strcmp(*globs, topic) == 0 ||

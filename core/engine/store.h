@@ -5,6 +5,8 @@
 #include "core/base/bytes.h"
 #include "core/engine/connector.h"
 
+#define STORE_TOPIC_PREFIX "cdcfs-store."
+
 enum {
     STORE_LARGEST_VALUE = 256 << 10
 };

@@ -6,8 +6,6 @@
 #include "core/share/membership.h"
 #include "core/share/turn.h"
 
-#define STORE_TOPIC_PREFIX "cdcfs-store."
-
 enum member_role {
     MEMBER_IDLE,
     MEMBER_FOLLOWING,

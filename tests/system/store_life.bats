@@ -6,6 +6,8 @@
 source "$BATS_TEST_DIRNAME/store.bash"
 # shellcheck source=tests/system/manual.bash
 source "$BATS_TEST_DIRNAME/manual.bash"
+# shellcheck source=tests/system/access.bash
+source "$BATS_TEST_DIRNAME/access.bash"
 
 slots() {
     pg_sql "$SOURCE" 'select count(*) from pg_replication_slots'
@@ -148,4 +150,42 @@ topic_is_trimmed() {
     expect_error "$CHANNEL" group.max.session.timeout.ms
     expect_equal slots "$(slots)" 0
     start_channel "$NAME"
+}
+
+@test "the draft of the store's connection is taken up by an admin's start, and not by the duty role's" {
+    ((EUID == 0)) || skip 'only root can act as other accounts'
+    remount "duty_group = $DUTY"
+    share "$A"
+    create connections/kafka "url = $(kafka_url k)?client-id=drafted"
+    write_as duty "$CHANNEL/control" restart
+    expect_equal 'config_changed after duty' "$(status_of connections/kafka config_changed)" yes
+    control "$CHANNEL" start
+    expect_equal 'config_changed after an admin' "$(status_of connections/kafka config_changed)" no
+    insert_ids 1
+    expect_every_row "$A"
+}
+
+@test "a channel that reads topics can have a store, and a successor goes on at its offsets" {
+    send() {
+        printf '{"id":%s}\t{"after":{"id":%s},"source":{"schema":"public","table":"%s"},"op":"c"}\n' "$2" "$2" "$1" |
+            kafka_cat k -P -t "in.$NAME.$1" -K $'\t'
+    }
+    join_topics() {
+        on "$1" create "$CHANNEL" {source,store}' = kafka' 'takeover = 4s' "topic = *.$NAME*" 'format = debezium' &&
+            on "$1" control "$CHANNEL" start
+    }
+    send t 1
+    join_topics "$A"
+    join_topics "$B"
+    send u 2
+    expect_one_history "$A" "$B"
+    lose "$A"
+    send t 3
+    holder "$CHANNEL" capturing "$B"
+    on "$B" control "$CHANNEL" sync
+    on "$B" mount_kill_and_start
+    send v 4
+    join_topics "$C"
+    expect_one_history "$B" "$C"
+    expect_equal rows "$(on "$C" changes '"\(.table):\(.after.id)"')" 't:1 u:2 t:3 v:4'
 }

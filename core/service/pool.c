@@ -98,6 +98,9 @@ static void finish(struct lane *lane)
     lane->used = call->began;
     lane->link.data = lane;
     g_queue_push_head_link(&lane->pool->idle, &lane->link);
+    /* A query that the loop has given up on still runs, and only the lane's thread can end it. */
+    if (lane->progress < 0 && sessions_has_spoilt(&lane->run.sessions))
+        lane_retire(lane);
     if (lane->progress < 0 && unreachable >= 0)
         service_note_unreachable(service, job_link(lane->instance->job, (size_t)unreachable),
                                  &lane->error);

@@ -29,6 +29,15 @@ void sessions_close(struct sessions *sessions, int link)
     }
 }
 
+bool sessions_has_spoilt(const struct sessions *sessions)
+{
+    for (guint i = 0; i < sessions->job->links->len; i++) {
+        if (sessions->links[i].is_spoilt)
+            return true;
+    }
+    return false;
+}
+
 void sessions_clear(struct sessions *sessions)
 {
     for (guint i = 0; i < sessions->job->links->len; i++)

@@ -23,6 +23,7 @@ struct sessions {
 void sessions_init(struct sessions *sessions, const struct job *job, struct task *task);
 void sessions_clear(struct sessions *sessions);
 void sessions_close(struct sessions *sessions, int link);
+bool sessions_has_spoilt(const struct sessions *sessions);
 
 static inline const struct query_ops *sessions_ops(const struct job *job, const struct stage *stage)
 {

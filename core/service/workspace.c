@@ -8,7 +8,8 @@
 
 enum {
     STEPS_A_CHECK = 100,
-    HURRIED_STEPS = 10000, /* a few hundred microseconds */
+    HURRIED_STEPS = 10000,       /* a few hundred microseconds */
+    HURRIED_MICROSECONDS = 2000, /* since steps on long values take longer */
     LONGEST_VALUE = 64 << 20,
     USUAL_VALUE = 16 << 10,
 };
@@ -37,6 +38,8 @@ static int is_to_stop(void *data)
 {
     struct workspace *workspace = data;
 
+    if (workspace->is_hurried && g_get_monotonic_time() > workspace->deadline)
+        workspace->budget = -1;
     return !workspace_spend(workspace, STEPS_A_CHECK) || task_is_cancelled(workspace->task);
 }
 
@@ -96,6 +99,8 @@ static int explain_refusal(const struct workspace *workspace, const struct stage
     if (g_str_has_prefix(message, "no such table: "))
         return job_refuse_stage(workspace->job, strchr(message, ':') + 2, stage->place, error);
     error_set(error, EINVAL, "%s", message);
+    if (strcmp(message, "parser stack overflow") == 0)
+        return error_hint(error, "split its longest expression over two transforms");
     if (strstr(message, "column") == NULL)
         return error_hint(error, "write one SELECT over the earlier stages, in SQLite's SQL");
     for (size_t i = 0; i < stage->place; i++) {
@@ -199,6 +204,7 @@ int workspace_run(struct workspace *workspace, const struct stage *stage,
 
     workspace->is_hurried = is_hurried;
     workspace->budget = HURRIED_STEPS;
+    workspace->deadline = g_get_monotonic_time() + HURRIED_MICROSECONDS;
     if (*statement == NULL && is_hurried)
         return WORKSPACE_TOO_SLOW;
     if (*statement == NULL && prepare(workspace, stage, stage->sql, error) != 0)

@@ -22,7 +22,8 @@ struct workspace {
     sqlite3_stmt **statements; /* likewise */
     bool is_hurried;
     int64_t budget; /* roughly, in steps of SQLite's machine */
-    bool is_heavy;  /* what is being compiled may take long in one step */
+    int64_t deadline;
+    bool is_heavy; /* what is being compiled may take long in one step */
     GString *scratch;
     struct arena row_texts;
 };

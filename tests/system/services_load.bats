@@ -86,6 +86,47 @@ END
     wait_for_status "$SERVICE" active_requests 0
 }
 
+@test "so is a short transform of long values, which can then time out" {
+    job <<END
+[service]
+timeout = 50ms
+[input]
+columns = n integer
+[params]
+q decimal = 1
+[source many]
+connection = source
+query = select generate_series(1, 100) as i
+[transform t]
+query = select count((:q + i)$(printf ' * :q / :q%.0s' {1..10})) from input, many where i <= n
+[output]
+shape = value
+END
+    control "$SERVICE" start
+    wait_until 60 prints '{"ok":true,"result":1}' call 1
+    expect_refusal "{\"@params\":{\"q\":0.$(printf '0%.0s' {1..4000})7},\"@rows\":100}" 'timed out'
+}
+
+@test "a lookup that is given up at its first rows is ended on the server" {
+    job <<'END'
+[service]
+max_size = 5K
+[input]
+columns = n integer
+[lookup many]
+connection = source
+query = select generate_series(1, :n) as i
+[transform t]
+query = select count(*) from many
+[output]
+shape = value
+END
+    expect_result 1 1
+    expect_refusal 100000000 'lookup many' max_size
+    wait_until 60 prints 0 pg_sql "$SOURCE" "select count(*) from pg_stat_activity where query like 'select gen%'"
+    expect_result 2 2
+}
+
 @test "a request that times out is cancelled and writes nothing" {
     slow_job 1s
     expect_refusal '{"sleep":600}' 'timed out'

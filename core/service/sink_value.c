@@ -42,8 +42,18 @@ static struct slice respell(const struct datum *value, const struct column *colu
     return slice_of(*room);
 }
 
+/* A float column must give back the number that it was given, or a float's sure digits. */
+static bool reads_back(struct slice given, bool is_float, struct slice stored)
+{
+    if (decimal_compare(given, stored) == 0)
+        return true;
+
+    g_autofree char *digits = is_float ? decimal_of_float(real_read_double(given)) : NULL;
+    return digits != NULL && decimal_compare(slice_of_text(digits), stored) == 0;
+}
+
 static bool put_as(struct evaluator *evaluator, const struct column *column, struct slice text,
-                   GString *out)
+                   bool is_float, GString *out)
 {
     size_t start = out->len;
     struct error unused;
@@ -55,9 +65,8 @@ static bool put_as(struct evaluator *evaluator, const struct column *column, str
     if (canonical_put(evaluator, column, &(struct expression_outcome){OUTCOME_TEXT, .bytes = text},
                       out, &unused) != 0)
         return false;
-    /* A float must read back as the number that was given. */
     return column->type != TYPE_FLOAT || column->array_delimiter != 0 ||
-           decimal_compare(text, (struct slice){out->str + start, out->len - start}) == 0;
+           reads_back(text, is_float, (struct slice){out->str + start, out->len - start});
 }
 
 /* The server would round numbers and times in an array too, and no writer looks into one. */
@@ -71,7 +80,8 @@ static bool elements_fit(struct evaluator *evaluator, const struct column *colum
     for (char **item = items; *item != NULL; item++) {
         if (*g_strstrip(*item) == '\0' || g_ascii_strcasecmp(*item, "NULL") == 0)
             continue;
-        if (!put_as(evaluator, &element, slice_of_text(*item), g_string_truncate(canonical, 0)) ||
+        if (!put_as(evaluator, &element, slice_of_text(*item), false,
+                    g_string_truncate(canonical, 0)) ||
             misfit_of(&column->extent, &column->extent, slice_of(canonical)) != FITS)
             return false;
     }
@@ -87,7 +97,7 @@ bool sink_value_put(struct evaluator *evaluator, const struct column *column,
 
     if (value->type == TYPE_BINARY && value->array_delimiter == 0 && type != TYPE_BINARY)
         return false;
-    if (!put_as(evaluator, column, respell(value, column, &room), out))
+    if (!put_as(evaluator, column, respell(value, column, &room), value->type == TYPE_FLOAT, out))
         return false;
     return column->array_delimiter == 0 ||
            (type != TYPE_FLOAT && type != TYPE_DECIMAL && type < TYPE_DATE) ||

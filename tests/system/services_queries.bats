@@ -198,6 +198,15 @@ and s = :s and x = :x and day = :day and at = :at and stamp = :stamp and moment 
     expect_rows "$SOURCE" 'select count(*) from t' 499
 }
 
+# bats test_tags=postgres, mysql
+@test "a column of 4-byte floats takes a float whose sure digits it can hold" {
+    db_sql "$SOURCE" 'create table prices (gross float(24))'
+    serve_sink s 'gross real' prices
+    answers s 11.899999999999999 1
+    fails s 0.123456789012 'row 1.*column gross'
+    expect_rows "$SOURCE" 'select gross from prices' 11.9
+}
+
 @test 'an upsert goes by the primary key alone' {
     create_t
     db_sql "$SOURCE" 'update t set n = 1.25'

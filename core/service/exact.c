@@ -219,7 +219,7 @@ static enum number_kind put_primary(struct rewriter *rewriter)
 }
 
 /* Makes a call of what has been put from `start` on, which has an operator at `middle`. */
-static enum number_kind call_instead(GString *out, size_t start, size_t middle)
+static void call_instead(GString *out, size_t start, size_t middle)
 {
     static const char *const functions[] = {"add", "sub", "mul", "div", "mod"};
     const char *operators = "+-*/%";
@@ -228,7 +228,6 @@ static enum number_kind call_instead(GString *out, size_t start, size_t middle)
 
     out->str[middle] = ',';
     g_string_append(g_string_insert(out, (gssize)start, call), ") ");
-    return mark_as_decimal(out, start);
 }
 
 static enum number_kind put_signed(struct rewriter *rewriter)
@@ -241,13 +240,14 @@ static enum number_kind put_signed(struct rewriter *rewriter)
     copy(rewriter);
 
     enum number_kind kind = put_signed(rewriter);
-    return kind == NUMBER_DECIMAL
-               ? call_instead(g_string_insert_c(rewriter->out, (gssize)start, '0'), start,
-                              start + 1)
-               : kind;
+    if (kind != NUMBER_DECIMAL)
+        return kind;
+    call_instead(g_string_insert_c(rewriter->out, (gssize)start, '0'), start, start + 1);
+    return mark_as_decimal(rewriter->out, start);
 }
 
-/* Each level's operators bind tighter than those before. */
+/* Each level's operators bind tighter than those before. A chain is marked only as a whole, since
+ * SQLite's parser takes little nesting. */
 static enum number_kind put_operation(struct rewriter *rewriter, size_t level)
 {
     static const char *const levels[] = {"+ -", "* / %", "|| -> ->> collate"};
@@ -257,6 +257,7 @@ static enum number_kind put_operation(struct rewriter *rewriter, size_t level)
 
     size_t start = rewriter->out->len;
     enum number_kind kind = put_operation(rewriter, level + 1);
+    bool is_chain = token_is(rewriter->at, levels[level]);
     while (token_is(rewriter->at, levels[level])) {
         size_t middle = rewriter->out->len;
         copy(rewriter);
@@ -266,7 +267,7 @@ static enum number_kind put_operation(struct rewriter *rewriter, size_t level)
         if (kind == NUMBER_DECIMAL)
             call_instead(rewriter->out, start, middle);
     }
-    return kind;
+    return is_chain && kind == NUMBER_DECIMAL ? mark_as_decimal(rewriter->out, start) : kind;
 }
 
 static void note_alias(struct rewriter *rewriter, enum number_kind kind)

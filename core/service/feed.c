@@ -112,15 +112,18 @@ static int add_stage(GPtrArray *feeds, struct object *service, struct stage *sta
 {
     struct object *channel = object_find(service, &channel_kind, stage->follows, error);
     struct feed *feed = channel != NULL ? feed_for(feeds, channel, error) : NULL;
-    const struct schema *table =
-        feed != NULL ? find_table(feed->tables, config_text(stage->section, "table"), error) : NULL;
 
-    if (table == NULL || check_captured(feed->tables, table, error) != 0)
+    if (feed == NULL)
         return -1;
     if (stage->query == NULL && connector_of(feed->source)->snapshot == NULL) {
         error_set(error, EINVAL, "the source of %s cannot give existing rows", channel->path);
         return error_hint(error, "give the stage a connection and a query that reads them");
     }
+
+    const struct schema *table =
+        find_table(feed->tables, config_text(stage->section, "table"), error);
+    if (table == NULL || check_captured(feed->tables, table, error) != 0)
+        return -1;
     g_array_append_vals(feed->followed, &(struct followed){stage, schema_ref(table)}, 1);
     feed->max_delay =
         (int64_t)MIN((uint64_t)feed->max_delay, config_number(stage->section, "max_delay"));

@@ -29,6 +29,8 @@ transform() {
     expect_rejected '\[transform t\]' 'parameter "p"' <<<"$input"$'[transform t]\nquery = select :p'
     expect_rejected '\[lookup c\]' '"idd"' <<<"$input"$'[lookup c]\nconnection = source\nquery = select :idd'
     expect_rejected '\[lookup c\]' 'connection "x"' <<<"$input"$'[lookup c]\nconnection = x\nquery = select 1'
+    create connections/broker 'url = kafka://127.0.0.1:1'
+    expect_rejected '\[sink log\]' 'broker answers no queries' <<<"$input${sink/source/broker}"
     expect_rejected '\[sink log\]' 'id' <<<"$input$sink"
     expect_rejected 'unknown type "integr"' <<<$'[input]\ncolumns = id integr'
     expect_rejected "second .transform $long" <<<"${input}[transform $long]"$'\nquery = select 1\n'"[transform $long]"
@@ -93,6 +95,12 @@ transform() {
     transform 'price decimal' 'with lines as (select price * 3 as line from input)
           select sum(line) as total, min(line) as least, count(*) filter (where line > 10) as large from lines' 'shape = row'
     expect_result '[0.1,"3.2","99999999999999999999.01"]' '{"total":"300000000000000000006.93","least":"0.3","large":1}'
+}
+
+@test "a sum may have two dozen decimal terms" {
+    transform 'a decimal' "select a$(printf ' + a%.0s' {1..23}) > 3 as more from input" 'shape = value'
+    expect_result 0.5 1
+    expect_result 0.1 0
 }
 
 @test "an index finds what a scan would" {

@@ -46,7 +46,7 @@ static int connect_producer(struct publisher *publisher, struct error *error)
     /* clang-format off */
     const char *const properties[] = {
         "compression.codec", setup->compression,
-        "linger.ms", "20",
+        "linger.ms", "900",
         "batch.size", batch,
         "message.max.bytes", "1000000000",
         "queue.buffering.max.kbytes", "2097151",

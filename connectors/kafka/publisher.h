@@ -11,6 +11,7 @@ struct kafka_topic {
     size_t limit;             /* max.message.bytes */
     bool expires;             /* retention deletes its records */
     rd_kafka_topic_t *handle; /* NULL until it is sent to */
+    int64_t used_since;       /* `began_at` of the latest transaction that has sent to it */
 };
 
 struct publisher {
@@ -22,7 +23,8 @@ struct publisher {
 
     size_t batch_size; /* the producer's */
     size_t wanted_batch_size;
-    int64_t began_at; /* 0 outside a transaction */
+    int64_t began_at;      /* 0 outside a transaction */
+    int partitions_in_use; /* of the topics that it has sent to */
     size_t bytes_under_way;
     unsigned sent; /* may wrap */
     rd_kafka_resp_err_t failure;

@@ -3,7 +3,10 @@
 
 enum {
     MOST_BYTES_UNDER_WAY = 8 << 20,
-    STEP_MS = 100,
+    COMMIT_FLUSH_MS = 100,
+    QUIET_MS = 10,
+    FLUSH_MS = 3,
+    FEW_PARTITIONS = 6,    /* whose batches one short flush sends */
     RECORD_OVERHEAD = 400, /* of librdkafka's memory */
     RECORDS_BETWEEN_POLLS = 1024,
     PATIENCE_S = 30,
@@ -46,6 +49,21 @@ static int take_reports(struct publisher *publisher, int milliseconds, struct er
     return kafka_check_reachable(publisher->client, error);
 }
 
+/* librdkafka 2.0 spins while a batch that is overdue, or flushed, waits behind those under way. So
+ * linger.ms is long, and batches that do not fill are pushed out from here: seldom where a few
+ * partitions get all records, and else without a pause. */
+static int await_some(struct publisher *publisher, struct error *error)
+{
+    size_t before = publisher->bytes_under_way;
+
+    if (take_reports(publisher, publisher->partitions_in_use <= FEW_PARTITIONS ? QUIET_MS : 0,
+                     error) != 0)
+        return -1;
+    if (publisher->bytes_under_way == before)
+        rd_kafka_flush(publisher->client->handle, FLUSH_MS);
+    return 0;
+}
+
 /* Waits for as long as the brokers keep taking some. */
 static int await_deliveries(struct publisher *publisher, size_t bytes, struct error *error)
 {
@@ -53,7 +71,7 @@ static int await_deliveries(struct publisher *publisher, size_t bytes, struct er
 
     while (publisher->bytes_under_way > bytes) {
         size_t before = publisher->bytes_under_way;
-        if (take_reports(publisher, STEP_MS, error) != 0)
+        if (await_some(publisher, error) != 0)
             return -1;
         if (publisher->bytes_under_way < before)
             progressed_at = g_get_monotonic_time();
@@ -81,6 +99,7 @@ static int begin(struct publisher *publisher, struct error *error)
 
     if (failure == NULL) {
         publisher->began_at = g_get_monotonic_time();
+        publisher->partitions_in_use = 0;
         return 0;
     }
     kafka_format_failure(publisher->client, "begin a transaction", rd_kafka_error_code(failure),
@@ -137,6 +156,9 @@ int publisher_send(struct publisher *publisher, struct topic *topic, const struc
     if ((own->handle == NULL && open_handle(publisher, own, error) != 0) ||
         (publisher->began_at == 0 && begin(publisher, error) != 0))
         return -1;
+    if (own->used_since != publisher->began_at)
+        publisher->partitions_in_use += topic->partitions;
+    own->used_since = publisher->began_at;
 
     rd_kafka_resp_err_t code = produce(publisher, own, message);
     if (code != 0)
@@ -153,7 +175,7 @@ int publisher_commit(struct publisher *publisher, struct error *error)
     if (publisher->began_at == 0)
         return 0;
     /* This sends at once what would linger. */
-    rd_kafka_flush(publisher->client->handle, STEP_MS);
+    rd_kafka_flush(publisher->client->handle, COMMIT_FLUSH_MS);
     if (drain_to(publisher, 0, error) != 0)
         return -1;
     if (kafka_transact(publisher->client, "commit to Kafka", rd_kafka_commit_transaction, error) !=

@@ -46,7 +46,8 @@ static int decode(struct kafka_source *source, const struct partition *part, str
         {message->payload ?: "", message->len},
         stamp,
         .is_in_order = stamp != NULL || part->feed->parts->len == 1,
-        .has_tag = stamp != NULL && header_of(message, TAG_HEADER).data != NULL,
+        .tag = stamp != NULL ? header_of(message, TAG_HEADER) : (struct slice){0},
+        .cascade = stamp != NULL ? header_of(message, CASCADE_HEADER) : (struct slice){0},
         .changes_key = header_of(message, "__debezium.newkey").data != NULL ||
                        header_of(message, "__debezium.oldkey").data != NULL,
     };

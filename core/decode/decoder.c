@@ -151,6 +151,7 @@ static void begin_record(struct decoder *decoder, struct lane *lane, const struc
     decoder->time = CLAMP(record->time, 0, LATEST_TIME);
     decoder->record = record;
     decoder->lane = lane;
+    decoder->is_passed_over = false;
     decoder->kept_size = spool_size(lane->changes);
     lane->trail = record->stamp != NULL ? record->stamp->trail : (struct slice){0};
     g_array_set_size(decoder->inferred, 0);
@@ -188,7 +189,8 @@ int decoder_read(struct decoder *decoder, struct lane *lane, const struct input 
     begin_record(decoder, lane, record);
 
     int goes_on = decoder->decode(decoder, error);
-    if (goes_on >= 0)
+    if (goes_on >= 0 &&
+        (record->cascade.length == 0 || known_tables_take_cascade(decoder, error) == 0))
         return end_record(decoder, goes_on, error);
     if (error->code == ESOURCEGAP)
         spool_cut(lane->changes, decoder->kept_size);

@@ -14,7 +14,8 @@ struct input {
 
     const struct stamp *stamp; /* NULL unless cdcfs has published it */
     bool is_in_order;          /* the records of its topic come as they were produced */
-    bool has_tag;              /* its table has rows of other sources too */
+    struct slice tag;          /* with data if its table has rows of other sources too */
+    struct slice cascade;      /* the header that names the tables which it changes besides */
     bool changes_key;          /* it is marked as one half of a change of key */
 };
 

@@ -4,7 +4,8 @@
 
 enum {
     LONGEST_NAME = 1024,
-    MOST_TABLES = 100000
+    MOST_TABLES = 100000,
+    MOST_TAGS = 4096, /* of a table; the reset of any further one is a gap */
 };
 
 void known_table_free(void *data)
@@ -14,6 +15,7 @@ void known_table_free(void *data)
     schema_unref(table->schema);
     g_array_unref(table->types);
     g_ptr_array_unref(table->topics);
+    g_ptr_array_unref(table->tags);
     g_free(table);
 }
 
@@ -50,6 +52,7 @@ static struct known_table *add(struct decoder *decoder, const struct schema *sch
 
     table->types = g_array_new(FALSE, FALSE, sizeof(struct standard_type));
     table->topics = g_ptr_array_new_with_free_func(g_free);
+    table->tags = g_ptr_array_new_with_free_func(g_free);
     table->is_chosen = selection_has(decoder->setup->tables, schema->namespace, schema->name) &&
                        !g_pattern_match_simple(OWN_TABLES_GLOB, schema->name);
     known_table_set_schema(decoder, table, schema);
@@ -107,6 +110,37 @@ static bool note_place(struct decoder *decoder, struct known_table *table)
     return table->flags & TABLE_NEEDS_ORDER;
 }
 
+static bool add_tag(struct known_table *table, struct slice tag)
+{
+    for (guint i = 0; i < table->tags->len; i++) {
+        if (slice_equal(tag, slice_of_text(table->tags->pdata[i])))
+            return false;
+    }
+    if (table->tags->len == MOST_TAGS)
+        return false;
+    g_ptr_array_add(table->tags, g_strndup(tag.data, tag.length));
+    return true;
+}
+
+/* Streams keep no order among them. Returns whether the record's own has had its rows erased by
+ * another, which may have been meant to come later, or only to erase its own. */
+static bool note_writer(struct decoder *decoder, struct known_table *table)
+{
+    const struct input *record = decoder->record;
+
+    decoder->has_new_tag = record->tag.data != NULL && add_tag(table, record->tag);
+    decoder->has_learnt |= decoder->has_new_tag;
+    if (record->stamp == NULL || record->tag.data != NULL || record->stamp->stream == table->stream)
+        return false;
+
+    bool is_ousted = (table->flags & TABLE_OUSTED) && record->stamp->stream == table->former_stream;
+    table->flags &= ~(unsigned)TABLE_OUSTED;
+    table->former_stream = table->stream;
+    table->stream = record->stamp->stream;
+    decoder->has_learnt = true;
+    return is_ousted;
+}
+
 int known_table_own_up(struct decoder *decoder, struct known_table *table, struct error *error)
 {
     if (!(table->flags & TABLE_MISSED) || !table->is_chosen || !known_table_has_columns(table))
@@ -115,20 +149,48 @@ int known_table_own_up(struct decoder *decoder, struct known_table *table, struc
     return decoder_log(decoder, OP_GAP, table->schema, error);
 }
 
+static struct known_table *find(struct decoder *decoder, struct slice namespace, struct slice name,
+                                struct error *error)
+{
+    GString *key = put_key(decoder->text, namespace, name);
+
+    return g_hash_table_lookup(decoder->tables, key) ?: add_named(decoder, key, error);
+}
+
 int known_table_get(struct decoder *decoder, struct slice namespace, struct slice name,
                     struct known_table **table, struct error *error)
 {
-    GString *key = put_key(decoder->text, namespace, name);
-    struct known_table *found =
-        g_hash_table_lookup(decoder->tables, key) ?: add_named(decoder, key, error);
+    struct known_table *found = find(decoder, namespace, name, error);
 
     if (found == NULL)
         return -1;
 
-    if (note_place(decoder, found) || !found->is_chosen)
+    bool is_ousted = note_writer(decoder, found);
+    decoder->is_passed_over = !found->is_chosen;
+    if (note_place(decoder, found) || is_ousted || !found->is_chosen)
         set_flags(decoder, found, found->flags | TABLE_MISSED);
     *table = found->is_chosen ? found : NULL;
     return known_table_own_up(decoder, found, error);
+}
+
+int known_tables_take_cascade(struct decoder *decoder, struct error *error)
+{
+    const struct json_node *children =
+        document_parse(decoder->key, decoder->record->cascade, error);
+
+    if (children == NULL)
+        return unreadable(error, "its header `cascade` is damaged");
+    FOR_EACH_NODE (child, children) {
+        if (node_is(node_get(child, "exact"), "true") && !decoder->is_passed_over)
+            continue;
+
+        struct known_table *table =
+            find(decoder, node_get(child, "schema")->text, node_get(child, "table")->text, error);
+        if (table == NULL ||
+            known_table_tell(decoder, table, OP_GAP, (struct slice){0}, error) != 0)
+            return -1;
+    }
+    return 0;
 }
 
 static int compare_labels(const void *a, const void *b)
@@ -155,7 +217,7 @@ GPtrArray *known_tables_of_topic(const struct decoder *decoder)
 bool known_table_relies_on_order(struct decoder *decoder, struct known_table *table)
 {
     if (decoder->record->stamp != NULL)
-        return !decoder->record->has_tag;
+        return decoder->record->tag.data == NULL;
     if (!decoder->record->is_in_order)
         set_flags(decoder, table, table->flags | TABLE_NEEDS_ORDER);
     return !(table->flags & TABLE_SCATTERED);
@@ -168,6 +230,8 @@ int known_table_tell(struct decoder *decoder, struct known_table *table, enum op
 
     if (op == OP_TRUNCATE && table != NULL && !known_table_relies_on_order(decoder, table))
         op = OP_GAP;
+    if (op == OP_TRUNCATE && table != NULL && table->former_stream != 0)
+        set_flags(decoder, table, table->flags | TABLE_OUSTED);
     if (op == OP_GAP && table != NULL && !is_known)
         set_flags(decoder, table, table->flags | TABLE_MISSED);
     if (!is_known && (op != OP_DDL || sql.data == NULL))
@@ -215,6 +279,11 @@ void decoder_save(struct decoder *decoder, GString *out)
         bytes_put_varint(out, table->topics->len);
         for (guint i = 0; i < table->topics->len; i++)
             bytes_put_text(out, table->topics->pdata[i]);
+        bytes_put_varint(out, table->tags->len);
+        for (guint i = 0; i < table->tags->len; i++)
+            bytes_put_text(out, table->tags->pdata[i]);
+        bytes_put_varint(out, table->stream);
+        bytes_put_varint(out, table->former_stream);
     }
     decoder->has_learnt = false;
 }
@@ -234,6 +303,10 @@ void decoder_restore(struct decoder *decoder, struct reader *in)
         table->partition = (int)reader_varint(in);
         for (uint64_t topics = reader_varint(in); topics > 0 && !in->overrun; topics--)
             g_ptr_array_add(table->topics, reader_text(in));
+        for (uint64_t tags = reader_varint(in); tags > 0 && !in->overrun; tags--)
+            g_ptr_array_add(table->tags, reader_text(in));
+        table->stream = reader_varint(in);
+        table->former_stream = reader_varint(in);
     }
     decoder->has_learnt = false;
 }

@@ -117,7 +117,7 @@ static int take_event(struct decoder *decoder, struct known_table *table,
          known_table_tell(decoder, table, OP_DDL, sql, error) != 0))
         return -1;
     if (op == OP_RESET)
-        return is_new || (decoder->record->has_tag && decoder->record->stamp->number == 1)
+        return is_new || decoder->has_new_tag
                    ? 0
                    : known_table_tell(decoder, table, OP_TRUNCATE, sql, error);
     if (op > OP_DELETE && op != OP_SNAPSHOT)

@@ -11,6 +11,7 @@ enum table_flag {
     TABLE_MISSED = 1 << 0,      /* it is owed a gap, as after records that were not chosen */
     TABLE_SCATTERED = 1 << 1,   /* it has records in partitions that keep no order among them */
     TABLE_NEEDS_ORDER = 1 << 2, /* a change has been logged that is right only in its place */
+    TABLE_OUSTED = 1 << 3,      /* a truncate has erased the rows of its former stream */
 };
 
 struct known_table {
@@ -21,6 +22,10 @@ struct known_table {
     unsigned width; /* the columns that its latest record had */
     GPtrArray *topics;
     int partition; /* of its first record */
+
+    GPtrArray *tags;        /* of the sources that have had records for it */
+    uint64_t stream;        /* of its latest record with a stamp and no tag, or 0 */
+    uint64_t former_stream; /* the one before that, or 0 */
 };
 
 enum {
@@ -47,8 +52,10 @@ struct decoder {
     struct lane *lane;
     int64_t time;
     char position[POSITION_SIZE];
-    uint64_t kept_size; /* of what the lane's earlier records have added */
-    GPtrArray *gaps;    /* schemas. Each gets a transaction of its own, which an applier can skip */
+    bool is_passed_over; /* its table is not chosen */
+    bool has_new_tag;    /* for its table */
+    uint64_t kept_size;  /* of what the lane's earlier records have added */
+    GPtrArray *gaps; /* schemas. Each gets a transaction of its own, which an applier can skip */
     struct document *value;
     struct document *key;
     GArray *inferred; /* struct record_field */
@@ -83,6 +90,8 @@ void known_table_free(void *data);
 /* Sets `table`, or to NULL if it is not chosen. */
 int known_table_get(struct decoder *decoder, struct slice namespace, struct slice name,
                     struct known_table **table, struct error *error);
+/* Gives a gap to each table that the record's cascade changes, unless an applier can redo that. */
+int known_tables_take_cascade(struct decoder *decoder, struct error *error);
 /* Logs the gap that it is owed, once it is chosen and has columns. */
 int known_table_own_up(struct decoder *decoder, struct known_table *table, struct error *error);
 /* Those whose rows have come through the record's topic. The caller frees the array. */

@@ -153,7 +153,7 @@ static int note_rows(struct publication *publication, struct route *route, struc
 }
 
 int outbox_add(struct publication *publication, struct route *route, const struct event *event,
-               struct error *error)
+               const GString *cascade, struct error *error)
 {
     struct record records[MOST_RECORDS];
     int count = encoder_make_records(publication->encoder, event, records, error);
@@ -167,6 +167,9 @@ int outbox_add(struct publication *publication, struct route *route, const struc
                                   record->value,
                                   {{record->header_name, record->header}},
                                   record->header_name != NULL};
+        if (i == 0 && cascade != NULL && cascade->len > 0)
+            message.headers[message.header_count++] =
+                (struct message_header){CASCADE_HEADER, slice_of(cascade)};
         if (record->key.data == NULL && record->row.data == NULL &&
             route->outlet->topic->is_compacted)
             continue;

@@ -4,9 +4,10 @@
 #include "core/publish/publication.h"
 
 /* The route is open, the event has its `shown` schema, and the table's trail is the event's. Fails
- * with ERROR_CONFLICT, and names the row, if the format or the topic cannot take it. */
+ * with ERROR_CONFLICT, and names the row, if the format or the topic cannot take it. `cascade` is
+ * its CASCADE_HEADER, or NULL. */
 int outbox_add(struct publication *publication, struct route *route, const struct event *event,
-               struct error *error);
+               const GString *cascade, struct error *error);
 
 /* Adds a tombstone for a key that has been read back from the topic. */
 int outbox_add_tombstone(struct publication *publication, struct route *route, int partition,

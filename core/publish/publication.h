@@ -8,6 +8,7 @@
 #include "core/publish/stamp.h"
 
 #define TAG_HEADER "tag"
+#define CASCADE_HEADER "cascade"
 
 /* The share of its time limit after which a transaction is committed although it is not whole. */
 #define TIME_TO_SPLIT 0.5

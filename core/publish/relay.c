@@ -5,6 +5,8 @@
 #include "core/apply/resolver.h"
 #include "core/apply/tables.h"
 #include "core/apply/trail.h"
+#include "core/model/cascade.h"
+#include "core/publish/cascades.h"
 #include "core/publish/notes.h"
 #include "core/publish/outbox.h"
 #include "core/publish/route.h"
@@ -39,6 +41,12 @@ static int copy_again(struct publication *publication, struct applied_table *tab
     return notes_change_state(publication, table, &pending, error);
 }
 
+static struct schema *name_only(const struct applied_table *table, const char *dialect)
+{
+    return schema_seal(
+        schema_new(dialect, table->state.source_namespace, table->state.source_name));
+}
+
 /* All tables that have had records in it are copied again. */
 static int make_up_for_topic(struct publication *publication, const struct route *lost,
                              struct error *error)
@@ -48,12 +56,10 @@ static int make_up_for_topic(struct publication *publication, const struct route
 
     g_hash_table_iter_init(&each, publication->routes);
     while (g_hash_table_iter_next(&each, NULL, (void **)&route)) {
-        const struct copy_state *state = &route->table->state;
         if (route->outlet != lost->outlet || !route->has_published)
             continue;
 
-        g_autoptr(schema_ref_t) name = schema_seal(
-            schema_new(lost->shown->dialect, state->source_namespace, state->source_name));
+        g_autoptr(schema_ref_t) name = name_only(route->table, lost->shown->dialect);
         if (copy_again(publication, route->table, name, error) != 0)
             return -1;
     }
@@ -114,7 +120,12 @@ static int publish(struct relay *relay, const struct event *event, struct error 
         return -1;
     if (sweeps)
         return sweep_topic(publication, route, event->trx, error);
-    return outbox_add(publication, route, &shown, error);
+
+    g_autoptr(GString) cascade = relay->owes_cascade ? g_string_new(NULL) : NULL;
+    relay->owes_cascade = false;
+    if (cascade != NULL && cascades_put_header(publication, route, event, cascade, error) != 0)
+        return -1;
+    return outbox_add(publication, route, &shown, cascade, error);
 }
 
 /* The log holds all rows of a table that was created after the applier's place. Returns 1 if it is
@@ -176,6 +187,26 @@ static int take(struct relay *relay, const struct event *event, struct error *er
     return publish(relay, event, error);
 }
 
+/* No record tells of the parent's change, so it is a gap in the children. */
+static int make_up_for_cascade(struct relay *relay, const struct event *event, struct error *error)
+{
+    struct worker *worker = relay->publication->worker;
+    g_autoptr(GPtrArray) children = cascades_find_children(worker, event);
+
+    for (guint i = 0; i < children->len; i++) {
+        struct applied_table *child = children->pdata[i];
+        if (table_copy_holds(worker, child, event))
+            continue;
+
+        g_autoptr(schema_ref_t) name = name_only(child, event->change.schema->dialect);
+        struct event gap = {{OP_GAP, .schema = name}, .trx = event->trx};
+        if ((worker_copies_again(worker) ? copy_again(relay->publication, child, name, error)
+                                         : refuse_gap(worker, &gap, error)) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 /* A transaction is split before a record if possible, since its topic is then known to go on. */
 int relay_take(struct relay *relay, const struct event *event, struct error *error)
 {
@@ -186,7 +217,11 @@ int relay_take(struct relay *relay, const struct event *event, struct error *err
         relay->table = tables_get(relay->publication->worker, schema);
         relay->route = NULL;
     }
-    if (take(relay, event, error) != 0)
+    relay->owes_cascade = schema->cascades->len > 0 && !relay->skips &&
+                          (relay->publication->worker->applied_ops >> event->change.op & 1) &&
+                          change_sets_off_cascade(&event->change);
+    if (take(relay, event, error) != 0 ||
+        (relay->owes_cascade && make_up_for_cascade(relay, event, error) != 0))
         return -1;
     if (relay->time_used < TIME_TO_SPLIT * 1.25 || event->last)
         return 0;

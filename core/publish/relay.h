@@ -12,6 +12,7 @@ struct relay {
     uint64_t table_id; /* of the latest event */
     struct applied_table *table;
     struct route *route; /* NULL until it is needed */
+    bool owes_cascade;   /* the event in hand sets one off, and no record has said so */
 };
 
 /* Fails with ERROR_CONFLICT if the event cannot be published. It may commit a part of its

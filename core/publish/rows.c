@@ -75,7 +75,7 @@ int rows_check_table(struct worker *worker, struct applied_table *table,
 static int add(struct table_copy *copy, enum op op, struct slice row, struct error *error)
 {
     copy->event.change = (struct change){op, copy->route->shown, .after = row};
-    return outbox_add(copy->publication, copy->route, &copy->event, error);
+    return outbox_add(copy->publication, copy->route, &copy->event, NULL, error);
 }
 
 /* For formats that have no `reset`. Consumers that go by keys get tombstones. The others get a

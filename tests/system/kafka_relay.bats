@@ -98,3 +98,73 @@ churn() {
     control graphs/g sync
     expect_rows "$TARGET" 'select count(*) from t natural full join u' 15
 }
+
+create_teams() {
+    db_sql "$SOURCE" 'create table teams (id int primary key)' 'insert into teams values (1), (2), (3)' \
+        'create table kits (id int primary key, team int, foreign key (team) references teams (id) on delete cascade on update cascade)' \
+        'insert into kits values (10, 1), (20, 2), (30, 3)'
+}
+
+# publish_also NAME LINE...: starts another applier on the first mount, and syncs it.
+publish_also() {
+    MNT=$FIRST create "graphs/g/appliers/$1" 'channel = c' 'target = kafka' "${@:2}" &&
+        MNT=$FIRST control "graphs/g/appliers/$1" start && MNT=$FIRST control "graphs/g/appliers/$1" sync
+}
+
+# gaps_in CHANNEL: syncs both mounts, and prints the tables that have a gap.
+gaps_in() {
+    MNT=$FIRST control graphs/g sync && control "channels/$1" sync &&
+        jq -r 'select(.op == "gap") | .table' "channels/$1/history" | sort -u | paste -sd ' '
+}
+
+# bats test_tags=mysql-mysql
+@test "a cascade is redone from one topic of json, and is a gap otherwise" {
+    create_teams
+    relay json "topic = $T.all"
+    publish_also apart "topic = $T-apart.{table}"
+    publish_also ruled "topic = $T-ruled.all" "rename = $SCHEMA.kits -> $SCHEMA.gear"
+    publish_also canal "topic = $T-canal.all" 'format = canal'
+    publish_also alone "topic = $T-alone.all" "tables = $SCHEMA.kits"
+    local name
+    for name in apart ruled alone; do create "channels/$name" 'source = kafka' "topic = $T-$name.*"; done
+    create channels/canal 'source = kafka' "topic = $T-canal.*" 'format = canal'
+    create channels/child 'source = kafka' "topic = $T.all" "tables = $SCHEMA.kits"
+    for name in apart ruled alone canal child; do control "channels/$name" start; done
+    expect_relayed
+    MNT=$FIRST mount_kill_and_start
+    db_sql "$SOURCE" 'delete from teams where id = 1' 'update teams set id = 5 where id = 2'
+    expect_relayed
+    expect_equal gaps "$(for name in c apart ruled canal child alone; do gaps_in "$name"; done | paste -sd ,)" ',kits,gear,kits,kits,'
+    expect_equal 'a new copy' "$(jq -sc '.[(map(.op) | rindex("truncate")) + 1:] | map(.after.team) | sort' channels/alone/history)" '[3,5]'
+}
+
+# bats test_tags=postgres-postgres
+@test "a reset never quietly erases another writer's rows, or leaves its own" {
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'create table u (id int primary key)' \
+        'insert into t values (1)' 'insert into u values (1)'
+    relay json "topic = $T.all" 'tag = shard: 1'
+    publish_also two "topic = $T.all" 'tag = shard: 2'
+    expect_equal 'gaps of first copies' "$(gaps_in c)" ''
+    expect_target 'select shard from t union all select shard from u order by 1' '1 1 2 2'
+    publish_also again "topic = $T.all" 'tag = shard: 2' 'copy = replace' 'tables = public.t'
+    expect_equal 'gaps of a second copy' "$(gaps_in c)" t
+
+    create channels/d 'source = kafka' "topic = $T-plain"
+    publish_also old "topic = $T-plain" 'tables = public.u'
+    control channels/d start
+    expect_equal 'gaps of one writer' "$(gaps_in d)" ''
+    publish_also new "topic = $T-plain" 'tables = public.u' 'copy = replace'
+    expect_equal 'gaps of its successor' "$(gaps_in d)" ''
+    db_sql "$SOURCE" 'insert into u values (2)'
+    expect_equal 'gaps once both write' "$(gaps_in d)" u
+}
+
+# bats test_tags=postgres-postgres, mysql-mysql
+@test "Canal's messages bring back changes of key, truncates and values" {
+    db_sql "$SOURCE" 'create table t (id int primary key, d decimal(6,2), s varchar(9), day date)' \
+        "insert into t select n, n / 4.0, 'é\"', '2027-01-02' from $(numbers 20)"
+    relay canal
+    db_sql "$SOURCE" 'update t set id = id + 100' 'truncate t' "insert into t select n, 1.5, '', null from $(numbers 20)" \
+        'update t set id = id + 200' 'update t set s = null where id > 210' 'delete from t where id > 215'
+    expect_relayed
+}

@@ -322,30 +322,12 @@ bool field_from_column(const struct column *column, struct field *field)
     return true;
 }
 
-/* The caller frees the labels. */
-static bool read_column(const struct column *column, struct field *field)
-{
-    struct slice name = {column->type_name, strcspn(column->type_name, "( ")};
-    const char *rest = name.data + name.length;
-
-    *field = (struct field){
-        .is_unsigned = *rest == ' ',
-        .not_null = column->not_null,
-        .collation = column->collation,
-    };
-    if (!field_type_by_name(name, &field->type))
-        return false;
-    if (*rest == '(')
-        read_parameters(rest + 1, field);
-    return true;
-}
-
 void field_measure_column(const struct schema *schema G_GNUC_UNUSED, const struct column *column,
                           struct extent *extent)
 {
     struct field field;
 
-    if (!read_column(column, &field)) {
+    if (!field_from_column(column, &field)) {
         *extent = (struct extent){.type = column->type};
         return;
     }
@@ -358,7 +340,7 @@ bool field_knows_type(const struct schema *schema, const struct column *column)
 {
     struct field field;
 
-    if (strcmp(schema->dialect, MYSQL_DIALECT) != 0 || !read_column(column, &field))
+    if (strcmp(schema->dialect, MYSQL_DIALECT) != 0 || !field_from_column(column, &field))
         return false;
 
     g_autofree char *name = field_type_name(&field);

@@ -69,7 +69,7 @@ remount() {
     wait_for_status channels/idle state normal
     control channels/idle stop
     local states
-    states=$(journal state | grep ^channels/c)
+    states=$(journal state | grep '^channels/c ')
 
     declared graphs/g/appliers/a 'channel = c' 'target = target' 'where = public.t: id < 3'
     reload
@@ -77,7 +77,7 @@ remount() {
     pg_sql "$SOURCE" 'insert into t values (2), (3)'
     control "$APPLIER" sync
     expect_rows "$TARGET" 'select max(id) from t' 2
-    expect_equal "the channel's states" "$(journal state | grep ^channels/c)" "$states"
+    expect_equal "the channel's states" "$(journal state | grep '^channels/c ')" "$states"
     expect_equal 'a stopped channel' "$(status_of channels/idle state)" stopped
 
     declared connections/source "url = $(db_url "$SOURCE")?connect_timeout=9"

@@ -89,8 +89,9 @@ struct config *channel_source(struct object *channel, struct error *error)
     struct plan plan;
 
     if (plan_make(&plan, channel, false, error) == 0) {
-        config_unref(plan.config);
-        return plan.connection;
+        struct config *source = g_steal_pointer(&plan.connection);
+        plan_clear(&plan);
+        return source;
     }
     if (channel->active == NULL)
         error_hint(error, "echo start > %s/control", channel->path);

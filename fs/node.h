@@ -20,7 +20,8 @@ struct filesystem {
     GHashTable *directories; /* those that are directories, by what they stand for */
     GHashTable *handles;     /* the open files */
     GList *scratch_files;
-    int started_fd; /* gets a byte once the mount answers, if it is not -1 */
+    int64_t last_talk; /* when a request or a reply last passed */
+    int started_fd;    /* gets a byte once the mount answers, if it is not -1 */
 };
 
 /* With none of the last three, it is the object's own directory. */

@@ -90,16 +90,28 @@ static gboolean on_hangup(void *root)
     return G_SOURCE_CONTINUE;
 }
 
+/* A service's caller comes back within microseconds, for its reply or with its next request. That
+ * is sooner than a sleeping core wakes. */
+static bool expects_talk(const struct filesystem *filesystem)
+{
+    enum {
+        POLLING_US = 100
+    };
+
+    return g_get_monotonic_time() - filesystem->last_talk < POLLING_US;
+}
+
 static void serve(struct serving *serving)
 {
     int fd = fuse_session_fd(serving->filesystem.session);
     guint requests = watch_fd(fd, G_IO_IN | G_IO_ERR | G_IO_HUP, on_request, serving);
     guint hangup = g_unix_signal_add(SIGHUP, on_hangup, serving->filesystem.root);
+    bool may_poll = g_get_num_processors() > 1;
 
     /* A request can be withdrawn between the poll and the read. */
     g_unix_set_fd_nonblocking(fd, TRUE, NULL);
     while (!serving->is_over)
-        g_main_context_iteration(NULL, TRUE);
+        g_main_context_iteration(NULL, !(may_poll && expects_talk(&serving->filesystem)));
     g_source_remove(hangup);
     (void)signal(SIGHUP, SIG_IGN);
     g_source_remove(requests);

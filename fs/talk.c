@@ -28,6 +28,7 @@ static struct request *start(const struct handle *handle, request_finished *fini
 {
     struct request *request = request_new(finished, g_memdup2(&transfer, sizeof transfer));
 
+    filesystem_of(transfer.request)->last_talk = g_get_monotonic_time();
     request->caller = handle->opener.caller;
     return reply_interruptibly(transfer.request, request);
 }

@@ -7,7 +7,11 @@ source "$BATS_TEST_DIRNAME/common.bash"
 # shellcheck source=tests/system/manual.bash
 source "$BATS_TEST_DIRNAME/manual.bash"
 
-setup_file() { sandbox_open; }
+# The package is compiled anew, with Debian's flags.
+setup_file() {
+    export BATS_TEST_TIMEOUT=800
+    sandbox_open
+}
 setup() { WORK=$(mktemp -d "$SANDBOX/work-XXX"); }
 teardown() { :; }
 

@@ -212,11 +212,11 @@ END
 
     pg_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
     start_channel c
-    create graphs/g/appliers/a 'channel = c' 'target = bus'
+    create graphs/g/appliers/a 'channel = c' 'target = bus' 'topic = manual'
     control graphs/g/appliers/a start
     pg_sql "$SOURCE" 'insert into t values (2)'
     control graphs/g/appliers/a sync
-    expect_equal published "$(kafka_read k c.public.t | jq '.after.id // empty' | sort | xargs)" '1 2'
+    expect_equal published "$(kafka_read k manual | jq '.after.id // empty' | sort | xargs)" '1 2'
 }
 
 @test "a broker that is down is named, and one that is silent does not hold up unmounting" {

@@ -163,7 +163,8 @@ and s = :s and x = :x and day = :day and at = :at and stamp = :stamp and moment 
         fails s 1 'may only read'
     fi
     expect_rows "$SOURCE" 'select count(*) from t' 2
-    serve_lookup huge 'id integer' "select a.id from $(printf 't t%s, ' {1..40}) t a"
+    # MySQL's hash join would send nothing until it had joined all but one.
+    serve_lookup huge 'id integer' "select /*+ NO_BNL() */ a.id from $(printf 't t%s, ' {1..40}) t a"
     expect_match reply "$(ask huge 1 | cut -c 1-400,2090000-)" '"truncated":true'
 }
 

@@ -33,7 +33,8 @@ uint64_t lane_held(const struct lane *lane)
 static void put_part(GString *out, struct slice part)
 {
     bytes_put_varint(out, part.data != NULL ? part.length + 1 : 0);
-    bytes_put(out, part.data, part.length);
+    if (part.data != NULL)
+        bytes_put_slice(out, part);
 }
 
 static struct slice take_part(struct reader *in)

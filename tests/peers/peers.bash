@@ -21,8 +21,7 @@ publish_as() {
 
 # published NAME TABLE [KCAT_ARGUMENT...]: prints the values, a tombstone as an empty line.
 published() {
-    control "graphs/g/appliers/$1" sync && wait_until 60 _is_settled "$T-$1.$2" &&
-        kafka_read k "$T-$1.$2" "${@:3}"
+    control "graphs/g/appliers/$1" sync && kafka_read k "$T-$1.$2" "${@:3}"
 }
 
 decode() {

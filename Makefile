@@ -33,7 +33,7 @@ c_sources = $(shell find core connectors fs etc tests -name '*.c')
 c_headers = $(shell find core connectors fs etc tests -name '*.h')
 scripts = .ci/run etc/debian/postrm $(shell find etc tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
-.PHONY: all deps demo test test-programs test-sanitized test-oracle test-peers test-install bench lint tidy format clean
+.PHONY: all deps demo test test-programs test-sanitized test-oracle test-peers test-install chaos bench lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/cdcfs
@@ -95,6 +95,11 @@ test-install: deps deb
 test-peers:
 	@PEERS=1 JOBS=$${JOBS:-1} $(MAKE) -s test
 
+# Needs root.
+chaos: deps
+	@$(MAKE) -s -j$$(nproc) all $(test_shims)
+	@CDCFS_BUILD=$(abspath $(BUILD)) tests/chaos/run.sh $(ONLY)
+
 bench: deps
 	@$(MAKE) -s -j$$(nproc) all $(bench_tools)
 	@CDCFS_BUILD=$(abspath $(BUILD)) tests/bench/run.sh $(ONLY)
@@ -102,7 +107,7 @@ bench: deps
 lint:
 	@etc/deps.sh lint
 	clang-format --dry-run -Werror $(c_sources) $(c_headers)
-	shellcheck -x $(scripts)
+	printf '%s\n' $(scripts) | xargs -n 8 -P$$(nproc) shellcheck -x
 	@$(MAKE) -s tidy
 	flake8 --extend-ignore=E203,E501,W503 tests
 	etc/examples/lint.sh

@@ -100,12 +100,12 @@ fill_disk() {
 @test "what a failed sync may have lost is neither shown nor confirmed, and is fetched again" {
     local flag=$BATS_TEST_TMPDIR/failing
     mount_stop
-    mount_start env "LD_PRELOAD=$CDCFS_BUILD/tests/shims/failing_sync.so" "FAIL_SYNC_WHILE=$flag"
+    mount_start env "LD_PRELOAD=$CDCFS_BUILD/tests/shims/failing_disk.so" "FAIL_SYNC_WHILE=$flag"
     cd "$MNT"
     start_channel c
     add 1 1
     expect_ids 1
-    touch "$flag"
+    printf '*/log/*.log' >"$flag"
     add 2 3
     expect_abnormal "$CHANNEL" 'Input/output error'
     refused EIO "$CHANNEL/control" sync

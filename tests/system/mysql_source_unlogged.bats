@@ -78,6 +78,59 @@ stops_at() {
     done
 }
 
+@test "a trigger or a view that is gone before the channel reads the statement stops it at that DDL" {
+    local case events='' copy="create trigger copy after insert on other for each row insert into t values (new.id, 0)"
+    local -A cases=(
+        ['drop trigger copy']='insert into other values (1, 0)'
+        ['rename table other2 to other_old, other_new to other2']='insert into other2 values (2, 0)'
+        ['drop table other3']='insert into other3 values (3, 0)'
+        ['drop view other_view']='update other_view set v = 5'
+        ["drop database ${SCHEMA}b"]="insert into other4 select n, 0 from ${SCHEMA}b.bumping"
+    )
+    create_tables other2 other3 other4 other_new
+    replicate_some
+    printf '%s\n' 'delimiter //' \
+        'create function bump() returns int deterministic begin update t set v = v + 1; return 1; end //' | sql
+    sql "$copy" "${copy/copy after insert on other/copy2 after insert on other2}" \
+        "${copy/copy after insert on other/copy3 after insert on other3}" 'create view other_view as select * from t' \
+        "create database ${SCHEMA}b" "create view ${SCHEMA}b.bumping as select $SCHEMA.bump() as n"
+    for case in "${!cases[@]}"; do
+        control "$CHANNEL" sync
+        control "$CHANNEL" stop
+        cp "$MNT.state/$CHANNEL/catalog" "$BATS_TEST_TMPDIR"
+        sql 'set binlog_format = statement' "${cases[$case]}" "$case"
+        control "$CHANNEL" start || true
+        expect_stop "$events" 'may have removed a trigger or a view.*uses .*(other|bumping)'
+        if [[ -z $events ]]; then
+            mount_kill_and_start && expect_stop '' 'may have removed a trigger.*(other|bumping)'
+            # As after a crash between the log's sync and the catalog's.
+            mount_stop && cp "$BATS_TEST_TMPDIR/catalog" "$MNT.state/$CHANNEL/" && mount_start
+            expect_stop '' 'may have removed a trigger.*uses a table'
+        fi
+        control "$CHANNEL" skip-gap
+        events+="${events:+ }gap:t gap:u"
+        expect_events "$events"
+    done
+    expect_replica t u
+}
+
+@test "DDL that cannot have hidden a trigger or a view does not stop a channel that is behind" {
+    create_tables t other_beat other_read
+    sql "create database ${SCHEMA}b" "create table ${SCHEMA}b.beat (id int)"
+    start_channel c 'exclude = other*'
+    sql 'set binlog_format = statement' 'insert into other_beat values (1, 0)'
+    expect_events ''
+    control "$CHANNEL" stop
+    sql 'set binlog_format = statement' 'update other_beat set v = 1' \
+        "insert into ${SCHEMA}b.beat select t.id from t, other_read" "alter table ${SCHEMA}b.beat add v int" \
+        'create table other_work (id int)' 'insert into other_work values (1)' 'drop table other_work, other_read' \
+        'create trigger tool before insert on t for each row set new.v = 0' 'drop trigger tool' \
+        'rename table other_beat to other_old'
+    insert_ids 1
+    control "$CHANNEL" start
+    expect_events insert:t:1
+}
+
 @test "a statement or a partial row on a parent whose cascades reach a captured table stops it" {
     sql 'create table other_parent (id int primary key, v int)' 'insert into other_parent values (0, 0)'
     replicate_some

@@ -25,7 +25,8 @@ enum ddl_object {
     DDL_VIEW,
     DDL_SEQUENCE,
     DDL_DATABASE,
-    DDL_OTHER, /* a routine, a trigger, a tablespace... */
+    DDL_OTHER, /* a routine, a tablespace... */
+    DDL_TRIGGER,
     DDL_TEMPORARY,
     DDL_HIDDEN,
     DDL_UNKNOWN,

@@ -2,7 +2,7 @@
 #include "connectors/mysql/ddl/ddl.h"
 
 #define OTHER_OBJECTS                                                                              \
-    "trigger|procedure|function|event|package|library|tablespace|logfile group|reference system"
+    "procedure|function|event|package|library|tablespace|logfile group|reference system"
 #define HIDDEN_VERBS                                                                               \
     "grant|revoke|set password|set default role|set role|flush|optimize|analyze table|analyze "    \
     "tables|analyze local|analyze no_write_to_binlog|release savepoint|install|uninstall"
@@ -70,6 +70,7 @@ bool ddl_read_opening(struct tokens *tokens, struct ddl_opening *opening)
         [DDL_SEQUENCE] = "sequence",
         [DDL_DATABASE] = "database|schema",
         [DDL_OTHER] = OTHER_OBJECTS,
+        [DDL_TRIGGER] = "trigger",
         [DDL_TEMPORARY] = "temporary",
         [DDL_HIDDEN] = "user|role|server|instance|resource group",
     };

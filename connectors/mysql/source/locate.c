@@ -252,9 +252,15 @@ static int fail_over(const struct locator *locator, struct error *error)
                                    "the server has changed, and its binlog lacks "
                                    "transactions that are needed",
                                    error);
+
+    bool has_doubts = progress_has_doubts(progress);
     stand_after_latest(locator);
     progress->repeats_until.epoch = progress->position.epoch;
-    return server_binlog_end(locator->client, &progress->repeats_until, error);
+    if (server_binlog_end(locator->client, &progress->repeats_until, error) != 0)
+        return -1;
+    if (has_doubts)
+        progress->doubts_until = progress->repeats_until;
+    return 0;
 }
 
 static int go_on_here(const struct locator *locator, struct error *error)

@@ -28,6 +28,8 @@ struct progress {
     struct coordinates repeats_until;
     /* Up to here, what cannot be read as rows becomes a gap event. */
     struct coordinates tolerant_until;
+    /* Up to here, DDL may show that a statement should not have passed; see verdicts.h. */
+    struct coordinates doubts_until;
 };
 
 /* False if the checkpoint is empty, or another engine's. Clear the progress either way. */
@@ -42,6 +44,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(progress_t, progress_clear)
 bool progress_is_tolerant(const struct progress *progress);
 /* Whether the next transaction may be one that an earlier server has sent. */
 bool progress_may_repeat(const struct progress *progress);
+/* Whether it may be such DDL as `doubts_until` is about. */
+bool progress_has_doubts(const struct progress *progress);
 /* Notes a transaction that has been dealt with. */
 void progress_add_gtid(struct progress *progress, const struct gtid *gtid);
 

@@ -5,9 +5,9 @@
 
 #include <inttypes.h>
 
-/* A catalog's keys are tables' identities, and this one. Its memo is the generation, and then the
- * choice of tables that the catalog is complete for. A table's memo is the place since which its
- * definition holds, a line break, and the definition. */
+/* A catalog's keys are tables' identities, those of verdicts.c, and this one. Its memo is the
+ * generation, and then the choice of tables that the catalog is complete for. A table's memo is the
+ * place since which its definition holds, a line break, and the definition. */
 #define STAMP_KEY "stamp"
 
 int register_check_definition(const struct definition *table, struct error *error)

@@ -14,6 +14,7 @@ struct table_register {
     struct dictionary dictionary;
     struct error flaw; /* of a chosen table that cannot be captured */
     unsigned version;  /* grows whenever a definition may have changed */
+    unsigned verdicts; /* how many have been made; see verdicts.h */
 
     GHashTable *gapped; /* the identities that have a gap in the open transaction */
     GHashTable *flawed;

@@ -4,6 +4,7 @@
 #include "connectors/mysql/source/locate.h"
 #include "connectors/mysql/source/server.h"
 #include "connectors/mysql/source/transaction.h"
+#include "connectors/mysql/source/verdicts.h"
 
 enum {
     MEASURE_INTERVAL_US = 3 * G_USEC_PER_SEC,
@@ -153,6 +154,7 @@ static int start_reading(struct mysql_source *self, enum register_start start, s
 
     if (register_open(&self->tables, self->client, start, error) != 0)
         return -1;
+    verdicts_open(&self->tables);
     *assembler = (struct assembler){.tables = &self->tables, charsets_new(self->client)};
     assembler->prepared =
         prepared_open(self->tables.output.directory,

@@ -3,6 +3,7 @@
 #include "connectors/mysql/binlog/unpack.h"
 #include "connectors/mysql/source/mark.h"
 #include "connectors/mysql/source/unlogged.h"
+#include "connectors/mysql/source/verdicts.h"
 
 enum {
     SPACE_CHECK_EVERY = 4 << 20
@@ -54,7 +55,8 @@ static int log_query(struct assembler *assembler, enum binlog_type type, struct 
         return register_truncate(
             tables, &g_array_index(query.statement.tables, struct table_name, 0), error);
     if (query.statement.kind == STATEMENT_DDL &&
-        register_take_ddl(tables, &query, &assembler->place, error) != 0)
+        (register_take_ddl(tables, &query, &assembler->place, error) != 0 ||
+         verdicts_take_ddl(tables, &query.text, error) != 0))
         return -1;
     return unlogged_may_be_in(&query.statement) ? unlogged_log(tables, &query.statement, error) : 0;
 }
@@ -230,14 +232,18 @@ static int prepare_xa(struct assembler *assembler, const struct binlog_event *ev
 }
 
 static int keep_statement(struct assembler *assembler, const struct binlog_event *event,
-                          const struct statement *statement, struct error *error)
+                          const struct query *query, struct error *error)
 {
+    const struct statement *statement = &query->statement;
     bool is_write = statement->kind == STATEMENT_WRITE;
     struct error obstacle = {0};
 
-    if ((unlogged_may_be_in(statement) &&
-         unlogged_examine(assembler->tables, statement, &obstacle, error) != 0) ||
-        stop_unless_tolerated(assembler, &obstacle, error) != 0)
+    if (unlogged_may_be_in(statement) &&
+        unlogged_examine(assembler->tables, statement, &obstacle, error) != 0)
+        return -1;
+    if (statement->kind == STATEMENT_DDL)
+        unlogged_examine_ddl(assembler->tables, &query->text, &obstacle);
+    if (stop_unless_tolerated(assembler, &obstacle, error) != 0)
         return -1;
     if (obstacle.code == 0 &&
         (statement->kind == STATEMENT_HIDDEN || (is_write && !assembler->start.is_xa)))
@@ -249,9 +255,9 @@ static int keep_statement(struct assembler *assembler, const struct binlog_event
 }
 
 static int take_change(struct assembler *assembler, const struct binlog_event *event,
-                       const struct statement *statement, struct error *error)
+                       const struct query *query, struct error *error)
 {
-    if (!is_passed_over(assembler) && keep_statement(assembler, event, statement, error) != 0)
+    if (!is_passed_over(assembler) && keep_statement(assembler, event, query, error) != 0)
         return -1;
     return assembler->start.is_open ? 0 : commit(assembler, error);
 }
@@ -292,7 +298,7 @@ static int take_query(struct assembler *assembler, const struct binlog_event *ev
     case STATEMENT_XA_ROLLBACK:
         return end_xa(assembler, statement, error);
     default:
-        return take_change(assembler, event, statement, error);
+        return take_change(assembler, event, &query, error);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "connectors/mysql/grants.h"
 #include "connectors/mysql/source/server.h"
+#include "connectors/mysql/source/verdicts.h"
 
 #include <mysqld_error.h>
 
@@ -99,9 +100,10 @@ static int detour_by_calling(struct client *client, const char *call, struct err
     }
 }
 
-static int find_detour(struct client *client, const struct statement *write, struct detour *detour,
-                       struct error *error)
+static int find_detour(struct table_register *tables, const struct statement *write,
+                       struct detour *detour, struct error *error)
 {
+    struct client *client = tables->dictionary.client;
     int found =
         write->calls_other_names || (write->kind == STATEMENT_WRITE && write->tables->len == 0);
 
@@ -112,7 +114,7 @@ static int find_detour(struct client *client, const struct statement *write, str
         found = detour_by_writing(client, name_at(write->tables, i), detour, error);
     for (guint i = 0; found == 0 && i < write->reads->len; i++)
         found = detour_by_reading(client, name_at(write->reads, i), detour, error);
-    return found;
+    return found != 0 ? found : verdicts_note(tables, write, error);
 }
 
 /* Returns 1 or 0, or -1. A chosen name that no table has is that of a temporary one. */
@@ -152,7 +154,7 @@ int unlogged_examine(struct table_register *tables, const struct statement *writ
 
     struct client *client = tables->dictionary.client;
     struct detour detour;
-    int found = find_detour(client, write, &detour, error);
+    int found = find_detour(tables, write, &detour, error);
     if (found > 0)
         describe(obstacle,
                  "a write that may reach captured tables through a trigger, a view or a function");
@@ -165,10 +167,25 @@ int unlogged_examine(struct table_register *tables, const struct statement *writ
     return MIN(found, 0);
 }
 
+void unlogged_examine_ddl(struct table_register *tables, const struct statement_text *ddl,
+                          struct error *obstacle)
+{
+    g_autofree char *name = verdicts_find_overturned(tables, ddl);
+
+    if (name == NULL)
+        return;
+
+    g_autofree char *what =
+        g_strdup_printf("this DDL may have removed a trigger or a view through which captured "
+                        "tables were changed: an earlier write that uses %s",
+                        name);
+    describe(obstacle, what);
+}
+
 int unlogged_log(struct table_register *tables, const struct statement *write, struct error *error)
 {
     struct detour detour;
-    int found = find_detour(tables->dictionary.client, write, &detour, error);
+    int found = find_detour(tables, write, &detour, error);
 
     if (found < 0 || (found > 0 && register_gap_all(tables, error) != 0))
         return -1;

@@ -14,5 +14,9 @@ static inline bool unlogged_may_be_in(const struct statement *statement)
 int unlogged_examine(struct table_register *tables, const struct statement *write,
                      struct error *obstacle, struct error *error);
 
-/* Logs a gap for each such table. */
+/* Sets `obstacle` if the DDL shows that an earlier statement may have, after all. */
+void unlogged_examine_ddl(struct table_register *tables, const struct statement_text *ddl,
+                          struct error *obstacle);
+
+/* Logs a gap for each table that the statement may change. */
 int unlogged_log(struct table_register *tables, const struct statement *write, struct error *error);

@@ -25,8 +25,10 @@
 #define PID_FILE "pid"
 #define SETTINGS_FILE "cdcfs.conf"
 
+/* Raise this whenever the last release would misread something that is stored, here or on a target,
+ * and add a fixture with tests/fixtures/make.sh. */
 enum {
-    STATE_FORMAT_VERSION = 1
+    STATE_FORMAT_VERSION = 2
 };
 
 static const struct config_key settings_keys[] = {
@@ -90,21 +92,20 @@ static int lock(struct root *root, const char *directory, struct error *error)
     return error_hint(error, "unmount that one, or choose another directory");
 }
 
-static int check_format(const char *directory, struct error *error)
+/* Sets `version`, to 0 for a new directory. */
+static int check_format(const char *directory, uint64_t *version, struct error *error)
 {
     g_autoptr(GString) text = store_read(directory, FORMAT_FILE, error);
-    uint64_t version;
 
+    *version = 0;
     if (text == NULL)
         return -1;
-    if (text->len == 0) {
-        g_string_printf(text, "%d\n", STATE_FORMAT_VERSION);
-        return store_write(directory, FORMAT_FILE, slice_of(text), error);
-    }
-    if (words_to_number(g_strchomp(text->str), &version) && version == STATE_FORMAT_VERSION)
+    if (text->len == 0 || (words_to_number(g_strchomp(text->str), version) && *version > 0 &&
+                           *version <= STATE_FORMAT_VERSION))
         return 0;
-    error_set(error, EPROTO, "the state directory %s has format %.20s, and this cdcfs reads %d",
-              directory, text->str, STATE_FORMAT_VERSION);
+    error_set(error, EPROTO,
+              "the state directory %s has format %.20s, and this cdcfs reads 1 to %d", directory,
+              text->str, STATE_FORMAT_VERSION);
     return error_hint(error, "use the newer cdcfs that wrote it");
 }
 
@@ -130,6 +131,20 @@ static int make_private(const struct root *root, const char *directory, struct e
     return error_hint(error, "mount as its owner, or as root");
 }
 
+/* Each format so far only adds to the one before, so its number is all that an upgrade writes. */
+static int take_over(const struct root *root, const char *directory, struct error *error)
+{
+    uint64_t version;
+
+    if (check_format(directory, &version, error) != 0 || make_private(root, directory, error) != 0)
+        return -1;
+    if (version == STATE_FORMAT_VERSION)
+        return 0;
+
+    g_autofree char *text = g_strdup_printf("%d\n", STATE_FORMAT_VERSION);
+    return store_write_text(directory, FORMAT_FILE, text, error);
+}
+
 struct object *root_open(const char *state_directory, const char *config_directory,
                          struct error *error)
 {
@@ -145,8 +160,7 @@ struct object *root_open(const char *state_directory, const char *config_directo
     if (root->settings != NULL && set_up_access(root, state_directory, error) == 0)
         root->hook = hook_new(config_text(root->settings, "on_alarm"), error);
     if (root->hook == NULL || lock(root, state_directory, error) != 0 ||
-        make_private(root, state_directory, error) != 0 ||
-        check_format(state_directory, error) != 0) {
+        take_over(root, state_directory, error) != 0) {
         object_unref(object);
         return NULL;
     }

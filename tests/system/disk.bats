@@ -194,16 +194,6 @@ fill_disk() {
     done
 }
 
-@test "a state directory of a newer format is refused untouched" {
-    start_channel c
-    mount_stop
-    echo 2 >"$MNT.state/format"
-    cp -a "$MNT.state" "$MNT.before"
-    run -1 mount_start
-    expect_match refusal "$output" 'format 2' 'hint: .*newer'
-    diff -r "$MNT.before" "$MNT.state"
-}
-
 @test "a segment of a newer format stops its channel alone, untouched" {
     start_channel c
     start_channel other

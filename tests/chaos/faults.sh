@@ -9,6 +9,21 @@ FAULTS=(kill_daemon kill_daemon pause_daemon unmount kill_server restart_server 
 # Which files a failing disk concerns: see failing_disk.c.
 FAILING_FILES=('*' '*/log/*.log' '*/log/*' '*/groups/*' '*/sqlite/*' '*/appliers/*' '*/catalog*')
 
+deck=()
+
+# inject N: every kind has its turn before any has another, so that a short campaign has them all.
+inject() {
+    local server=${SERVERS[RANDOM % ${#SERVERS[@]}]} lasts=$((RANDOM % 1200)) rest=$((RANDOM % 1200)) pick fault
+    ((${#deck[@]})) || deck=("${FAULTS[@]}")
+    pick=$((RANDOM % ${#deck[@]})) fault=${deck[pick]}
+    deck=("${deck[@]:0:pick}" "${deck[@]:pick+1}")
+    # Now and then, longer than every time-out.
+    (($1 % 250)) || lasts=40000
+    echo "$1: $fault, server $server, $lasts ms"
+    "$fault" "$server" "${lasts}e-3"
+    sleep "${rest}e-3"
+}
+
 # pause SECONDS PID...
 pause() {
     kill -STOP "${@:2}" 2>/dev/null || true # a server's child may have just ended

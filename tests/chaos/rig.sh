@@ -144,7 +144,7 @@ watch() {
     done
 }
 
-# background FUNCTION NAME: keeps calling it, as the process NAME.FUNCTION.
+# background FUNCTION NAME: calls it with NAME, as the process NAME.FUNCTION.
 background() {
     SEED=$SEED start_shell "$2.$1" "source ${CHAOS@Q}/rig.sh; $1 $2"
 }

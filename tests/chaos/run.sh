@@ -22,19 +22,6 @@ for fault; do
 done
 (($# == 0)) || FAULTS=("$@")
 
-# Every kind has its turn before any has another, so that a short campaign has them all.
-inject() {
-    local server=${SERVERS[RANDOM % ${#SERVERS[@]}]} lasts=$((RANDOM % 1200)) rest=$((RANDOM % 1200)) pick
-    ((${#deck[@]})) || deck=("${FAULTS[@]}")
-    pick=$((RANDOM % ${#deck[@]})) fault=${deck[pick]}
-    deck=("${deck[@]:0:pick}" "${deck[@]:pick+1}")
-    # Now and then, longer than every time-out.
-    (($1 % 250)) || lasts=40000
-    echo "$1: $fault, server $server, $lasts ms"
-    "$fault" "$server" "${lasts}e-3"
-    sleep "${rest}e-3"
-}
-
 syncs() {
     control graphs/out sync && control graphs/in sync
 } 2>"$SANDBOX/sync.err"
@@ -97,7 +84,6 @@ explain() {
     echo "To replay: make chaos SEED=$SEED COUNT=$COUNT ONLY='$kinds'"
 } >&2
 
-deck=()
 sandbox_until_exit
 echo "$COUNT faults from seed $SEED"
 rig_start

@@ -12,7 +12,7 @@ services_check() {
         services_time_start lookup
         services_time_start source
         for callers in 1 8; do
-            for contestant in $(in_turn "$run" 'lookup source' direct); do
+            for contestant in $(in_turn "$run" 'lookup source bare' direct); do
                 services_race "$contestant" "$callers"
             done
         done
@@ -21,6 +21,7 @@ services_check() {
     for callers in 1 8; do
         services_report lookup "$callers" 0.6
         services_report source "$callers" 2
+        services_report bare "$callers"
     done
     for contestant in lookup source; do
         check_row services "$contestant 1st reply" "$(median services "$contestant" start_ms) ms" - - - - -
@@ -56,23 +57,36 @@ services_time_start() {
     expect_equal 'first reply' "$reply" '{"ok":true,"result":{"id":1,"name":"customer 1"}}'
 }
 
+# services_mount_bare FILE: see bare_service.c.
+services_mount_bare() {
+    touch "$1"
+    process_start bare "$CDCFS_BUILD/tests/bench/bare_service" "$1"
+    wait_until 10 mountpoint --quiet "$1"
+    on_close fusermount3 -uz "$1"
+}
+
 # services_race CONTESTANT CALLERS
 services_race() {
-    local where=$MNT/services/$1/call figures rate p50 p99
-    [[ $1 != direct ]] || where=$(pg_url source/bench)
+    local where=$MNT/services/$1/call figures rate p50 p99 mark
+    mark=$(sandbox_mark)
+    case $1 in
+    direct) where=$(pg_url source/bench) ;;
+    bare) where=$SANDBOX/bare && services_mount_bare "$where" ;;
+    esac
     figures=$("$CDCFS_BUILD/tests/bench/calls" "$where" "$2" $((services_calls / $2)) "$services_rows")
+    (sandbox_unwind "$mark")
     read -r rate p50 p99 <<<"$figures"
     record "services$2" "$1" rate "$rate"
     record "services$2" "$1" p50 "$p50"
     record "services$2" "$1" p99 "$p99"
 }
 
-# services_report CONTESTANT CALLERS TARGET
+# services_report CONTESTANT CALLERS [TARGET]
 services_report() {
-    local measure value base
+    local measure value base judged=(- -)
     value=$(median "services$2" "$1" rate) base=$(median "services$2" direct rate)
-    check_row services "$1 x$2 calls/s" "$value" direct "$base" "$(calculate %.2fx "$value / $base")" \
-        ">= $3x" "$(verdict "$value / $base >= $3")"
+    (($# < 3)) || judged=(">= $3x" "$(verdict "$value / $base >= $3")")
+    check_row services "$1 x$2 calls/s" "$value" direct "$base" "$(calculate %.2fx "$value / $base")" "${judged[@]}"
     for measure in p50 p99; do
         value=$(median "services$2" "$1" "$measure") base=$(median "services$2" direct "$measure")
         check_row services "$1 x$2 $measure" "$value us" direct "$base us" \

@@ -1,14 +1,17 @@
 #include "core/apply/aside.h"
 
-#include "core/apply/copy.h"
-#include "core/apply/replay.h"
+#include "core/apply/delivery.h"
 #include "core/apply/tables.h"
 #include "core/base/lock.h"
 
+enum {
+    MOST_TRIES = 4 /* for a table that keeps changing under its copies */
+};
+
 struct aside {
     struct worker *worker;
-    GQueue tables; /* struct applied_table; the first is being copied */
-    struct task *task;
+    GQueue tables;     /* struct applied_table; the first is being copied */
+    struct task *task; /* NULL while its rows land */
     uint64_t rows_before;
 
     /* The task's until it has ended. */
@@ -16,7 +19,6 @@ struct aside {
     struct copy_state pending;
     bool spools;
     struct new_rows copied;
-    bool is_copied;
 
     GMutex lock;
     struct apply_report report; /* the task's latest */
@@ -42,11 +44,7 @@ static int run(struct task *task, void *data, struct error *error)
         return -1;
     worker.take_report = take_report;
     worker.report_data = aside;
-
-    int result =
-        copy_aside(&worker, aside->name, &aside->pending, aside->spools, &aside->copied, error);
-    aside->is_copied = result > 0;
-    return MIN(result, 0);
+    return copy_aside(&worker, aside->name, &aside->pending, aside->spools, &aside->copied, error);
 }
 
 static void start_next(struct aside *aside)
@@ -57,45 +55,59 @@ static void start_next(struct aside *aside)
     aside->name = schema_ref(table->latest);
     aside->pending = table->state;
     /* Triggers may reach any table, so two writers could deadlock. */
-    aside->spools = worker->ops->has_one_writer || worker_fires_triggers(worker);
+    aside->spools =
+        worker->ops == NULL || worker->ops->has_one_writer || worker_fires_triggers(worker);
     aside->copied = (struct new_rows){0};
     aside->report = (struct apply_report){0};
     aside->rows_before = worker->report.rows_copied;
-    worker->report.needed_trx = worker->report.position.trx + 1;
+    table->owed_from = worker->report.needed_trx = worker->report.position.trx + 1;
+    table->outdated_at = 0;
+    table->tries_aside++;
     worker->report.tables_to_copy = aside->tables.length;
     aside->task = task_fork(worker->task, run, aside);
 }
 
 static bool can_go_aside(const struct worker *worker, const struct applied_table *table)
 {
-    return worker->target != NULL && table->state.is_pending && table_is_ours(worker, table) &&
-           !table->has_failed_aside && table->to_copy->columns->len > 0;
+    return table->state.is_pending && table_is_ours(worker, table) &&
+           table->tries_aside < MOST_TRIES && table->to_copy->columns->len > 0 &&
+           (worker->delivery->can_go_aside == NULL ||
+            worker->delivery->can_go_aside(worker, table));
 }
 
-struct aside *aside_start(struct worker *worker)
+static struct aside *aside_new(struct worker *worker)
 {
-    struct aside *aside = NULL;
+    struct aside *aside = g_new0(struct aside, 1);
 
-    copy_sort(worker);
-    for (guint i = worker->to_copy->len; i-- > 0;) {
-        struct applied_table *table = worker->to_copy->pdata[i];
-        if (!can_go_aside(worker, table))
-            continue;
-        aside = aside != NULL ? aside : g_new0(struct aside, 1);
-        table_unbind(worker, table);
-        table_note_schema(table, table->to_copy);
-        g_clear_pointer(&table->to_copy, schema_unref);
-        table->is_aside = true;
-        g_queue_push_head(&aside->tables, g_ptr_array_remove_index(worker->to_copy, i));
-    }
-    if (aside == NULL)
-        return NULL;
     aside->worker = worker;
     g_mutex_init(&aside->lock);
     worker->report.tables_copied = 0;
     worker->report.rows_copied = worker->report.rows_expected = 0;
-    start_next(aside);
     return aside;
+}
+
+void aside_take_tables(struct aside **asides, struct worker *worker)
+{
+    struct aside *aside = *asides;
+
+    copy_sort(worker);
+    for (guint i = 0; i < worker->to_copy->len;) {
+        struct applied_table *table = worker->to_copy->pdata[i];
+        if (!can_go_aside(worker, table)) {
+            table->tries_aside = 0;
+            i++;
+            continue;
+        }
+        aside = aside != NULL ? aside : aside_new(worker);
+        if (table->bound != NULL)
+            table_unbind(worker, table);
+        table_note_schema(table, table->to_copy);
+        g_clear_pointer(&table->to_copy, schema_unref);
+        table->is_aside = true;
+        g_queue_push_tail(&aside->tables, g_ptr_array_remove_index(worker->to_copy, i));
+    }
+    if (aside != *asides)
+        start_next(*asides = aside);
 }
 
 static void forget_copy(struct aside *aside)
@@ -126,7 +138,7 @@ bool aside_has_news(struct aside *aside)
 {
     LOCK_FOR_BLOCK(&aside->lock);
 
-    return aside->has_report || task_has_ended(aside->task);
+    return aside->has_report || aside->task == NULL || task_has_ended(aside->task);
 }
 
 static void pass_on_report(struct aside *aside, struct apply_report *report)
@@ -134,8 +146,10 @@ static void pass_on_report(struct aside *aside, struct apply_report *report)
     LOCK_FOR_BLOCK(&aside->lock);
     uint64_t rows = aside->rows_before + aside->report.rows_copied;
 
-    report->rows += rows - report->rows_copied;
+    if (aside->worker->publication == NULL) /* which counts them as it sends them */
+        report->rows += rows - report->rows_copied;
     report->rows_copied = rows;
+    report->tables_to_copy = aside->tables.length;
     report->rows_expected =
         aside->report.rows_expected > 0 ? aside->rows_before + aside->report.rows_expected : 0;
     if (aside->has_report && aside->report.wants_channel_sync) {
@@ -145,51 +159,47 @@ static void pass_on_report(struct aside *aside, struct apply_report *report)
     aside->has_report = false;
 }
 
-/* Returns 1; 0 if the table must be copied in the usual way; or -1. */
-static int bring_into_step(struct aside *aside, struct applied_table *table, struct error *error)
+static struct applied_table *first_table(struct aside *aside)
 {
-    struct worker *worker = aside->worker;
-    int is_copied = aside->is_copied;
+    return g_queue_peek_head(&aside->tables);
+}
 
-    worker->awaits_aside = false;
-    if (is_copied && aside->copied.spool != NULL)
-        is_copied = copy_from_spool(worker, table, &aside->copied, error);
-    if (is_copied < 0)
-        return error_wrap(error, "cannot copy %s", aside->name->label);
-    return is_copied ? replay_catch_up(worker, table, &aside->copied.state, error) : 0;
+/* A table that is tried again stays first, since it may be the others' parent. */
+static void move_on(struct aside *aside, enum landing_result landing)
+{
+    struct applied_table *table = first_table(aside);
+
+    forget_copy(aside);
+    aside->worker->report.tables_copied += landing == LANDING_DONE;
+    if (landing != LANDING_OUTDATED)
+        table->tries_aside = landing == LANDING_DONE ? 0 : MOST_TRIES;
+    if (landing != LANDING_OUTDATED || table->tries_aside >= MOST_TRIES)
+        table_end_aside(aside->worker, g_queue_pop_head(&aside->tables));
+    /* One that was dropped while it waited is left to a copy that finds that out. */
+    while (aside->tables.length > 0 && first_table(aside)->latest == NULL)
+        table_end_aside(aside->worker, g_queue_pop_head(&aside->tables));
 }
 
 int aside_tend(struct aside **asides, struct worker *worker, struct error *error)
 {
     struct aside *aside = *asides;
+    bool is_reading = aside->task != NULL && !task_has_ended(aside->task);
 
     pass_on_report(aside, &worker->report);
-    if (!task_has_ended(aside->task))
+    if (is_reading)
         return 0;
 
-    struct applied_table *table = g_queue_pop_head(&aside->tables);
-    if (task_join(g_steal_pointer(&aside->task), error) != 0)
+    int landing = aside->task == NULL || task_join(g_steal_pointer(&aside->task), error) == 0
+                      ? worker->delivery->land(worker, first_table(aside), &aside->copied, error)
+                      : -1;
+    if (landing < 0)
         return error_wrap(error, "cannot copy %s", aside->name->label);
-
-    int is_in_step = bring_into_step(aside, table, error);
-    table->is_aside = false;
-    table->has_failed_aside = is_in_step == 0;
-    if (is_in_step == 0)
-        table_want_copy(worker, table, aside->name);
-    worker->report.tables_copied += is_in_step > 0;
-    forget_copy(aside);
-    while (aside->tables.length > 0 &&
-           ((struct applied_table *)g_queue_peek_head(&aside->tables))->latest == NULL) {
-        /* It was dropped while it waited, and a copy finds that out. */
-        struct applied_table *gone = g_queue_pop_head(&aside->tables);
-        g_autoptr(schema_ref_t) name =
-            schema_seal(schema_new("", gone->state.source_namespace, gone->state.source_name));
-        gone->is_aside = false;
-        table_want_copy(worker, gone, name);
-    }
-    if (is_in_step >= 0 && aside->tables.length > 0)
+    if (landing == LANDING_GOES_ON)
+        return 0;
+    move_on(aside, landing);
+    if (aside->tables.length > 0)
         start_next(aside);
     else
         g_clear_pointer(asides, aside_stop);
-    return is_in_step < 0 ? -1 : 1;
+    return 1;
 }

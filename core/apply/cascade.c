@@ -1,6 +1,7 @@
 #include "core/apply/cascade.h"
 
 #include "core/apply/cascade_sql.h"
+#include "core/apply/laggards.h"
 #include "core/apply/orphans.h"
 #include "core/apply/tables.h"
 
@@ -12,7 +13,7 @@ enum {
 
 struct cascades {
     struct worker *worker;
-    const struct applied_table *only;
+    bool catches_up;
     struct schema *schema; /* of the pending changes */
     struct event event;    /* the first of them, without its rows */
     char position[POSITION_SIZE];
@@ -38,12 +39,12 @@ static GHashTable *new_assignments(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, unref_bytes);
 }
 
-struct cascades *cascades_new(struct worker *worker, const struct applied_table *only)
+struct cascades *cascades_new(struct worker *worker, bool catches_up)
 {
     struct cascades *cascades = g_new0(struct cascades, 1);
 
     cascades->worker = worker;
-    cascades->only = only;
+    cascades->catches_up = catches_up;
     cascades->old_rows = g_ptr_array_new_with_free_func(unref_bytes);
     cascades->orphans = orphans_new(worker);
     return cascades;
@@ -166,23 +167,25 @@ static GArray *effects_after(const struct cascades *cascades, const struct effec
     return effects_of(cascades, child->namespace, child->name, effect->assigned, effect->depth + 1);
 }
 
-/* The table, if the target has its rows as they were at the pending changes. The stream must
- * wait for one that is aside. */
+/* The table, if the target has its rows as they were at the pending changes. */
 static struct applied_table *table_in_step(struct cascades *cascades, const struct cascade_end *end)
 {
     struct applied_table *table = tables_get_named(cascades->worker, end->namespace, end->name);
 
-    cascades->worker->awaits_aside |= table->is_aside;
     return table->is_selected && table->latest != NULL &&
                    table_is_followed(cascades->worker, table) &&
+                   (!cascades->catches_up || table_is_owed(table, cascades->event.trx)) &&
                    !table_copy_holds(cascades->worker, table, &cascades->event)
                ? table
                : NULL;
 }
 
-static int copy_again(struct worker *worker, struct applied_table *table, struct error *error)
+/* The stream must wait for a table that is aside. */
+static int copy_again(struct cascades *cascades, struct applied_table *table, struct error *error)
 {
-    worker->awaits_aside |= table->is_aside;
+    struct worker *worker = cascades->worker;
+
+    worker->awaits_aside |= table->is_aside && !cascades->catches_up;
     if (worker->awaits_aside)
         return 0;
     if (worker_copies_again(worker)) {
@@ -197,29 +200,52 @@ static int copy_again(struct worker *worker, struct applied_table *table, struct
     return -1;
 }
 
-/* For an effect on rows that are not known. `seen` holds the ones that have been given up. */
-static int give_up(struct cascades *cascades, const struct effect *effect, GHashTable *seen,
-                   struct error *error)
+/* Effects with the same text lead on in the same ways. */
+static char *describe(const struct effect *effect)
 {
-    struct applied_table *table = table_in_step(cascades, &effect->cascade->child);
-    g_autoptr(GArray) effects = effects_after(cascades, effect);
+    GString *text = g_string_new(NULL);
 
-    if (!g_hash_table_add(seen, (char *)effect->cascade + (effect->assigned != NULL)))
-        return 0;
-    if (table != NULL && copy_again(cascades->worker, table, error) != 0)
-        return -1;
-    for (guint i = 0; i < effects->len; i++) {
-        if (give_up(cascades, &g_array_index(effects, struct effect, i), seen, error) != 0)
+    g_string_printf(text, "%p", (void *)effect->cascade);
+    for (char **column = effect->cascade->child.columns;
+         effect->assigned != NULL && *column != NULL; column++)
+        g_string_append_c(text, g_hash_table_contains(effect->assigned, *column) ? '+' : '-');
+    return g_string_free(text, FALSE);
+}
+
+static void trace(const struct cascades *cascades, const struct effect *effect, GHashTable *seen,
+                  GPtrArray *reached)
+{
+    if (!g_hash_table_add(seen, describe(effect)))
+        return;
+
+    g_autoptr(GArray) effects = effects_after(cascades, effect);
+    g_ptr_array_add(reached, (void *)effect->cascade);
+    for (guint i = 0; i < effects->len; i++)
+        trace(cascades, &g_array_index(effects, struct effect, i), seen, reached);
+}
+
+/* The foreign keys (struct cascade) that the effect may set off, and its own. */
+static GPtrArray *reach_of(const struct cascades *cascades, const struct effect *effect)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GPtrArray *reached = g_ptr_array_new();
+
+    trace(cascades, effect, seen, reached);
+    return reached;
+}
+
+/* For an effect on rows that are not known. */
+static int give_up_from(struct cascades *cascades, const struct effect *effect, struct error *error)
+{
+    g_autoptr(GPtrArray) reached = reach_of(cascades, effect);
+
+    for (guint i = 0; i < reached->len; i++) {
+        const struct cascade *cascade = reached->pdata[i];
+        struct applied_table *table = table_in_step(cascades, &cascade->child);
+        if (table != NULL && copy_again(cascades, table, error) != 0)
             return -1;
     }
     return 0;
-}
-
-static int give_up_from(struct cascades *cascades, const struct effect *effect, struct error *error)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-
-    return give_up(cascades, effect, seen, error);
 }
 
 /* Returns 1 and the table if it is in step and has these columns as the source does; 0; or -1. */
@@ -348,30 +374,14 @@ static GPtrArray *pending_keys(const struct cascades *cascades, char **columns)
     return keys;
 }
 
-static bool leads_to_others(const struct schema *schema, const struct cascade_end *table)
-{
-    for (guint i = 0; i < schema->cascades->len; i++) {
-        const struct cascade *cascade = schema_cascade(schema, i);
-        if (cascade_end_is(&cascade->parent, table->namespace, table->name) &&
-            !cascade_end_is(&cascade->child, table->namespace, table->name))
-            return true;
-    }
-    return false;
-}
-
-/* A direct effect on a table that is aside is put off, if it needs and changes no other table. */
 static bool is_due(struct cascades *cascades, const struct effect *effect)
 {
-    const struct cascade_end *child = &effect->cascade->child;
-    struct applied_table *table = tables_get_named(cascades->worker, child->namespace, child->name);
-
-    if (cascades->only != NULL)
-        return table == cascades->only;
-    if (!table->is_aside || effect->cascade->is_loose)
+    if (!worker_has_aside(cascades->worker))
         return true;
 
-    g_autoptr(GArray) onward = effects_after(cascades, effect);
-    return onward->len > 0 && leads_to_others(cascades->schema, child);
+    g_autoptr(GPtrArray) reached = reach_of(cascades, effect);
+    return cascades->catches_up ? laggards_are_owed(cascades->worker, reached, cascades->event.trx)
+                                : !laggards_put_off(cascades->worker, reached);
 }
 
 int cascades_carry_out(struct cascades *cascades, struct error *error)
@@ -383,7 +393,8 @@ int cascades_carry_out(struct cascades *cascades, struct error *error)
     for (guint i = 0; i < effects->len; i++) {
         const struct effect *effect = &g_array_index(effects, struct effect, i);
         g_autoptr(GPtrArray) keys = pending_keys(cascades, effect->cascade->parent.columns);
-        if (is_due(cascades, effect) && carry_out(cascades, effect, keys, error) != 0)
+        if (keys->len > 0 && is_due(cascades, effect) &&
+            carry_out(cascades, effect, keys, error) != 0)
             return error_wrap(error, "cannot carry out a cascade from %s", schema->label);
     }
     g_clear_pointer(&effects, g_array_unref);
@@ -392,18 +403,18 @@ int cascades_carry_out(struct cascades *cascades, struct error *error)
 }
 
 /* Below an orphan that the cascade should have reached, any table may be stale. */
-static int copy_with_descendants(struct worker *worker, struct applied_table *child,
+static int copy_with_descendants(struct cascades *cascades, struct applied_table *child,
                                  struct error *error)
 {
     const struct schema *schema = child->latest;
 
     for (guint i = 0; i < schema->cascades->len; i++) {
         const struct cascade_end *end = &schema_cascade(schema, i)->child;
-        struct applied_table *table = tables_get_named(worker, end->namespace, end->name);
-        if (table->is_selected && table->latest != NULL && copy_again(worker, table, error) != 0)
+        struct applied_table *table = tables_get_named(cascades->worker, end->namespace, end->name);
+        if (table->is_selected && table->latest != NULL && copy_again(cascades, table, error) != 0)
             return -1;
     }
-    return copy_again(worker, child, error);
+    return copy_again(cascades, child, error);
 }
 
 bool cascades_must_finish(const struct cascades *cascades, const struct change *next)
@@ -418,7 +429,7 @@ int cascades_finish(struct cascades *cascades, struct error *error)
     if (orphans_search(cascades->orphans, stale, error) != 0)
         return -1;
     for (guint i = 0; i < stale->len; i++) {
-        if (copy_with_descendants(cascades->worker, stale->pdata[i], error) != 0)
+        if (copy_with_descendants(cascades, stale->pdata[i], error) != 0)
             return -1;
     }
     return 0;

@@ -7,8 +7,8 @@
 
 struct cascades;
 
-/* With `only`, it makes up for those that were put off while that table was aside. */
-struct cascades *cascades_new(struct worker *worker, const struct applied_table *only);
+/* With `catches_up`, it makes up for those that were put off; see laggards.h. */
+struct cascades *cascades_new(struct worker *worker, bool catches_up);
 void cascades_free(struct cascades *cascades);
 
 /* Takes a change that sets one off. Deletes of one transaction and table are carried out together,

@@ -1,7 +1,6 @@
 #include "core/apply/copy.h"
 
 #include "core/apply/delivery.h"
-#include "core/apply/difference.h"
 #include "core/apply/follow.h"
 #include "core/apply/load.h"
 #include "core/apply/newcomer.h"
@@ -377,22 +376,11 @@ int copy_table(struct copier *copier, struct applied_table *table, struct error 
                           : note_absence(copier, table, error);
 }
 
-static int count_cascades_onward(const struct applied_table *table)
-{
-    const struct schema *schema = table->to_copy;
-    int count = 0;
-
-    for (guint i = 0; i < schema->cascades->len; i++)
-        count +=
-            !cascade_end_is(&schema_cascade(schema, i)->child, schema->namespace, schema->name);
-    return count;
-}
-
 /* A cascade can pass through a table only if its point is no later than its children's. */
 static int compare_parents_first(const void *a, const void *b)
 {
-    return count_cascades_onward(*(struct applied_table *const *)b) -
-           count_cascades_onward(*(struct applied_table *const *)a);
+    return schema_count_cascades_onward((*(struct applied_table *const *)b)->to_copy) -
+           schema_count_cascades_onward((*(struct applied_table *const *)a)->to_copy);
 }
 
 void copy_sort(struct worker *worker)
@@ -457,36 +445,49 @@ static int fill_pending(struct worker *worker, const struct supply *supply,
     return worker->ops->run(worker->target, "COMMIT", NULL, error);
 }
 
+/* Returns 1; 0 if the rows must be copied in the usual way, or after reshaping; or -1. */
+static int read_aside(struct copier *copier, struct applied_table *table, bool spools,
+                      struct new_rows *rows, struct error *error)
+{
+    struct worker *worker = copier->worker;
+    const struct schema *schema = rows->state.schema;
+
+    if (worker->target != NULL) {
+        rows->needs_reshaping =
+            follow_will_come(worker, table, schema) && table->state.schema != NULL;
+        if (rows->needs_reshaping)
+            return 0;
+        if (table_bind(worker, table, schema, error) != 0)
+            return error->class == ERROR_CONFLICT ? 0 : -1;
+    }
+    if (spools || !table->bound->exists || table->bound->runs_triggers) {
+        rows->spool = spool_new(worker->job->directory);
+        return load_spool(worker, copier->snapshot, rows->spool, error);
+    }
+    return fill_pending(worker, &(struct supply){.snapshot = copier->snapshot}, table, schema,
+                        error) == 0
+               ? 1
+               : -1;
+}
+
 static int fill_aside(struct copier *copier, struct applied_table *table, bool spools,
                       struct new_rows *rows, struct error *error)
 {
     struct copy_state *copied = &rows->state;
-    struct worker *worker = copier->worker;
-    g_autoptr(schema_ref_t) schema = NULL;
 
-    if (copier_open_table(copier, table->to_copy, false, &schema, error) != 0)
+    if (copier_open_table(copier, table->to_copy, false, &copied->schema, error) != 0)
         return -1;
-    if (schema == NULL ||
-        (table->state.schema != NULL && !difference_is_none(table->state.schema, schema)))
-        return 0;
-    if (table_bind(worker, table, schema, error) != 0)
-        return error->class == ERROR_CONFLICT ? 0 : -1;
-    if (spools || !table->bound->exists || table->bound->runs_triggers) {
-        rows->spool = spool_new(worker->job->directory);
-        int fits = load_spool(worker, copier->snapshot, rows->spool, error);
-        if (fits <= 0)
-            return fits;
-    } else if (fill_pending(worker, &(struct supply){.snapshot = copier->snapshot}, table, schema,
-                            error) != 0) {
-        return -1;
-    }
 
-    struct copy_state state = copier_state_after(copier, table, schema, true);
+    int is_read = copied->schema != NULL ? read_aside(copier, table, spools, rows, error) : 0;
+    if (is_read <= 0)
+        return is_read;
+
+    struct copy_state state = copier_state_after(copier, table, NULL, true);
     copied->log_id = state.log_id;
     copied->trx = state.trx;
-    copied->schema = g_steal_pointer(&schema);
     g_strlcpy(copied->point, state.point, sizeof copied->point);
-    return 1;
+    rows->are_read = true;
+    return 0;
 }
 
 int copy_aside(struct worker *worker, const struct schema *name, const struct copy_state *pending,

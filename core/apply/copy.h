@@ -36,15 +36,26 @@ void copy_sort(struct worker *worker);
 
 /* The new rows of a pending table. Their owner unrefs the state's schema and frees the spool. */
 struct new_rows {
+    bool are_read;
+    bool needs_reshaping;    /* the target's table, for the state's schema, before they can be */
     struct copy_state state; /* that they have */
     struct spool *spool;     /* holds them, unless they are on the target */
 };
 
+/* What has become of them. */
+enum landing_result {
+    LANDING_DONE,     /* the table is in step with the others */
+    LANDING_GOES_ON,  /* after the stream has had a turn */
+    LANDING_OUTDATED, /* it needs another copy, which may go aside too */
+    LANDING_REFUSED,  /* it must be copied in the usual way */
+};
+
 /* On a worker of its own: replaces the rows of a table whose state is `pending`, and leaves that
  * as it is. They go to a spool instead if `spools`, if they would fire triggers, or if the table
- * has to be created. Returns 1; 0 if it must be copied in the usual way; or -1. */
+ * has to be created. */
 int copy_aside(struct worker *worker, const struct schema *name, const struct copy_state *pending,
                bool spools, struct new_rows *rows, struct error *error);
-/* On the applier's worker: does the rest for rows in a spool. Returns the same. */
+/* On the applier's worker: does the rest for rows in a spool. Returns 1; 0 if the table must be
+ * copied in the usual way; or -1. */
 int copy_from_spool(struct worker *worker, struct applied_table *table, const struct new_rows *rows,
                     struct error *error);

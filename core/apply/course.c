@@ -120,12 +120,11 @@ static int copy(struct course *course, struct error *error)
     struct worker *worker = &course->worker;
     int result = 0;
 
-    if (course->aside != NULL)
-        result = aside_tend(&course->aside, worker, error);
-    else
-        course->aside = aside_start(worker);
-    if (result == 0 && worker->to_copy->len > 0)
+    aside_take_tables(&course->aside, worker);
+    if (worker->to_copy->len > 0)
         result = copy_tables(worker, error) == 0 ? 1 : -1;
+    else if (course->aside != NULL)
+        result = aside_tend(&course->aside, worker, error);
     if (result > 0)
         note_agreeing_point(course);
     return result;

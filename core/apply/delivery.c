@@ -1,6 +1,7 @@
 /* Delivery to SQL tables. */
 #include "core/apply/delivery.h"
 
+#include "core/apply/laggards.h"
 #include "core/apply/replay.h"
 #include "core/publish/publication.h"
 
@@ -84,6 +85,7 @@ static const struct delivery to_tables = {
     .set_state = set_state,
     .check_table = check_table,
     .copy_table = copy_table,
+    .land = laggards_land,
     .advance = replay_advance,
     .skip = replay_skip,
 };

@@ -26,6 +26,12 @@ struct delivery {
     int (*check_table)(struct worker *worker, struct applied_table *table,
                        const struct schema *schema, struct precheck *precheck, struct error *error);
     int (*copy_table)(struct copier *copier, struct applied_table *table, struct error *error);
+    /* Whether that may happen aside, while the others flow. NULL if it always may. */
+    bool (*can_go_aside)(const struct worker *worker, const struct applied_table *table);
+    /* Between rounds, once copy_aside has ended: brings the table into step. Returns an enum
+     * landing_result, or -1. Unless it is done, the table stays pending. */
+    int (*land)(struct worker *worker, struct applied_table *table, struct new_rows *rows,
+                struct error *error);
 
     /* As replay_advance and replay_skip. */
     int (*advance)(struct worker *worker, struct error *error);

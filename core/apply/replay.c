@@ -2,6 +2,7 @@
 
 #include "core/apply/debt.h"
 #include "core/apply/follow.h"
+#include "core/apply/laggards.h"
 #include "core/apply/resolver.h"
 #include "core/apply/round.h"
 #include "core/apply/tables.h"
@@ -250,6 +251,9 @@ int replay_resume(struct worker *worker, struct error *error)
 
 int replay_advance(struct worker *worker, struct error *error)
 {
+    if (laggards_admit(worker, error) != 0)
+        return -1;
+
     g_auto(round_t) round = new_round(worker);
     int result = worker->awaits_aside ? 0 : play(&round, error);
 
@@ -278,46 +282,86 @@ int replay_skip(struct worker *worker, struct error *error)
     return settle(worker, error);
 }
 
-static int play_for_table(struct round *round, const struct copy_state *pending,
-                          struct error *error)
+static struct laggard *laggard_at(const struct worker *worker, guint index)
+{
+    return &g_array_index(worker->laggards, struct laggard, index);
+}
+
+/* Gives the tables the states in which they go on, and the laggards the pending ones; or back. */
+static void swap_states(struct worker *worker)
+{
+    for (guint i = 0; i < worker->laggards->len; i++) {
+        struct laggard *laggard = laggard_at(worker, i);
+        struct copy_state other = laggard->table->state;
+        laggard->table->state = laggard->state;
+        laggard->table->judged_trx = 0;
+        laggard->state = other;
+    }
+}
+
+static bool is_hindered(const struct round *round)
+{
+    return round_is_void(round) || round->worker->unsettled->len > 0;
+}
+
+/* Returns 1; 0 if it is hindered; or -1. */
+static int play_owed(struct round *round, struct error *error)
 {
     struct worker *worker = round->worker;
     uint64_t last = worker->report.position.trx;
+    uint64_t first = UINT64_MAX;
     struct event event;
-    int found = round->only->state.trx < last;
 
-    if (found && cursor_seek_trx(worker->cursor, round->only->state.trx + 1, error) != 0)
+    for (guint i = 0; i < worker->laggards->len; i++)
+        first = MIN(first, laggard_at(worker, i)->table->owed_from);
+
+    int found = first <= last;
+    if (found && cursor_seek_trx(worker->cursor, first, error) != 0)
         return -1;
-    while (found > 0 && !round_is_void(round) &&
+    while (found > 0 && !is_hindered(round) &&
            (found = cursor_next(worker->cursor, &event, error)) > 0 && event.trx <= last) {
         if (round_take(round, &event, error) != 0)
             return -1;
     }
-    if (found < 0 || round_is_void(round) || worker->unsettled->len > 0)
-        return MIN(found, 0);
-    if (round_finish(round, error) != 0 ||
-        ledger_set_state(worker->ledger, pending, &round->only->state, error) != 0 ||
-        commit(round, error) != 0)
+    if (found < 0 || (!is_hindered(round) && round_finish(round, error) != 0))
         return -1;
-    return 1;
+    if (is_hindered(round))
+        return 0;
+    for (guint i = 0; i < worker->laggards->len; i++) {
+        const struct laggard *laggard = laggard_at(worker, i);
+        if (ledger_set_state(worker->ledger, &laggard->state, &laggard->table->state, error) != 0)
+            return -1;
+    }
+    return commit(round, error) == 0 ? 1 : -1;
 }
 
-int replay_catch_up(struct worker *worker, struct applied_table *table,
-                    const struct copy_state *state, struct error *error)
+static struct applied_table *find_hindering(const struct round *round)
 {
-    g_auto(round_t) round = {worker, .resolves = resolver_settles(worker->resolver), .only = table,
-                             .reached = worker->report.position};
-    struct copy_state pending = table->state;
+    const struct worker *worker = round->worker;
 
-    table->state = *state;
-    table->is_aside = worker->is_positioned = false;
-    table->judged_trx = 0;
+    if (round->to_widen != NULL)
+        return round->to_widen;
+    if (worker->unsettled->len > 0)
+        return worker->unsettled->pdata[0];
+    return worker->to_copy->len > 0 ? worker->to_copy->pdata[0] : round->failure.table;
+}
 
-    int result = play_for_table(&round, &pending, error);
-    table->state = pending;
-    if (result > 0)
-        table_take_state(table, state);
+int replay_catch_up(struct worker *worker, bool is_row_by_row, struct hindrance *hindrance,
+                    struct error *error)
+{
+    g_auto(round_t) round = {worker, is_row_by_row, resolver_settles(worker->resolver),
+                             .catches_up = true, .reached = worker->report.position};
+
+    worker->is_positioned = false;
+    swap_states(worker);
+
+    int result = play_owed(&round, error);
+    swap_states(worker);
+    for (guint i = 0; result > 0 && i < worker->laggards->len; i++)
+        table_take_state(laggard_at(worker, i)->table, &laggard_at(worker, i)->state);
     if (result > 0 || (result < 0 && error->class != ERROR_CONFLICT))
         return result;
+    *hindrance = (struct hindrance){find_hindering(&round), result < 0};
+    tables_forget_wishes(worker);
     return round_undo(&round, error);
 }

@@ -13,10 +13,15 @@ int replay_advance(struct worker *worker, struct error *error);
 /* Moves the position past the next transaction, and notes its rows as conflicts. */
 int replay_skip(struct worker *worker, struct error *error);
 
-/* Applies the table's events from its state's up to the position, and stores that state. Returns 1;
- * 0 if they cannot simply be applied; or -1. */
-int replay_catch_up(struct worker *worker, struct applied_table *table,
-                    const struct copy_state *state, struct error *error);
+struct hindrance {
+    const struct applied_table *table; /* NULL if it is not known */
+    bool is_conflict;                  /* else the table needs a new shape, or a new copy */
+};
+
+/* Applies what the laggards are owed, up to the position, and stores their states. Returns 1; 0 and
+ * the hindrance if that cannot simply be done; or -1. */
+int replay_catch_up(struct worker *worker, bool is_row_by_row, struct hindrance *hindrance,
+                    struct error *error);
 
 /* Notes that the applier is stuck on the transaction, and fails with the conflict as the cause. */
 int replay_get_stuck(struct worker *worker, uint64_t trx, const struct error *conflict,

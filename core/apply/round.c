@@ -203,13 +203,18 @@ static void skip_event(struct round *round, const struct event *event)
         resolver_note_skipped(worker->resolver, event);
 }
 
+static bool is_passed_over(const struct round *round, const struct event *event)
+{
+    return round->catches_up ? !table_is_owed(round->table, event->trx) : round->table->is_aside;
+}
+
 static int apply_event(struct round *round, const struct event *event, struct error *error)
 {
     struct worker *worker = round->worker;
     const struct change *change = &event->change;
     struct applied_table *table = round->table;
 
-    if (!table->is_selected || table->is_aside || (round->only != NULL && table != round->only) ||
+    if (!table->is_selected || is_passed_over(round, event) ||
         table_copy_holds(worker, table, event))
         return 0;
     /* A channel logs the DDL even of tables that it has ceased to capture. */
@@ -270,13 +275,13 @@ int round_take(struct round *round, const struct event *event, struct error *err
         round->table_id = schema->table_id;
         round->table = tables_get(worker, schema);
     }
-    if (round->table->latest != schema && (round->only == NULL || round->only == round->table))
+    if (round->table->latest != schema && (!round->catches_up || !is_passed_over(round, event)))
         table_note_schema(round->table, schema);
     if (apply_event(round, event, error) != 0)
         return -1;
     if (sets_off_cascade(round, event)) {
         round->cascades =
-            round->cascades != NULL ? round->cascades : cascades_new(worker, round->only);
+            round->cascades != NULL ? round->cascades : cascades_new(worker, round->catches_up);
         cascades_add(round->cascades, event);
     }
     if (event->last && cascades_are_pending(round->cascades) && flush_cascades(round, error) != 0)

@@ -9,8 +9,7 @@ struct round {
     bool resolves;           /* its changes pass through the resolver */
     bool skips;              /* they are only noted */
     GPtrArray *skipped_gaps; /* then gets the tables that have one */
-    /* If set, it makes up for this table's events alone, and does not move the position. */
-    struct applied_table *only;
+    bool catches_up; /* it takes only the events that are owed, and does not move the position */
 
     int64_t began_at; /* on the target; 0 until then */
     bool is_full;

@@ -1,6 +1,7 @@
 #include "core/apply/tables.h"
 
 #include "core/apply/delivery.h"
+#include "core/apply/laggards.h"
 #include "core/apply/resolver.h"
 #include "core/apply/scope.h"
 #include "core/apply/trail.h"
@@ -25,6 +26,8 @@ void tables_init(struct worker *worker)
     worker->destinations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     worker->to_copy = g_ptr_array_new();
     worker->unsettled = g_ptr_array_new();
+    worker->to_lag = g_ptr_array_new();
+    worker->laggards = g_array_new(FALSE, FALSE, sizeof(struct laggard));
     worker->trails = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
@@ -43,6 +46,8 @@ void tables_forget_all(struct worker *worker)
         table_unbind(worker, each->data);
     g_ptr_array_set_size(worker->to_copy, 0);
     g_ptr_array_set_size(worker->unsettled, 0);
+    g_ptr_array_set_size(worker->to_lag, 0);
+    g_array_set_size(worker->laggards, 0);
     g_hash_table_remove_all(worker->destinations);
     g_hash_table_remove_all(worker->tables);
 }
@@ -52,6 +57,8 @@ void tables_clear(struct worker *worker)
     tables_forget_all(worker);
     g_ptr_array_unref(worker->to_copy);
     g_ptr_array_unref(worker->unsettled);
+    g_ptr_array_unref(worker->to_lag);
+    g_array_unref(worker->laggards);
     g_hash_table_unref(worker->trails);
     g_hash_table_unref(worker->destinations);
     g_hash_table_unref(worker->tables);
@@ -259,6 +266,17 @@ void table_want_copy(struct worker *worker, struct applied_table *table,
         return;
     table->to_copy = schema_ref(schema);
     g_ptr_array_add(worker->to_copy, table);
+}
+
+void table_end_aside(struct worker *worker, struct applied_table *table)
+{
+    g_autoptr(schema_ref_t) name =
+        schema_seal(schema_new("", table->state.source_namespace, table->state.source_name));
+
+    table->is_aside = false;
+    table->owed_from = 0;
+    if (table->state.is_pending)
+        table_want_copy(worker, table, table->latest != NULL ? table->latest : name);
 }
 
 bool table_is_bound_to(const struct applied_table *table, const struct schema *schema)

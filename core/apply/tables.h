@@ -42,6 +42,8 @@ void table_note_schema(struct applied_table *table, const struct schema *schema)
 void tables_forget_wishes(struct worker *worker);
 void table_want_copy(struct worker *worker, struct applied_table *table,
                      const struct schema *schema);
+/* Its events count again; or if it is still pending, it wants a copy. */
+void table_end_aside(struct worker *worker, struct applied_table *table);
 
 /* Makes `projection` anew, and leaves the table unbound. */
 int table_project(struct worker *worker, struct applied_table *table, const struct schema *schema,

@@ -13,8 +13,12 @@ struct applied_table {
     bool is_stored;          /* the state has a row on the target */
     struct schema *to_copy;  /* set while it waits for a copy */
     struct schema *latest;   /* the channel's, until the log has shown one */
-    bool is_aside;           /* it is being copied while the others flow */
-    bool has_failed_aside;
+
+    /* See aside.h. */
+    bool is_aside;        /* its events are passed over */
+    uint64_t owed_from;   /* unless 0, those from this trx on are to be made up for */
+    uint64_t outdated_at; /* the latest trx that has meanwhile called for a new copy of it */
+    unsigned tries_aside;
 
     /* For the schema of its latest event. */
     struct projection *projection;
@@ -39,6 +43,11 @@ struct applied_table {
     uint64_t judged_trx; /* the latest transaction that was compared with the state */
     bool is_in_copy;     /* and the outcome */
 };
+
+static inline bool table_is_owed(const struct applied_table *table, uint64_t trx)
+{
+    return table->owed_from != 0 && trx >= table->owed_from;
+}
 
 struct worker {
     struct apply_job *job;
@@ -65,6 +74,8 @@ struct worker {
     GHashTable *trails;       /* holds their texts */
     bool has_triggers;
     bool awaits_aside; /* the next transaction needs the rows of a table that is aside */
+    GPtrArray *to_lag; /* struct applied_table; see laggards.h */
+    GArray *laggards;
 
     GHashTable *arrivals;  /* the channel's catalog's; NULL unless newcomers are left to the log */
     uint64_t first_trx;    /* the replay has seen every event from this one on */

@@ -35,3 +35,13 @@ bool change_sets_off_cascade(const struct change *change)
     }
     return false;
 }
+
+int schema_count_cascades_onward(const struct schema *schema)
+{
+    int count = 0;
+
+    for (guint i = 0; i < schema->cascades->len; i++)
+        count +=
+            !cascade_end_is(&schema_cascade(schema, i)->child, schema->namespace, schema->name);
+    return count;
+}

@@ -8,6 +8,9 @@ static inline const struct cascade *schema_cascade(const struct schema *schema, 
     return &g_array_index(schema->cascades, struct cascade, index);
 }
 
+/* How many of its cascades lead to other tables. */
+int schema_count_cascades_onward(const struct schema *schema);
+
 /* Null if there is no such column. */
 struct value row_value_named(const struct schema *schema, struct slice row, const char *column);
 

@@ -35,7 +35,7 @@ GPtrArray *cascades_find_children(struct worker *worker, const struct event *eve
     for (guint i = 0; i < reached->len; i++) {
         const struct cascade_end *end = reached->pdata[i];
         struct applied_table *table = tables_get_named(worker, end->namespace, end->name);
-        if (table->is_selected && table_is_followed(worker, table))
+        if (table->is_selected && (table->is_aside || table_is_followed(worker, table)))
             g_ptr_array_add(children, table);
     }
     return children;

@@ -152,8 +152,8 @@ int notes_put_state(struct publication *publication, const struct copy_state *st
     if (route == NULL)
         return -1;
 
-    uint64_t numbers[] = {state->log_id, state->trx, state->is_pending, route->has_published,
-                          destination_of(publication, state)};
+    uint64_t numbers[] = {state->log_id, state->trx, state->is_pending || route->is_provisional,
+                          route->has_published, destination_of(publication, state)};
     return put(publication, key, numbers, G_N_ELEMENTS(numbers), state->point, error);
 }
 

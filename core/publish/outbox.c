@@ -52,6 +52,24 @@ static char *keep(struct slice *bytes, char *at)
     return end;
 }
 
+void outbox_resume(struct publication *publication, struct outlet_topic *outlet)
+{
+    if (!outlet->holds)
+        return;
+    if (!outlet->is_listed)
+        g_ptr_array_add(publication->holding, outlet);
+    outlet->is_listed = true;
+    publication->latest = outlet;
+}
+
+void outbox_suspend(struct publication *publication)
+{
+    for (guint i = 0; i < publication->holding->len; i++)
+        ((struct outlet_topic *)publication->holding->pdata[i])->is_listed = false;
+    g_ptr_array_set_size(publication->holding, 0);
+    publication->latest = NULL;
+}
+
 static void hold(struct publication *publication, struct outlet_topic *outlet,
                  const struct message *message, const struct stamp *stamp)
 {
@@ -65,10 +83,7 @@ static void hold(struct publication *publication, struct outlet_topic *outlet,
     bytes_done(outlet->held_bytes, at);
     outlet->held_stamp = *stamp;
     outlet->holds = true;
-    if (!outlet->is_listed)
-        g_ptr_array_add(publication->holding, outlet);
-    outlet->is_listed = true;
-    publication->latest = outlet;
+    outbox_resume(publication, outlet);
 }
 
 static int post(struct publication *publication, const struct route *route, struct message *message,
@@ -191,12 +206,10 @@ int outbox_break_off(struct publication *publication, const struct outlet_topic 
 {
     for (guint i = 0; i < publication->holding->len; i++) {
         struct outlet_topic *outlet = publication->holding->pdata[i];
-        outlet->is_listed = false;
         if (release(publication, outlet, outlet != going_on, error) != 0)
             return -1;
     }
-    g_ptr_array_set_size(publication->holding, 0);
-    publication->latest = NULL;
+    outbox_suspend(publication);
     return 0;
 }
 

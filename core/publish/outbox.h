@@ -19,3 +19,8 @@ int outbox_finish(struct publication *publication, struct error *error);
  * get more of it. */
 int outbox_break_off(struct publication *publication, const struct outlet_topic *going_on,
                      struct error *error);
+
+/* Lets the records that wait go on waiting, while other topics get transactions. */
+void outbox_suspend(struct publication *publication);
+/* Makes the topic's waiting record, if it has one, the latest of what is being published. */
+void outbox_resume(struct publication *publication, struct outlet_topic *outlet);

@@ -3,6 +3,7 @@
 
 #include "core/publish/flow.h"
 #include "core/publish/keys.h"
+#include "core/publish/landing.h"
 #include "core/publish/notes.h"
 #include "core/publish/route.h"
 #include "core/publish/rows.h"
@@ -52,6 +53,7 @@ static void close_publication(struct worker *worker)
     if (publication == NULL)
         return;
     publication->ops->close(publication->publisher);
+    g_clear_pointer(&publication->landing, landing_free);
     routes_clear(publication);
     encoder_free(publication->encoder);
     g_ptr_array_unref(publication->holding);
@@ -70,6 +72,7 @@ static int load(struct worker *worker, GArray *states, struct error *error)
 
     g_ptr_array_set_size(publication->holding, 0);
     publication->latest = NULL;
+    g_clear_pointer(&publication->landing, landing_free);
     routes_clear(publication);
     routes_init(publication);
     publication_renew_encoder(publication);
@@ -117,6 +120,8 @@ const struct delivery delivery_to_topics = {
     .set_state = set_state,
     .check_table = rows_check_table,
     .copy_table = rows_copy_table,
+    .can_go_aside = landing_is_possible,
+    .land = landing_go_on,
     .advance = flow_advance,
     .skip = flow_skip,
     .reveal = reveal,

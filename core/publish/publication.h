@@ -33,7 +33,8 @@ struct outlet_topic {
 struct route {
     struct applied_table *table;
     struct outlet_topic *outlet;
-    bool has_published; /* rows, so consumers may have some */
+    bool has_published;  /* rows, so consumers may have some */
+    bool is_provisional; /* it is noted as pending until the copy aside has landed */
 
     /* For the source's schema that has this fingerprint. */
     uint64_t fingerprint;
@@ -75,6 +76,7 @@ struct publication {
     GPtrArray *holding;          /* struct outlet_topic, that this source transaction has gone to */
     struct outlet_topic *latest; /* of those */
     GString *scratch;
+    struct landing *landing; /* or NULL */
 };
 
 extern const struct delivery delivery_to_topics;

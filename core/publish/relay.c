@@ -25,20 +25,26 @@ int relay_commit(struct relay *relay, struct error *error)
 static int split_before(struct relay *relay, const struct event *event,
                         const struct outlet_topic *going_on, struct error *error)
 {
-    relay->publication->part = (struct part){event->offset, g_str_hash(event->position)};
+    if (!relay->catches_up)
+        relay->publication->part = (struct part){event->offset, g_str_hash(event->position)};
     if (outbox_break_off(relay->publication, going_on, error) != 0)
         return -1;
     return relay_commit(relay, error);
 }
 
 /* The copy will hold this event, and the rest of its transaction. */
-static int copy_again(struct publication *publication, struct applied_table *table,
-                      const struct schema *schema, struct error *error)
+static int copy_again(struct relay *relay, struct applied_table *table, const struct schema *schema,
+                      struct error *error)
 {
-    struct copy_state pending = table_pending_state(publication->worker, table);
+    struct worker *worker = relay->publication->worker;
+    struct copy_state pending = table_pending_state(worker, table);
 
-    table_want_copy(publication->worker, table, schema);
-    return notes_change_state(publication, table, &pending, error);
+    if (table->is_aside) {
+        table->outdated_at = relay->reached.trx + 1;
+        return 0;
+    }
+    table_want_copy(worker, table, schema);
+    return notes_change_state(relay->publication, table, &pending, error);
 }
 
 static struct schema *name_only(const struct applied_table *table, const char *dialect)
@@ -47,20 +53,27 @@ static struct schema *name_only(const struct applied_table *table, const char *d
         schema_new(dialect, table->state.source_namespace, table->state.source_name));
 }
 
-/* All tables that have had records in it are copied again. */
-static int make_up_for_topic(struct publication *publication, const struct route *lost,
-                             struct error *error)
+int relay_copy_again(struct relay *relay, struct applied_table *table, struct error *error)
 {
+    g_autoptr(schema_ref_t) name = name_only(table, "");
+
+    return copy_again(relay, table, table->latest != NULL ? table->latest : name, error);
+}
+
+/* All tables that have had records in it are copied again. */
+static int make_up_for_topic(struct relay *relay, struct error *error)
+{
+    const struct route *lost = relay->route;
     GHashTableIter each;
     struct route *route;
 
-    g_hash_table_iter_init(&each, publication->routes);
+    g_hash_table_iter_init(&each, relay->publication->routes);
     while (g_hash_table_iter_next(&each, NULL, (void **)&route)) {
         if (route->outlet != lost->outlet || !route->has_published)
             continue;
 
         g_autoptr(schema_ref_t) name = name_only(route->table, lost->shown->dialect);
-        if (copy_again(publication, route->table, name, error) != 0)
+        if (copy_again(relay, route->table, name, error) != 0)
             return -1;
     }
     return 0;
@@ -80,7 +93,7 @@ static int open_route(struct relay *relay, const struct event *event, struct err
         return -1;
     if (route_has_topic(relay->route))
         return 1;
-    if (worker_copies(worker) && make_up_for_topic(publication, relay->route, error) != 0)
+    if (worker_copies(worker) && make_up_for_topic(relay, error) != 0)
         return -1;
     if (relay->table->state.is_pending)
         return 0;
@@ -155,8 +168,13 @@ static int take_gap(struct relay *relay, const struct event *event, struct error
     struct worker *worker = relay->publication->worker;
 
     if (worker_copies_again(worker))
-        return copy_again(relay->publication, relay->table, event->change.schema, error);
+        return copy_again(relay, relay->table, event->change.schema, error);
     return relay->skips ? publish(relay, event, error) : refuse_gap(worker, event, error);
+}
+
+static bool is_put_off(const struct relay *relay)
+{
+    return relay->table->is_aside && !relay->catches_up;
 }
 
 static int take(struct relay *relay, const struct event *event, struct error *error)
@@ -167,7 +185,8 @@ static int take(struct relay *relay, const struct event *event, struct error *er
     bool was_followed = table_is_followed(worker, relay->table);
 
     /* A channel logs the DDL even of tables that it does not capture. */
-    if (!relay->table->is_selected || table_copy_holds(worker, relay->table, event) ||
+    if (!relay->table->is_selected || is_put_off(relay) ||
+        table_copy_holds(worker, relay->table, event) ||
         (change->op == OP_DDL && !apply_job_captures(worker->job, change->schema)))
         return 0;
     if (relay->skips && change->op < OP_GAP)
@@ -187,6 +206,18 @@ static int take(struct relay *relay, const struct event *event, struct error *er
     return publish(relay, event, error);
 }
 
+/* The parent's record is put off, and would be lost in a crash. */
+static int make_provisional(struct publication *publication, struct applied_table *child,
+                            struct error *error)
+{
+    struct route *route = route_of(publication, child, error);
+
+    if (route == NULL || route->is_provisional)
+        return route != NULL ? 0 : -1;
+    route->is_provisional = true;
+    return notes_put_state(publication, &child->state, error);
+}
+
 /* No record tells of the parent's change, so it is a gap in the children. */
 static int make_up_for_cascade(struct relay *relay, const struct event *event, struct error *error)
 {
@@ -197,10 +228,15 @@ static int make_up_for_cascade(struct relay *relay, const struct event *event, s
         struct applied_table *child = children->pdata[i];
         if (table_copy_holds(worker, child, event))
             continue;
+        if (is_put_off(relay) && table_is_owed(relay->table, event->trx)) {
+            if (make_provisional(relay->publication, child, error) != 0)
+                return -1;
+            continue;
+        }
 
         g_autoptr(schema_ref_t) name = name_only(child, event->change.schema->dialect);
         struct event gap = {{OP_GAP, .schema = name}, .trx = event->trx};
-        if ((worker_copies_again(worker) ? copy_again(relay->publication, child, name, error)
+        if ((worker_copies_again(worker) ? relay_copy_again(relay, child, error)
                                          : refuse_gap(worker, &gap, error)) != 0)
             return -1;
     }

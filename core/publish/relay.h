@@ -7,6 +7,7 @@ struct relay {
     struct publication *publication;
     struct apply_position reached; /* the last whole transaction that it has been given */
     bool skips;                    /* changes are only noted for `conflicts` */
+    bool catches_up;               /* it gets the events that a table which is aside is owed */
     double time_used;              /* by the open transaction, of late */
 
     uint64_t table_id; /* of the latest event */
@@ -19,6 +20,9 @@ struct relay {
  * transaction.
  */
 int relay_take(struct relay *relay, const struct event *event, struct error *error);
+
+/* Notes that the table needs a copy that holds the transaction after `reached`. */
+int relay_copy_again(struct relay *relay, struct applied_table *table, struct error *error);
 
 /* Commits with `reached` as the position. */
 int relay_commit(struct relay *relay, struct error *error);

@@ -14,13 +14,6 @@ enum {
     CHUNK_SIZE = 256 << 10
 };
 
-struct table_copy {
-    struct publication *publication;
-    struct snapshot *snapshot;
-    struct route *route;
-    struct event event; /* what its events share */
-};
-
 static int stop_at_first(void *is_found, const struct message *message,
                          struct error *error G_GNUC_UNUSED)
 {
@@ -111,8 +104,9 @@ static int reset(struct table_copy *copy, struct error *error)
     return add(copy, OP_RESET, (struct slice){0}, error);
 }
 
-static int add_chunk(struct table_copy *copy, struct slice chunk, GString *row, struct error *error)
+int table_copy_add(struct table_copy *copy, struct slice chunk, struct error *error)
 {
+    g_autoptr(GString) row = g_string_new(NULL);
     struct projection *projection = copy->route->table->projection;
 
     for (struct reader lines = reader_of(chunk); reader_has_more(&lines);) {
@@ -127,15 +121,14 @@ static int add_chunk(struct table_copy *copy, struct slice chunk, GString *row, 
     return 0;
 }
 
-static int add_rows(struct table_copy *copy, struct error *error)
+static int add_rows(struct table_copy *copy, struct snapshot *snapshot, struct error *error)
 {
     struct worker *worker = copy->publication->worker;
     g_autoptr(GString) chunk = g_string_new(NULL);
-    g_autoptr(GString) row = g_string_new(NULL);
     int count;
 
-    while ((count = worker->source->snapshot->read(copy->snapshot, chunk, CHUNK_SIZE, error)) > 0) {
-        if (add_chunk(copy, slice_of(chunk), row, error) != 0)
+    while ((count = worker->source->snapshot->read(snapshot, chunk, CHUNK_SIZE, error)) > 0) {
+        if (table_copy_add(copy, slice_of(chunk), error) != 0)
             return -1;
         bytes_reset(&chunk, CHUNK_SIZE);
         worker->report.rows_copied += (uint64_t)count;
@@ -144,33 +137,43 @@ static int add_rows(struct table_copy *copy, struct error *error)
     return count;
 }
 
+int table_copy_begin(struct table_copy *copy, struct publication *publication, struct route *route,
+                     const struct schema *schema, const char *point, struct error *error)
+{
+    struct applied_table *table = route->table;
+    struct copy_state pending = table_pending_state(publication->worker, table);
+
+    *copy = (struct table_copy){publication, route,
+                                .event = {.offset = NO_NUMBER,
+                                          .trx = NO_NUMBER,
+                                          .time = g_get_real_time(),
+                                          .position = point,
+                                          .trail = ""}};
+    if (route_open(publication, route, schema, error) != 0 ||
+        check_is_free(publication, route, error) != 0 ||
+        notes_change_state(publication, table, &pending, error) != 0 ||
+        trail_take(publication->worker, table, &copy->event, error) != 0)
+        return -1;
+    publication_renew_encoder(publication);
+    return schema->columns->len > 0 ? reset(copy, error)
+                                    : add(copy, OP_DDL, (struct slice){0}, error);
+}
+
 /* A table that the source no longer has is published as dropped, if consumers know of it. */
 static int publish(struct copier *copier, struct route *route, const struct schema *found,
                    struct error *error)
 {
-    struct worker *worker = copier->worker;
-    struct publication *publication = worker->publication;
-    struct applied_table *table = route->table;
-    struct copy_state pending = table_pending_state(worker, table);
+    struct publication *publication = copier->worker->publication;
+    const struct applied_table *table = route->table;
     g_autoptr(schema_ref_t) gone = schema_seal(schema_new(
         table->to_copy->dialect, table->state.source_namespace, table->state.source_name));
-    struct table_copy copy = {publication, copier->snapshot, route,
-                              .event = {.offset = NO_NUMBER,
-                                        .trx = NO_NUMBER,
-                                        .time = g_get_real_time(),
-                                        .position = copier->snapshot->point,
-                                        .trail = ""}};
+    struct table_copy copy;
 
     if (found == NULL && !route->has_published)
         return 0;
-    if (route_open(publication, route, found != NULL ? found : gone, error) != 0 ||
-        check_is_free(publication, route, error) != 0 ||
-        notes_change_state(publication, table, &pending, error) != 0 ||
-        trail_take(worker, table, &copy.event, error) != 0)
-        return -1;
-    publication_renew_encoder(publication);
-    if (found == NULL ? add(&copy, OP_DDL, (struct slice){0}, error) != 0
-                      : reset(&copy, error) != 0 || add_rows(&copy, error) != 0)
+    if (table_copy_begin(&copy, publication, route, found != NULL ? found : gone,
+                         copier->snapshot->point, error) != 0 ||
+        (found != NULL && add_rows(&copy, copier->snapshot, error) != 0))
         return -1;
     return outbox_finish(publication, error);
 }

@@ -4,6 +4,18 @@
 
 #include "core/publish/publication.h"
 
+struct table_copy {
+    struct publication *publication;
+    struct route *route;
+    struct event event; /* what its events share */
+};
+
+/* Makes the table pending, and has consumers forget its rows. `point` is borrowed. */
+int table_copy_begin(struct table_copy *copy, struct publication *publication, struct route *route,
+                     const struct schema *schema, const char *point, struct error *error);
+/* Takes rows in the bulk format. */
+int table_copy_add(struct table_copy *copy, struct slice chunk, struct error *error);
+
 /* As `struct delivery` has them. */
 int rows_check_table(struct worker *worker, struct applied_table *table,
                      const struct schema *schema, struct precheck *precheck, struct error *error);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# `copy TABLE` beside the stream: on a target with one writer, under triggers, and among cascades.
+# `copy TABLE` beside the stream: on a target with one writer, under triggers, in a new shape, and among cascades.
 # The source is MariaDB, which gives a copy its point while the table is locked.
 
 # engines: mariadb-sqlite mariadb-postgres
@@ -129,6 +129,21 @@ create_teams() {
     expect_equal error "$(<"$APPLIER/error")" ''
 }
 
+# bats test_tags=mariadb-postgres
+@test "the others flow while a table whose columns have changed is written" {
+    db_sql "$SOURCE" 'create table u (id int primary key, v int)' 'insert into u values (1, 1), (2, 2)'
+    replicate
+    db_sql "$TARGET" 'delete from u' 'alter table u add check (pg_advisory_xact_lock_shared(1) is not null)'
+    db_sql "$SOURCE" 'update u set v = 3' 'alter table u change v w varchar(9), add n int default 7'
+    wait_until 60 grep -q stuck "$APPLIER/error"
+    session_open "$TARGET" 'select pg_advisory_lock(1)'
+    control "$APPLIER" 'copy u'
+    wait_for_blocked "$TARGET" 1
+    expect_flow 1
+    session_run 'select pg_advisory_unlock(1)'
+    expect_replica
+}
+
 @test "cascades into the table are made up for, in order with its own changes" {
     create_teams
     replicate
@@ -143,15 +158,54 @@ create_teams() {
     expect_rows "$TARGET" 'select * from socks order by id' '101|10 200|21 201|21 300|30'
 }
 
-@test "the table's own changes cascade at once, and a cascade through it waits for its rows" {
+@test "the table's own changes cascade at once, and one through it holds up only the tables below" {
     create_teams
     replicate
     hold_copy kits teams socks
     session_run 'delete from kits where id = 10; update teams set id = 5 where id = 3'
     expect_flow 1
     expect_rows "$TARGET" 'select id from socks order by id' '200 300'
-    session_run 'delete from teams where id = 2'
-    control "$CHANNEL" sync
+    session_run 'insert into socks values (201, 20); delete from teams where id = 2;
+        insert into kits values (20, 1); insert into socks values (200, 20)'
+    expect_flow 2
+    expect_rows "$TARGET" 'select id from teams order by id' '1 5'
+    release_copy
+    expect_replica
+    expect_later_copies ''
+}
+
+# bats test_tags=mariadb-sqlite
+@test "a cascade that reaches the table by way of another holds up only that one, also across a kill" {
+    create_teams
+    replicate
+    hold_copy socks kits teams
+    session_run 'delete from teams where id = 1; insert into kits values (10, 2); insert into socks values (100, 10)'
+    expect_flow 1
+    release_copy
+    expect_replica
+    expect_later_copies ''
+    session_run 'lock tables socks write, kits write, teams write'
+    control "$APPLIER" 'copy socks'
+    wait_for_blocked "$SOURCE" 1
+    session_run 'delete from teams where id = 2; insert into kits values (40, 3)'
+    expect_flow 2
+    mount_kill_and_start
+    cd "$MNT"
+    expect_flow 3
+    release_copy
+    expect_replica
+}
+
+# bats test_tags=mariadb-postgres
+@test "a cascade by a collation holds up only its parent" {
+    db_sql "$SOURCE" "create table tags (name varchar(9) collate utf8mb4_general_ci primary key);
+        create table uses (id int primary key, tag varchar(9) collate utf8mb4_general_ci,
+            foreign key (tag) references tags (name) $CASCADE);
+        insert into tags values ('a'), ('b'); insert into uses values (10, 'a'), (20, 'b')"
+    replicate
+    hold_copy uses tags
+    session_run "delete from tags where name = 'a'; insert into tags values ('a'); insert into uses values (11, 'a')"
+    expect_flow 1
     release_copy
     expect_replica
     expect_later_copies ''

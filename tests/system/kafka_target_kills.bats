@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Exactly once on Kafka: under kill -9, beside a rival, while the broker hangs, and for work
-# that outlasts a transaction. KILL_SEED chooses other moments.
+# Exactly once on Kafka: under kill -9, beside a rival, while the broker hangs, for a copy beside the
+# stream, and for work that outlasts a transaction. KILL_SEED chooses other moments.
 
 # engines: postgres mariadb
 # shellcheck source=tests/system/kafka_target.bash
@@ -99,6 +99,73 @@ has_passed() {
     db_sql "$SOURCE" 'delete from t where id <= 4990'
     mount_start && cd "$MNT"
     expect_equal 'live keys' "$(live_ids "$T.t")" "$(seq -s ' ' 4991 5000)"
+}
+
+# expect_rows_in TABLE: a consumer that follows the table's records has the source's ids and values of
+# n. No change comes twice, and the last copy has one end.
+expect_rows_in() {
+    local all
+    all=$(records "$T.$1") && expect_equal "rows in $T.$1" "$(jq -rs '
+        if map(.value.offset // empty) | . != unique then error("a change is repeated") else . end |
+        .[map(.value.op) | rindex("reset"):] |
+        if map(select(.value.offset == null).end) | index(true) != length - 1 then error("ends") else . end |
+        reduce .[1:][].value as $line ({}; ($line.key.id | tostring) as $id |
+            if has($id) != ($line.op == "update" or $line.op == "delete") then error("\($line) does not fit")
+            elif $line.op == "delete" then del(.[$id]) else .[$id] = $line.after.n end) |
+        to_entries[] | "\(.key)|\(.value)"' <<<"$all" | sort)" "$(db_sql "$SOURCE" "select id, n from $1" | sort)"
+}
+
+# hold_copy_and_flow ID: while a copy of t has its point but gets no row, t changes, and u gets that row.
+hold_copy_and_flow() {
+    control "$APPLIER" 'copy t'
+    wait_for_blocked "$SOURCE" 1
+    session_run "update t set n = n + 1; delete from t where id = $1; insert into u values ($1)"
+    wait_until 60 has_row "$T.u" "$1"
+    expect_equal state "$(status_of "$APPLIER" state)" copying
+}
+
+has_resets() {
+    (($(kafka_read k "$1" | grep -c '"op":"reset"') >= $2))
+}
+
+has_row() {
+    kafka_read k "$1" | grep -q "\"after\":{\"id\":$2}"
+}
+
+# bats test_tags=mariadb
+@test "the others flow while a table is copied anew, and its cascades are told or made up for after a kill" {
+    local lock='lock tables t write, u write, kids write'
+    db_sql "$SOURCE" 'create table t (id int primary key, n int)' 'create table u (id int primary key)' \
+        'create table kids (id int primary key, n int, foreign key (n) references t (id) on delete cascade)' \
+        'insert into t values (1, 0), (2, 0), (3, 0)' 'insert into kids select id, id from t'
+    publish
+    session_open "$SOURCE" "$lock"
+    hold_copy_and_flow 1
+    session_run 'unlock tables'
+    expect_records "$T.t" 'select(.headers.cascade) | .value.key.id' 1
+    expect_records "$T.kids" 'select(.value.op == "reset").number' 1
+    session_run "$lock"
+    hold_copy_and_flow 2
+    mount_kill_and_start && cd "$MNT"
+    session_run 'unlock tables'
+    expect_rows_in t
+    expect_rows_in kids
+    expect_records "$T.u" '.value.key.id // empty' '1 2'
+}
+
+# bats test_tags=postgres
+@test "a new copy takes turns with the stream, and nothing is lost or repeated if it is killed" {
+    db_sql "$SOURCE" "create table t (id int primary key, n int, pad text default repeat('x', 9000))" \
+        'create table u (id int primary key)' 'insert into t select generate_series(0, 399), 0'
+    publish "$SLOWLY" 'omit = t.pad'
+    start_writer change_some 0.1
+    control "$APPLIER" 'copy t'
+    wait_until 60 has_resets "$T.t" 2
+    mount_kill_and_start && cd "$MNT"
+    control "$APPLIER" sync
+    stop_writer
+    expect_rows_in t
+    expect_records "$T.u" '.value.key.id // empty' "$(db_sql "$SOURCE" 'select id from u order by id' | paste -sd ' ')"
 }
 
 # bats test_tags=postgres

@@ -1,9 +1,11 @@
 /* Places in a binlog, sets of GTIDs, a channel's progress, what waits for a commit, and URLs. */
 #include "tests/unit/support.h"
 
-#include "connectors/mysql/binlog/binlog.h"
+#include "connectors/mysql/binlog/unpack.h"
 #include "connectors/mysql/source/prepared.h"
 #include "connectors/mysql/url.h"
+
+#include <zstd.h>
 
 #define UUID "3e11fa47-71ca-11e1-9e33-c80aa9429562"
 
@@ -135,6 +137,55 @@ TEST(any_bytes_can_be_read_as_gtids)
         assert_true(binlog_event_starts(&event, &start));
         assert_in_range(strlen(start.gtid.source.tag), 0, 32);
         assert_false(gtids_add_listed(set, event.body) && length < 4);
+    }
+}
+
+TEST(a_damaged_length_takes_no_memory)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    struct error error;
+
+    assert_int_equal(unpack_bytes(text_slice("\x84\x7f\xff\xff\xffxyz"), out, &error), -1);
+    assert_int_equal(error.code, EBADMSG);
+    assert_in_range(out->allocated_len, 0, 1 << 20);
+}
+
+static int count_event(void *count, const struct binlog_event *event G_GNUC_UNUSED,
+                       struct error *error G_GNUC_UNUSED)
+{
+    ++*(int *)count;
+    return 0;
+}
+
+/* The payload has one event without a body. Returns how many are taken, or -1. */
+static int unpack_one(bool is_compressed, char type, char size, size_t length)
+{
+    const char event[BINLOG_HEADER_SIZE] = {[4] = type, [9] = size};
+    char payload[128] = {2, 1, (char)!is_compressed, 0};
+    char *data = payload + 4;
+    struct error error;
+    int count = 0;
+
+    if (is_compressed)
+        length = ZSTD_compress(data, sizeof payload - 4, event, length, 1);
+    else
+        memcpy(data, event, length);
+    if (unpack_transaction((struct slice){payload, 4 + length}, count_event, &count, &error) == 0)
+        return count;
+    assert_int_equal(error.code, EBADMSG);
+    return -1;
+}
+
+TEST(a_payload_holds_whole_events_and_no_other_payload)
+{
+    const char whole = BINLOG_HEADER_SIZE;
+
+    for (int is_compressed = 0; is_compressed <= 1; is_compressed++) {
+        assert_int_equal(unpack_one(is_compressed, BINLOG_XID, whole, whole), 1);
+        assert_int_equal(unpack_one(is_compressed, BINLOG_XID, whole, whole - 1), -1);
+        assert_int_equal(unpack_one(is_compressed, BINLOG_XID, whole + 1, whole), -1);
+        assert_int_equal(unpack_one(is_compressed, BINLOG_XID, 0, whole), -1);
+        assert_int_equal(unpack_one(is_compressed, BINLOG_PAYLOAD, whole, whole), -1);
     }
 }
 
@@ -382,6 +433,8 @@ int main(void)
         cmocka_unit_test(mysql_sets_behave_as_sets_of_numbers),
         cmocka_unit_test(sets_are_read_as_the_servers_spell_them),
         cmocka_unit_test(any_bytes_can_be_read_as_gtids),
+        cmocka_unit_test(a_damaged_length_takes_no_memory),
+        cmocka_unit_test(a_payload_holds_whole_events_and_no_other_payload),
         cmocka_unit_test(progress_survives_a_checkpoint),
         cmocka_unit_test(gtids_serve_while_the_latest_transaction_has_one_and_none_is_lost),
         directory_test(a_spool_gives_back_what_was_not_cut),

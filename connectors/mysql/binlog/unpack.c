@@ -14,11 +14,13 @@ int unpack_bytes(struct slice packed, GString *out, struct error *error)
     uLongf length = (uint32_t)reader_big_endian(&in, reader_byte(&in) & 7);
     struct slice deflated = reader_rest(&in);
 
-    g_string_set_size(out, length);
-    if (uncompress((Bytef *)out->str, &length, (const Bytef *)deflated.data, deflated.length) ==
-            Z_OK &&
-        length == out->len)
-        return 0;
+    if (length <= ZLIB_BEST_RATIO * deflated.length) {
+        g_string_set_size(out, length);
+        if (uncompress((Bytef *)out->str, &length, (const Bytef *)deflated.data, deflated.length) ==
+                Z_OK &&
+            length == out->len)
+            return 0;
+    }
     return binlog_fail_as_malformed("an event that cannot be uncompressed", error);
 }
 
@@ -49,13 +51,21 @@ static int64_t take_whole_events(struct slice bytes,
     size_t done = 0;
 
     while (binlog_event_parse((struct slice){bytes.data + done, bytes.length - done}, &event) &&
-           event.size >= BINLOG_HEADER_SIZE && event.size <= bytes.length - done) {
+           event.size <= bytes.length - done) {
+        if (event.size < BINLOG_HEADER_SIZE || event.type == BINLOG_PAYLOAD)
+            return binlog_fail_as_malformed("an impossible event in a transaction's payload",
+                                            error);
         event.body.length = event.size - BINLOG_HEADER_SIZE;
         if (take(data, &event, error) != 0)
             return -1;
         done += event.size;
     }
     return (int64_t)done;
+}
+
+static int check_end(size_t bytes_left, struct error *error)
+{
+    return bytes_left == 0 ? 0 : binlog_fail_as_malformed("a compressed event cut short", error);
 }
 
 int unpack_transaction(struct slice payload,
@@ -70,8 +80,10 @@ int unpack_transaction(struct slice payload,
     bool is_compressed = read_payload_header(&in);
     struct slice packed = reader_rest(&in);
 
-    if (!is_compressed)
-        return take_whole_events(packed, take, data, error) < 0 ? -1 : 0;
+    if (!is_compressed) {
+        int64_t taken = take_whole_events(packed, take, data, error);
+        return taken < 0 ? -1 : check_end(packed.length - (size_t)taken, error);
+    }
 
     g_autoptr(ZSTD_DCtx) context = ZSTD_createDCtx();
     g_autoptr(GString) unread = g_string_new(NULL);
@@ -89,5 +101,5 @@ int unpack_transaction(struct slice payload,
         if (taken > 0)
             g_string_erase(unread, 0, taken);
     }
-    return unread->len == 0 ? 0 : binlog_fail_as_malformed("a compressed event cut short", error);
+    return check_end(unread->len, error);
 }

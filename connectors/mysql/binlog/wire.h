@@ -3,6 +3,9 @@
 
 #include "core/base/bytes.h"
 
+/* No data inflates by more, so a length that says otherwise is damaged. */
+#define ZLIB_BEST_RATIO UINT64_C(1032)
+
 /* One byte below 251, or else a mark and two, three or eight bytes. */
 static inline uint64_t reader_packed(struct reader *reader)
 {

@@ -1,5 +1,6 @@
 #include "connectors/mysql/values/cell.h"
 
+#include "connectors/mysql/binlog/wire.h"
 #include "connectors/mysql/values/address.h"
 #include "connectors/mysql/values/conversion.h"
 #include "connectors/mysql/values/decimal.h"
@@ -116,14 +117,13 @@ static bool inflate_exactly(struct slice packed, bool is_bare, GString *out)
 static struct slice expand(struct slice stored, struct reader *image, GString *scratch)
 {
     const unsigned zlib_method = 8;
-    const uint64_t best_ratio = 1032;
     struct reader in = reader_of(stored);
     unsigned header = reader_byte(&in);
 
     if (header == 0)
         return reader_rest(&in);
     uint64_t length = reader_big_endian(&in, header & 7);
-    if (header >> 4 == zlib_method && length <= MIN(UINT32_MAX, best_ratio * stored.length) &&
+    if (header >> 4 == zlib_method && length <= MIN(UINT32_MAX, ZLIB_BEST_RATIO * stored.length) &&
         inflate_exactly(reader_rest(&in), header & 8, g_string_set_size(scratch, length)))
         return slice_of(scratch);
     image->overrun = true;

@@ -195,9 +195,9 @@ int block_unpack(struct block *block, const GString *stored, uint64_t seed, stru
         bytes_put(block->records, payload.data, payload.length);
         return 0;
     }
-    g_string_set_size(block->records, size);
-    if (ZSTD_decompressDCtx(workspace->decompressor, block->records->str, size, payload.data,
-                            payload.length) != size)
+    if (ZSTD_getFrameContentSize(payload.data, payload.length) != size ||
+        ZSTD_decompressDCtx(workspace->decompressor, g_string_set_size(block->records, size)->str,
+                            size, payload.data, payload.length) != size)
         return error_set(error, EBADMSG, "a block does not decompress");
     return 0;
 }

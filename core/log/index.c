@@ -166,6 +166,8 @@ int indexer_add_block(struct indexer *indexer, const struct block *block, struct
         count_line(indexer, &event);
         end->latest_time = MAX(end->latest_time, event.time);
     }
+    if (found == 0 && (block->flags & BLOCK_CHECKPOINT) && indexer->unfinished->len > 0)
+        return error_set(error, EBADMSG, "a checkpoint is inside a transaction");
     if (end->offset != indexer->reader.next_offset)
         g_strlcpy(end->last_position, indexer->reader.position, sizeof end->last_position);
     end->file_position += block->stored_size;

@@ -217,6 +217,51 @@ TEST(a_newer_format_is_refused_untouched)
     assert_int_equal(size_of(f, 1, "log"), newer->len);
 }
 
+/* As a store would hand it over. */
+static int append_block(struct fixture *f, unsigned flags, bool ends_transaction)
+{
+    g_autoptr(GString) records = g_string_new(NULL);
+    g_autoptr(GString) stored = g_string_new(NULL);
+    struct block block = {flags, log_writer_offset(f->writer), log_writer_trx(f->writer),
+                          .records = records};
+
+    block_put_schema(&block, f->schemas[0]);
+
+    size_t change = block_put_change(&block, 0, &(struct change){.op = OP_TRUNCATE});
+    if (ends_transaction)
+        block_mark_last(&block, change);
+    block_pack(&block, 0, stored);
+    return log_append_block(f->writer, slice_of(stored), 0, &f->error);
+}
+
+TEST(a_checkpoint_inside_a_transaction_is_refused)
+{
+    struct fixture *f = *state;
+
+    f->writer = log_writer_open(f->log, &f->error);
+    assert_int_equal(append_block(f, BLOCK_KEY | BLOCK_CHECKPOINT, true), 0);
+    assert_int_equal(append_block(f, BLOCK_KEY | BLOCK_CHECKPOINT, false), -1);
+    assert_int_equal(f->error.code, EBADMSG);
+    assert_int_equal(state_of(f).end.offset, 2);
+}
+
+TEST(a_wrong_size_of_records_takes_no_memory)
+{
+    const size_t highest_byte_of_size = 15;
+    struct block block = {.records = g_string_new(NULL)};
+    g_autoptr(GString) stored = g_string_new(NULL);
+    struct error error;
+
+    g_string_printf(block.records, "%01000d", 0);
+    block_pack(&block, 0, stored);
+    stored->str[highest_byte_of_size] = 0x7f;
+    block_seal(stored, 0);
+    assert_int_equal(block_unpack(&block, stored, 0, &error), -1);
+    assert_int_equal(error.code, EBADMSG);
+    assert_in_range(block.records->allocated_len, 0, 1 << 20);
+    g_string_free(block.records, TRUE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +274,8 @@ int main(void)
         log_test(a_cut_damaged_or_foreign_index_changes_nothing),
         log_test(an_index_that_lags_is_caught_up),
         log_test(a_newer_format_is_refused_untouched),
+        log_test(a_checkpoint_inside_a_transaction_is_refused),
+        cmocka_unit_test(a_wrong_size_of_records_takes_no_memory),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,14 +4,10 @@
 
 static bool is_sound(const struct schema *schema)
 {
-    bool is_valid = g_utf8_validate(schema->label, -1, NULL);
+    bool is_valid = schema_is_utf8(schema);
 
-    for (guint i = 0; i < schema->columns->len; i++) {
-        const struct column *column = schema_column(schema, i);
-        is_valid &= g_utf8_validate(column->name, -1, NULL) &&
-                    g_utf8_validate(column->type_name, -1, NULL) &&
-                    strchr(",;:", column->array_delimiter) != NULL;
-    }
+    for (guint i = 0; i < schema->columns->len; i++)
+        is_valid &= strchr(",;:", schema_column(schema, i)->array_delimiter) != NULL;
     return is_valid;
 }
 

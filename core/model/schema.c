@@ -308,6 +308,46 @@ struct schema *schema_decode(struct slice encoded)
     return NULL;
 }
 
+static bool are_utf8(const char *const *texts)
+{
+    while (*texts != NULL && g_utf8_validate(*texts, -1, NULL))
+        texts++;
+    return *texts == NULL;
+}
+
+#define ARE_UTF8(...) are_utf8((const char *[]){__VA_ARGS__, NULL})
+
+static bool cascade_end_is_utf8(const struct cascade_end *end)
+{
+    return ARE_UTF8(end->namespace, end->name) && are_utf8((const char *const *)end->columns);
+}
+
+bool schema_is_utf8(const struct schema *schema)
+{
+    bool is_valid = ARE_UTF8(schema->dialect, schema->namespace, schema->name);
+
+    for (guint i = 0; i < schema->columns->len; i++) {
+        const struct column *column = schema_column(schema, i);
+        is_valid &= ARE_UTF8(column->name, column->type_name, column->collation);
+    }
+    for (guint i = 0; i < schema->computed->len; i++) {
+        const struct computed_column *column =
+            &g_array_index(schema->computed, struct computed_column, i);
+        is_valid &= ARE_UTF8(column->name, column->type_name, column->expression);
+    }
+    for (guint i = 0; i < schema->custom_types->len; i++) {
+        const struct custom_type *type =
+            &g_array_index(schema->custom_types, struct custom_type, i);
+        is_valid &= ARE_UTF8(type->namespace, type->type_name, type->definition);
+    }
+    for (guint i = 0; i < schema->cascades->len; i++) {
+        const struct cascade *cascade = &g_array_index(schema->cascades, struct cascade, i);
+        is_valid &= ARE_UTF8(cascade->name) && cascade_end_is_utf8(&cascade->parent) &&
+                    cascade_end_is_utf8(&cascade->child);
+    }
+    return is_valid;
+}
+
 struct schema *schema_ref(const struct schema *schema)
 {
     return g_atomic_rc_box_acquire((struct schema *)schema);

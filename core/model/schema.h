@@ -104,6 +104,9 @@ void schema_add_cascade(struct schema *schema, const struct cascade *cascade);
 /* Reads `encoded` back. Returns NULL if the bytes are not a schema. */
 struct schema *schema_decode(struct slice encoded);
 
+/* Whether all its names and definitions are, which decoding takes on trust. */
+bool schema_is_utf8(const struct schema *schema);
+
 struct schema *schema_ref(const struct schema *schema);
 void schema_unref(void *schema);
 

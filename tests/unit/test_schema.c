@@ -12,12 +12,12 @@ static struct schema *elaborate_schema(void)
     g_array_append_val(schema->columns, tags);
     g_array_append_val(schema->computed, twice);
     g_array_append_val(schema->custom_types, mood);
-    return schema_seal(schema);
+    return schema;
 }
 
 TEST(every_part_comes_back)
 {
-    g_autoptr(schema_ref_t) original = elaborate_schema();
+    g_autoptr(schema_ref_t) original = schema_seal(elaborate_schema());
     g_autoptr(schema_ref_t) schema = schema_decode(slice_of(original->encoded));
 
     assert_non_null(schema);
@@ -57,7 +57,7 @@ TEST(the_encoding_is_fixed)
 
 TEST(too_few_or_too_many_bytes_are_no_schema)
 {
-    g_autoptr(schema_ref_t) schema = elaborate_schema();
+    g_autoptr(schema_ref_t) schema = schema_seal(elaborate_schema());
 
     for (size_t length = 0; length < schema->encoded->len; length++)
         assert_null(schema_decode((struct slice){schema->encoded->str, length}));
@@ -70,6 +70,28 @@ TEST(an_unknown_type_is_no_schema)
 
     schema_add(schema, "c", TYPE_COUNT, 0);
     assert_null(schema_decode(slice_of(schema_seal(schema)->encoded)));
+}
+
+TEST(a_bad_byte_in_any_text_is_noticed)
+{
+    g_autoptr(schema_ref_t) sound = elaborate_schema();
+    struct cascade_end end = {"shop", "orders", (char *[]){"id", NULL}};
+    unsigned noticed = 0;
+
+    g_array_index(sound->columns, struct column, 1).collation = g_strdup("bin");
+    schema_add_cascade(sound, &(struct cascade){"fk", end, .child = end});
+    schema_seal(sound);
+    assert_true(schema_is_utf8(sound));
+    for (char *at = sound->encoded->str; at < sound->encoded->str + sound->encoded->len; at++) {
+        if (!g_ascii_isalpha(*at))
+            continue;
+        *at |= (char)0x80;
+        g_autoptr(schema_ref_t) damaged = schema_decode(slice_of(sound->encoded));
+        assert_false(schema_is_utf8(damaged));
+        *at &= 0x7f;
+        noticed++;
+    }
+    assert_true(noticed > 0);
 }
 
 TEST(identity_follows_the_names_and_the_fingerprint_the_columns)
@@ -92,6 +114,7 @@ int main(void)
         cmocka_unit_test(the_encoding_is_fixed),
         cmocka_unit_test(too_few_or_too_many_bytes_are_no_schema),
         cmocka_unit_test(an_unknown_type_is_no_schema),
+        cmocka_unit_test(a_bad_byte_in_any_text_is_noticed),
         cmocka_unit_test(identity_follows_the_names_and_the_fingerprint_the_columns),
     };
 

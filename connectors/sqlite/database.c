@@ -295,6 +295,18 @@ struct lite *lite_open_as_application(struct task *task, const struct config *co
     return lite;
 }
 
+/* A writer that is killed before its fsync leaves a commit that SQLite recovers without one. */
+static int sync_wal(const struct lite *lite, struct error *error)
+{
+    sqlite3_file *wal = NULL;
+
+    sqlite3_file_control(lite->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, (void *)&wal);
+    if (wal->pMethods->xSync(wal, SQLITE_SYNC_NORMAL) == SQLITE_OK)
+        return 0;
+    error_set(error, EIO, "cannot sync %s-wal", lite->path);
+    return error_hint(error, "check the file and its disk");
+}
+
 /* Changing the journal's mode does not always wait for a lock by itself. */
 int lite_start_writing(struct lite *lite, struct error *error)
 {
@@ -312,7 +324,7 @@ int lite_start_writing(struct lite *lite, struct error *error)
                  NULL, error) != 0)
         return -1;
     lite_file_note_wal(lite->file);
-    return 0;
+    return sync_wal(lite, error);
 }
 
 /* SQLite does not checkpoint a file that has moved, which would then lack its last commits. */

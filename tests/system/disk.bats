@@ -98,23 +98,41 @@ fill_disk() {
 }
 
 @test "what a failed sync may have lost is neither shown nor confirmed, and is fetched again" {
-    local flag=$BATS_TEST_TMPDIR/failing
-    mount_stop
-    mount_start env "LD_PRELOAD=$CDCFS_BUILD/tests/shims/failing_disk.so" "FAIL_SYNC_WHILE=$flag"
-    cd "$MNT"
+    mount_on_failing_disk
     start_channel c
     add 1 1
     expect_ids 1
-    printf '*/log/*.log' >"$flag"
+    fail_syncs_of '*/log/*.log'
     add 2 3
     expect_abnormal "$CHANNEL" 'Input/output error'
     refused EIO "$CHANNEL/control" sync
     expect_equal lines "$(wc -l <"$CHANNEL/history")" 1
-    rm "$flag"
+    fail_syncs_of nothing
     wait_for_status "$CHANNEL" state normal
     expect_ids 3
     mount_kill_and_start
     expect_ids 3
+}
+
+@test "a commit, a verb and a mkdir fail if their file or its directory cannot be synced" {
+    local group=$CHANNEL/groups/g
+    mount_on_failing_disk
+    start_channel c
+    add 1 3
+    expect_ids 3
+    fail_syncs_of '*/groups'
+    run -1 mkdir "$group"
+    expect_match mkdir "$output" 'Input/output error'
+    fail_syncs_of '*/groups/g/offset'
+    create "$group"
+    refused EIO "$group/commit" 2
+    refused EIO "$group/commit" 2
+    fail_syncs_of "*/$CHANNEL/.*"
+    refused EIO "$CHANNEL/control" stop
+    fail_syncs_of nothing
+    echo 2 >"$group/commit"
+    mount_kill_and_start
+    expect_equal offset "$(<"$MNT/$group/offset")" 3
 }
 
 @test "a torn tail is cut, and capture goes on" {

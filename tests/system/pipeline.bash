@@ -79,6 +79,17 @@ force_row_by_row() {
     } | pg_sql "$1"
 }
 
+# mount_on_failing_disk: kills the daemon, and mounts again so that fail_syncs_of has effect.
+mount_on_failing_disk() {
+    mount_kill && mount_start env "LD_PRELOAD=$CDCFS_BUILD/tests/shims/failing_disk.so" \
+        "FAIL_SYNC_WHILE=$BATS_TEST_TMPDIR/failing" && cd "$MNT" || return 1
+}
+
+# fail_syncs_of GLOB: from now on, the daemon's fsync fails on just the files whose path matches.
+fail_syncs_of() {
+    printf %s "$1" >"$BATS_TEST_TMPDIR/failing.new" && mv "$BATS_TEST_TMPDIR"/failing{.new,}
+}
+
 # new_role DATABASE ATTRIBUTES: makes a role that may create there, and sets ROLE and ROLE_URL.
 new_role() {
     ROLE=role$BATS_TEST_NUMBER

@@ -165,6 +165,23 @@ CASES
     expect_replica
 }
 
+@test "sync answers only for commits that are synced, also those of a killed applier" {
+    replicate_one_row
+    fail_syncs_of '*-wal'
+    mount_on_failing_disk
+    refused EIO "$APPLIER/control" sync
+    fail_syncs_of nothing
+    control "$APPLIER" restart
+    expect_replica
+
+    fail_syncs_of '*-wal'
+    db_sql "$SOURCE" 'insert into t values (2)'
+    refused EIO "$APPLIER/control" sync
+    fail_syncs_of nothing
+    control "$APPLIER" restart
+    expect_replica
+}
+
 @test "a file that is deleted under the applier is made anew" {
     replicate_one_row
     rm "$FILE"

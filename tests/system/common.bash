@@ -137,6 +137,8 @@ _drop_slots() {
 
 _show_mount() {
     [[ ${MNT:-} ]] || return 0
-    timeout 5 cat "$MNT/status" "$MNT"/{channels,graphs/*/appliers}/*/error 2>/dev/null
+    # Even a glob would wait for ever on a daemon that the test has paused.
+    # shellcheck disable=SC2016
+    timeout 5 bash -c 'cat "$0/status" "$0"/{channels,graphs/*/appliers}/*/error' "$MNT" 2>/dev/null
     mount_log | tail -n 20
 }

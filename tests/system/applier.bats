@@ -38,8 +38,11 @@ start_copy_until() {
     create_two_tables
     pg_sql "$SOURCE" 'create table keyless (n int)' 'alter table keyless replica identity full'
     start_channel c
+    # This row is in the copy, and enters the log only afterwards.
+    control "$CHANNEL" stop
     pg_sql "$SOURCE" 'insert into keyless values (1)'
     start_copy_until a
+    control "$CHANNEL" start
     expect_equal state "$(status_of "$APPLIER" state)" copying
     expect_equal tables_to_copy "$(status_of "$APPLIER" tables_to_copy)" 3
     pg_sql "$SOURCE" 'insert into keyless values (2)' 'update a set n = 1' 'delete from b where id = 2'
@@ -86,8 +89,15 @@ start_copy_until() {
     # A running channel would log a gap, and so mend an empty copy.
     control "$CHANNEL" stop
     start_copy_until a
-    pg_sql "$SOURCE" 'alter table b alter n type int using n + 1'
+    # It commits only once the copy waits for it, so a look at the table before its lock sees no change.
+    # shellcheck disable=SC2016
+    start_shell rewriter 'pg_sql "$1" "$2"' "$SOURCE" "alter table b alter n type int using n + 1;
+        do 'begin while not exists (select from pg_locks where relation = ''b''::regclass and not granted)
+            loop perform pg_sleep(0.02); end loop; end'"
+    wait_until 60 prints 1 pg_sql "$SOURCE" "select count(*) from pg_locks
+        where relation = 'b'::regclass and mode = 'AccessExclusiveLock'"
     session_run rollback
+    process_expect rewriter 0
     wait_for_status "$APPLIER" tables_to_copy 0
     pg_expect_same "$SOURCE" "$TARGET"
 }

@@ -183,7 +183,7 @@ WRITES
 @test "bad names, stray files and writes to read-only files are refused" {
     local name
     start_channel c
-    for name in 'a b' a.b é "$(printf 'x%.0s' {1..33})"; do
+    for name in 'a b' a.b 'a"b' 'a\b' é "$(printf 'x%.0s' {1..33})"; do
         run -1 mkdir "channels/$name"
     done
     run -1 mkdir elsewhere

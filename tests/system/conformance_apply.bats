@@ -102,15 +102,19 @@ expect_histories() {
 }
 
 @test "a missing row stops at its transaction, with all before it applied and nothing of it" {
-    db_sql "$SOURCE" 'create table t (id int primary key, n int)' 'insert into t values (1, 0)'
+    # On MySQL, each of these statements would commit by itself.
+    local -A ddl=([postgres]='alter table u add n int; truncate u;')
+    db_sql "$SOURCE" 'create table t (id int primary key, n int)' 'insert into t values (1, 0)' \
+        'create table u (id int primary key)' 'insert into u values (7)'
     replicate
     db_sql "$TARGET" 'delete from t'
     in_one_batch 'insert into t values (2, 0)' \
-        'begin; insert into t values (3, 0); update t set n = 1 where id = 1; commit' 'insert into t values (4, 0)'
+        "begin; insert into t values (3, 0); ${ddl[$SOURCE_ENGINE]} update t set n = 1 where id = 1; commit" \
+        'insert into t values (4, 0)'
     refused ENOENT "$APPLIER/control" sync
     expect_abnormal "$APPLIER" "trx 2 at $(changes 'select(.offset == 2).position')" '[. ]t\b' '"id":1'
     expect_equal stuck_trx "$(status_of "$APPLIER" stuck_trx)" 2
-    expect_rows "$TARGET" 'select id from t' 2
+    expect_rows "$TARGET" 'select id from t union all select id from u order by 1' '2 7'
     db_sql "$TARGET" 'insert into t values (1, 0)'
     wait_for_status "$APPLIER" state normal
     expect_replica

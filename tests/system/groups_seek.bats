@@ -175,8 +175,11 @@ outline() {
     expect_offset snapshot
 }
 
-@test "a snapshot has a table that appears while it waits for its point" {
-    begin_transaction creator 'create table late (id int primary key); insert into late values (7)'
+@test "a snapshot has a table that appears while it waits for its point, if that is captured" {
+    echo 'exclude = private' >>channels/c/config
+    control channels/c reload
+    begin_transaction creator 'create table late (id int primary key); insert into late values (7);
+        create table private as table late'
     echo snapshot >$G/offset
     follow reader $G/backlog
     wait_until 60 prints 1 pg_sql source "select count(*) from pg_stat_activity
@@ -186,6 +189,7 @@ outline() {
     expect_equal 'lines of the new table' \
         "$(fields 'select(.table == "late" and .op != "gap" and .op != "ddl").op' "$SANDBOX/reader.out")" \
         'reset snapshot'
+    expect_equal 'lines of the other' "$(fields 'select(.table == "private" and .op != "ddl").op' "$SANDBOX/reader.out")" ''
 }
 
 @test "a snapshot of no tables is passed, and commits count again" {

@@ -124,3 +124,19 @@ copies_under_load() {
     stop_load application
     expect_replica
 }
+
+@test "a table that is rewritten between a snapshot and its read is never taken for empty" {
+    local reader
+    sql 'create table t (id int, filler text)' "insert into t select n, repeat('x', 4000) from $(numbers 1000)" \
+        'create table u (id int)' 'insert into u values (7)'
+    start_channel c
+    create "$GROUP"
+    echo snapshot >"$GROUP/offset"
+    exec {reader}<"$GROUP/backlog"
+    expect_equal 'the first table' "$(head -n 1 <&"$reader" | jq -r .table)" t
+    sql 'alter table u modify id bigint'
+    run -1 wc -l <&"$reader"
+    exec {reader}<&-
+    expect_match reader "$output" 'temporarily unavailable'
+    expect_equal 'rows of u' "$(jq 'select(.op == "snapshot" and .table == "u").after.id' "$GROUP/backlog")" 7
+}

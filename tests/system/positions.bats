@@ -151,6 +151,9 @@ expect_gap() {
     pg_sql "$SOURCE" "alter table t owner to $ROLE" "alter database ${SOURCE#*/} set synchronous_commit = off"
     create connections/source "url = $ROLE_URL"
     replicate
+    # Longer than a channel waits for data, so that only its own commit can bring the rows.
+    on_close pg_sql source 'alter system reset wal_writer_delay' 'select pg_reload_conf()'
+    pg_sql source "alter system set wal_writer_delay = '10s'" 'select pg_reload_conf()'
     for id in 1 2 3 4 5; do
         insert "$id"
         control "$APPLIER" sync

@@ -161,6 +161,9 @@ and s = :s and x = :x and day = :day and at = :at and stamp = :stamp and moment 
     if [[ $SOURCE_ENGINE == postgres ]]; then
         serve_lookup s 'id integer' 'with gone as (delete from t returning id) select * from gone'
         fails s 1 'may only read'
+    elif [[ $SOURCE_ENGINE == sqlite ]]; then
+        run ! serve_lookup s 'id integer' "attach '$SANDBOX/other.db' as other"
+        expect_error services/s 'found.*may only read'
     fi
     expect_rows "$SOURCE" 'select count(*) from t' 2
     # MySQL's hash join would send nothing until it had joined all but one.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What MySQL's foreign keys do without logging it (guarantee 14).
+# What MySQL's foreign keys do without logging it.
 
 # engines: mysql-postgres mariadb-sqlite mariadb-mariadb
 # shellcheck source=tests/system/engines.bash
@@ -38,8 +38,8 @@ create_teams() {
 @test "a parent that goes and comes back has lost its children" {
     create_teams
     replicate
-    follow 'begin; delete from teams where id = 1; insert into teams values (1, 7); commit;
-        replace into teams values (2, 8); insert into kits values (11, 1)'
+    follow 'begin; delete from teams where id = 1; insert into teams values (1, 7);
+        insert into kits values (11, 1); commit; replace into teams values (2, 8)'
     expect_rows "$TARGET" 'select id from kits order by id' '11 30'
 }
 

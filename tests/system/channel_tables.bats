@@ -49,6 +49,10 @@ follows_replaced_and_renamed_tables() {
     expect_equal tables "$(captured_tables)" 'public.inside public.t'
     expect_match events "$(changes)" 'gap:t.* insert:t:5$'
     expect_replica t inside
+
+    # An empty successor must make readers forget the rows too.
+    commit_sql 'create table swap (like t including all); drop table t; alter table swap rename to t'
+    expect_match events "$(changes)" 'insert:t:5 .*gap:t'
 }
 
 spares_a_table_without_a_key() {

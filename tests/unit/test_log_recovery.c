@@ -4,6 +4,8 @@
 #include "core/log/segment.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
+#include <utime.h>
 
 static void assert_blames(const struct fixture *f, unsigned segment)
 {
@@ -61,6 +63,28 @@ TEST(a_crash_in_a_huge_transaction_drops_its_whole_blocks)
     write_segments(f, 1);
     reopen(f);
     assert_matches_model(f);
+}
+
+/* After a failed sync, Linux may hold as clean what the disk never got. */
+TEST(a_tail_that_is_not_known_to_be_synced_is_written_again)
+{
+    struct fixture *f = *state;
+    g_autofree char *path = g_build_filename(f->directory, file_of(1, "log"), NULL);
+    struct stat file;
+
+    write_transaction(f, 3, 10);
+    sync_log(f);
+    g_autoptr(GString) note = file_get(f->directory, "durable");
+
+    write_transaction(f, 4, 10);
+    sync_log(f);
+    close_log(f);
+    file_put(f->directory, "durable", slice_of(note));
+    assert_int_equal(utime(path, &(struct utimbuf){0}), 0);
+    open_log(f);
+    assert_int_equal(stat(path, &file), 0);
+    assert_int_not_equal(file.st_mtime, 0);
+    assert_holds_what_was_synced(f);
 }
 
 /* At opening or at reading, and after nothing but the right events. */
@@ -267,6 +291,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         log_test(a_crash_at_any_byte_keeps_the_synced_part_and_can_go_on),
         log_test(a_crash_in_a_huge_transaction_drops_its_whole_blocks),
+        log_test(a_tail_that_is_not_known_to_be_synced_is_written_again),
         log_test(damage_at_any_byte_names_the_segment),
         log_test(damage_in_compressed_and_indexed_blocks_names_the_segment),
         log_test(a_missing_or_foreign_segment_is_named),

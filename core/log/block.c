@@ -9,6 +9,8 @@
 enum {
     COMPRESS_FROM = 512,
     COMPRESSION_LEVEL = 1,
+    /* Rows repeat their neighbours, so remembering few matches is quicker and hardly larger. */
+    MATCH_TABLE_BITS = 10,
     USUAL_SIZE = 256 << 10
 };
 
@@ -63,6 +65,8 @@ static struct workspace *this_threads_workspace(void)
     if (workspace == NULL) {
         workspace = g_new(struct workspace, 1);
         *workspace = (struct workspace){ZSTD_createCCtx(), ZSTD_createDCtx(), g_string_new(NULL)};
+        ZSTD_CCtx_setParameter(workspace->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(workspace->compressor, ZSTD_c_hashLog, MATCH_TABLE_BITS);
         g_private_set(&key, workspace);
     }
     return workspace;
@@ -136,8 +140,8 @@ void block_pack(struct block *block, uint64_t seed, GString *stored)
     g_string_set_size(stored, BLOCK_HEADER_SIZE + records->len);
     char *payload = stored->str + BLOCK_HEADER_SIZE;
     if (records->len >= COMPRESS_FROM)
-        size = ZSTD_compressCCtx(this_threads_workspace()->compressor, payload, records->len,
-                                 records->str, records->len, COMPRESSION_LEVEL);
+        size = ZSTD_compress2(this_threads_workspace()->compressor, payload, records->len,
+                              records->str, records->len);
     if (ZSTD_isError(size) || size == records->len) {
         size = records->len;
         memcpy(payload, records->str, size);

@@ -89,6 +89,7 @@ static inline void bytes_put_slice(GString *out, struct slice bytes)
     bytes_done(out, bytes_write(bytes_room(out, bytes.length), bytes));
 }
 
+#define bytes_write_literal(at, literal) ((char *)mempcpy(at, literal, sizeof(literal) - 1))
 #define bytes_put_literal(out, literal) bytes_put(out, literal, sizeof(literal) - 1)
 
 static inline void bytes_put_byte(GString *out, int byte)

@@ -2,39 +2,8 @@
 
 #include "core/base/digits.h"
 #include "core/base/hex.h"
+#include "core/base/json_plain.h"
 #include "core/base/reading.h"
-
-typedef unsigned char byte_vector __attribute__((vector_size(16)));
-
-static inline bool needs_escape(unsigned char byte)
-{
-    return byte < 0x20 || byte == '"' || byte == '\\';
-}
-
-static inline bool are_plain(const char *text)
-{
-    byte_vector bytes;
-    uint64_t halves[2];
-
-    memcpy(&bytes, text, sizeof bytes);
-    bytes = (byte_vector)((bytes < 0x20) | (bytes == '"') | (bytes == '\\'));
-    memcpy(halves, &bytes, sizeof halves);
-    return (halves[0] | halves[1]) == 0;
-}
-
-static inline size_t plain_length(const char *text, size_t length)
-{
-    const size_t step = sizeof(byte_vector);
-    size_t plain = 0;
-
-    while (plain + step < length && are_plain(text + plain))
-        plain += step;
-    if (length >= step && plain + step >= length && are_plain(text + length - step))
-        return length;
-    while (plain < length && !needs_escape((unsigned char)text[plain]))
-        plain++;
-    return plain;
-}
 
 static char *write_escape(char *at, unsigned char byte)
 {
@@ -60,7 +29,7 @@ void json_put_string(GString *out, struct slice text)
 
     *at++ = '"';
     for (;;) {
-        size_t plain = plain_length(text.data, text.length);
+        size_t plain = json_plain_length(text);
         at = bytes_write(at, (struct slice){text.data, plain});
         if (plain == text.length)
             break;

@@ -251,26 +251,24 @@ static bool read_change(struct block_reader *reader, unsigned tag, struct event 
 {
     struct reader *in = &reader->records;
     uint64_t slot = reader_varint(in);
-    struct change change = {.op = tag & CHANGE_OP};
+    enum op op = tag & CHANGE_OP;
+    struct change *change = &event->change;
 
-    if (slot >= reader->schemas->len || change.op >= OP_COUNT)
+    if (slot >= reader->schemas->len || op >= OP_COUNT)
         return false;
-    change.schema = reader->schemas->pdata[slot];
+    *change = (struct change){op, .schema = reader->schemas->pdata[slot]};
     if (tag & CHANGE_HAS_BEFORE) {
-        change.before = reader_counted(in);
-        change.before_is_whole = tag & CHANGE_BEFORE_IS_WHOLE;
+        change->before = reader_counted(in);
+        change->before_is_whole = tag & CHANGE_BEFORE_IS_WHOLE;
     }
     if (tag & CHANGE_HAS_AFTER)
-        *(change.op == OP_DDL ? &change.sql : &change.after) = reader_counted(in);
-    *event = (struct event){
-        .change = change,
-        .offset = reader->next_offset++,
-        .trx = reader->next_trx,
-        .last = tag & CHANGE_LAST,
-        .time = reader->time,
-        .position = reader->position,
-        .trail = reader->trail,
-    };
+        *(op == OP_DDL ? &change->sql : &change->after) = reader_counted(in);
+    event->offset = reader->next_offset++;
+    event->trx = reader->next_trx;
+    event->last = tag & CHANGE_LAST;
+    event->time = reader->time;
+    event->position = reader->position;
+    event->trail = reader->trail;
     reader->next_trx += event->last;
     return !in->overrun;
 }

@@ -1,50 +1,66 @@
 #include "core/model/render.h"
 
+#include "core/base/digits.h"
 #include "core/base/json.h"
+#include "core/model/render_plain.h"
 #include "core/rules/normal.h"
 
 #include <time.h>
 
+static inline char *write_number(char *at, uint64_t number)
+{
+    return number == NO_NUMBER ? bytes_write_literal(at, "null") : digits_write(at, number);
+}
+
 void render_number(uint64_t number, GString *out)
 {
-    if (number == NO_NUMBER)
-        bytes_put_literal(out, "null");
-    else
-        json_put_number(out, number);
+    bytes_done(out, write_number(bytes_room(out, LONGEST_INTEGER), number));
 }
 
 /* Returns whether a value was absent, and so left out. */
-static inline bool put_values(const struct schema *schema, struct slice row, bool key_only,
-                              void (*put_value)(const struct column *, struct slice, GString *),
-                              GString *out)
+G_ALWAYS_INLINE static inline bool
+put_values(const struct schema *schema, struct slice row, bool key_only,
+           void (*put_value)(const struct column *, struct slice, GString *), GString *out)
 {
+    guint count = key_only ? schema->key_end : schema->columns->len;
     struct reader values = reader_of(row);
-    size_t start = out->len;
+    char separator = '{';
     bool some_absent = false;
 
-    for (guint i = 0; i < schema->columns->len; i++) {
+    for (guint i = 0; i < count; i++) {
         const struct column *column = schema_column(schema, i);
         struct value value = row_next(&values);
         some_absent |= value.kind == VALUE_ABSENT;
         if (value.kind == VALUE_ABSENT || (key_only && column->key_rank == 0))
             continue;
-        char *at = bytes_room(out, 1 + column->json_name.length);
-        *at = out->len == start ? '{' : ',';
-        bytes_done(out, bytes_write(at + 1, column->json_name));
+
+        char *at = bytes_room(out, column->json_name.length + value.text.length + strlen(",null"));
+        char *end = NULL;
+        *at = separator;
+        separator = ',';
+        at = bytes_write(at + 1, column->json_name);
         if (value.kind == VALUE_NULL)
-            bytes_put_literal(out, "null");
-        else
+            end = bytes_write_literal(at, "null");
+        else if (put_value == render_value && column->array_delimiter == 0)
+            end = render_plain(at, column->type, value.text);
+        bytes_done(out, end != NULL ? end : at);
+        if (end == NULL)
             put_value(column, value.text, out);
     }
-    if (out->len == start)
+    if (separator == '{')
         bytes_put_byte(out, '{');
     bytes_put_byte(out, '}');
     return some_absent;
 }
 
-static bool put_row(const struct schema *schema, struct slice row, bool key_only, GString *out)
+static bool put_row(const struct schema *schema, struct slice row, GString *out)
 {
-    return put_values(schema, row, key_only, render_value, out);
+    return put_values(schema, row, false, render_value, out);
+}
+
+static void put_key(const struct schema *schema, struct slice row, GString *out)
+{
+    put_values(schema, row, true, render_value, out);
 }
 
 static bool is_unicode(struct slice text)
@@ -80,7 +96,7 @@ char *render_row_name(const struct schema *schema, struct slice row)
 
     if (!schema->has_key)
         return g_strdup_printf("a row of %s", schema->label);
-    put_row(schema, row, true, key);
+    put_key(schema, row, key);
     return g_strdup_printf("the row %.300s of %s", key->str, schema->label);
 }
 
@@ -140,22 +156,34 @@ static void start_transaction(struct renderer *renderer, const struct event *eve
 {
     int64_t since_1970 = MAX(event->time, 0);
     time_t second = since_1970 / G_USEC_PER_SEC;
-    int64_t fraction = since_1970 % G_USEC_PER_SEC;
 
-    if (second != renderer->second || renderer->second_text[0] == '\0') {
+    if (second != renderer->second || renderer->second_length == 0) {
         struct tm parts;
         renderer->second = second;
-        (void)strftime(renderer->second_text, sizeof renderer->second_text, "%FT%T.",
-                       gmtime_r(&second, &parts));
+        renderer->second_length = strftime(renderer->shared, SHORT_TEXT_MAX, ",\"time\":\"%FT%T.",
+                                           gmtime_r(&second, &parts));
     }
 
-    char *at = stpcpy(stpcpy(renderer->shared, ",\"time\":\""), renderer->second_text);
-    for (int digit = 5; digit >= 0; digit--, fraction /= 10)
-        at[digit] = (char)('0' + fraction % 10);
-    at = stpcpy(at + 6, "Z\",\"position\":\"");
-    at = stpcpy(stpcpy(at, event->position), "\",\"op\":\"");
+    char *at = digits_write_padded(renderer->shared + renderer->second_length,
+                                   (uint64_t)since_1970 % G_USEC_PER_SEC, MICROSECONDS);
+    at = stpcpy(bytes_write_literal(at, "Z\",\"position\":\""), event->position);
+    at = bytes_write_literal(at, "\",\"op\":\"");
     renderer->shared_length = (size_t)(at - renderer->shared);
     renderer->trx = event->trx;
+}
+
+static inline void put_head(const struct renderer *renderer, const struct event *event,
+                            GString *out)
+{
+    char *at = bytes_room(out, SHORT_TEXT_MAX + renderer->shared_length);
+
+    at = write_number(bytes_write_literal(at, "{\"offset\":"), event->offset);
+    at = write_number(bytes_write_literal(at, ",\"trx\":"), event->trx);
+    at = event->last ? bytes_write_literal(at, ",\"last\":true")
+                     : bytes_write_literal(at, ",\"last\":false");
+    at = mempcpy(at, renderer->shared, renderer->shared_length);
+    at = bytes_write(at, slice_of_text(op_name(event->change.op)));
+    bytes_done(out, bytes_write_literal(at, "\","));
 }
 
 static inline void put_subject(const struct change *change, GString *out)
@@ -163,7 +191,7 @@ static inline void put_subject(const struct change *change, GString *out)
     bytes_put_slice(out, change->schema->json_table);
     bytes_put_literal(out, ",\"key\":");
     if (change->schema->has_key && change_identity(change).data != NULL)
-        put_row(change->schema, change_identity(change), true, out);
+        put_key(change->schema, change_identity(change), out);
     else
         bytes_put_literal(out, "null");
 }
@@ -181,33 +209,22 @@ void render_event(struct renderer *renderer, const struct event *event, GString 
 {
     const struct change *change = &event->change;
     const struct schema *schema = change->schema;
-    const char *op = op_name(change->op);
 
     if (renderer->trx != event->trx)
         start_transaction(renderer, event);
-    bytes_put_literal(out, "{\"offset\":");
-    render_number(event->offset, out);
-    bytes_put_literal(out, ",\"trx\":");
-    render_number(event->trx, out);
-    if (event->last)
-        bytes_put_literal(out, ",\"last\":true");
-    else
-        bytes_put_literal(out, ",\"last\":false");
-    bytes_put(out, renderer->shared, renderer->shared_length);
-    bytes_put_slice(out, slice_of_text(op));
-    bytes_put_literal(out, "\",");
+    put_head(renderer, event, out);
     put_subject(change, out);
 
     bytes_put_literal(out, ",\"before\":");
     if (change->before_is_whole)
-        put_row(schema, change->before, false, out);
+        put_row(schema, change->before, out);
     else
         bytes_put_literal(out, "null");
 
     bytes_put_literal(out, ",\"after\":");
     if (change->after.data == NULL)
         bytes_put_literal(out, "null");
-    else if (put_row(schema, change->after, false, out))
+    else if (put_row(schema, change->after, out))
         render_unchanged(schema, change->after, out);
     if (change->op == OP_DDL)
         put_definition(change, out);

@@ -13,8 +13,8 @@ enum {
 struct renderer {
     uint64_t trx;
     int64_t second;
-    char second_text[32];
-    char shared[POSITION_SIZE + 80];
+    size_t second_length; /* of the start of `shared`, which tells that second */
+    char shared[POSITION_SIZE + 100];
     size_t shared_length;
 };
 

@@ -3,20 +3,7 @@
 
 #include "core/base/hex.h"
 #include "core/base/json.h"
-
-static void put_integer(struct slice text, GString *out)
-{
-    static const char largest_exact[] = "9007199254740991"; /* 2^53 - 1 */
-    const size_t most_digits = sizeof largest_exact - 1;
-    size_t sign = text.length > 0 && text.data[0] == '-';
-    size_t digits = text.length - sign;
-
-    if (digits < most_digits ||
-        (digits == most_digits && memcmp(text.data + sign, largest_exact, digits) <= 0))
-        bytes_done(out, bytes_write(bytes_room(out, text.length), text));
-    else
-        json_put_string(out, text);
-}
+#include "core/model/render_plain.h"
 
 static void put_float(struct slice text, GString *out)
 {
@@ -55,28 +42,27 @@ static void put_binary(struct slice text, GString *out)
     bytes_done(out, at);
 }
 
-/* RFC 3339, but for what it cannot say: " BC", long years and the infinities stay. */
-static void put_timestamp(struct slice text, GString *out)
+/* What RFC 3339 cannot say stays: " BC", long years and the infinities. */
+char *render_mend_timestamp(char *start, char *end)
 {
-    const size_t date = strlen("2000-01-01");
+    const ptrdiff_t date = strlen("\"2000-01-01");
     const size_t utc = strlen("+00");
-    size_t start = out->len + 1;
+    char *blank = end - start > date && start[date] == ' '
+                      ? start + date
+                      : memchr(start, ' ', (size_t)(end - start));
 
-    json_put_string(out, text);
-    char *blank = text.length > date && out->str[start + date] == ' '
-                      ? out->str + start + date
-                      : memchr(out->str + start, ' ', out->len - start);
     if (blank == NULL)
-        return;
+        return end;
     *blank = 'T';
+    if ((size_t)(end - blank) > utc + 1 && memcmp(end - 1 - utc, "+00", utc) == 0)
+        return bytes_write_literal(end - 1 - utc, "Z\"");
 
-    char *zone = out->str + out->len - 1 - utc;
-    if (zone > blank && memcmp(zone, "+00", utc) == 0) {
-        bytes_done(out, mempcpy(zone, "Z\"", 2));
-    } else if ((zone = strstr(blank, "+00")) != NULL) {
-        *zone = 'Z';
-        bytes_done(out, zone + 1 + strlen(memmove(zone + 1, zone + utc, strlen(zone + utc) + 1)));
-    }
+    char *zone = memchr(blank, '+', (size_t)(end - blank));
+    if (zone == NULL || (size_t)(end - zone) < utc || memcmp(zone, "+00", utc) != 0)
+        return end;
+    *zone = 'Z';
+    memmove(zone + 1, zone + utc, (size_t)(end - zone) - utc);
+    return end - (utc - 1);
 }
 
 static void put_time_with_zone(struct slice text, GString *out)
@@ -94,12 +80,15 @@ static void put_time_with_zone(struct slice text, GString *out)
 
 static inline void put_scalar(enum value_type type, struct slice text, GString *out)
 {
+    char *end = render_plain(bytes_room(out, text.length + QUOTES), type, text);
+
+    if (end != NULL) {
+        bytes_done(out, end);
+        return;
+    }
     switch (type) {
     case TYPE_BOOLEAN:
         g_string_append(out, text.length > 0 && text.data[0] == 't' ? "true" : "false");
-        break;
-    case TYPE_INTEGER:
-        put_integer(text, out);
         break;
     case TYPE_FLOAT:
         put_float(text, out);
@@ -109,10 +98,6 @@ static inline void put_scalar(enum value_type type, struct slice text, GString *
         break;
     case TYPE_BINARY:
         put_binary(text, out);
-        break;
-    case TYPE_DATETIME:
-    case TYPE_INSTANT:
-        put_timestamp(text, out);
         break;
     case TYPE_TIME_TZ:
         put_time_with_zone(text, out);

@@ -227,7 +227,8 @@ struct schema *schema_seal(struct schema *schema)
     schema->identity = schema_identity(schema->namespace, schema->name);
     schema->table_id = XXH3_64bits(schema->identity, strlen(schema->identity)) | 1;
     for (guint i = 0; i < schema->columns->len; i++)
-        schema->has_key |= schema_column(schema, i)->key_rank > 0;
+        schema->key_end = schema_column(schema, i)->key_rank > 0 ? i + 1 : schema->key_end;
+    schema->has_key = schema->key_end > 0;
     encode(schema, schema->encoded);
     schema->fingerprint = XXH3_64bits(schema->encoded->str, schema->encoded->len);
     prepare_json(schema);

@@ -88,6 +88,7 @@ struct schema {
     char *identity;    /* equal for two schemas if and only if they name the same table */
     uint64_t table_id; /* a hash of `identity`, never 0 */
     bool has_key;
+    guint key_end; /* no column from this place on is in the key */
     GString *encoded;
     uint64_t fingerprint;    /* a hash of `encoded` */
     GString *json;           /* holds the slices */

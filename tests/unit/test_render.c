@@ -100,11 +100,25 @@ TEST(binary_of_any_length_is_base64)
     }
 }
 
-/* The search for what to escape takes 16 bytes at a time. */
+static void assert_escaped_at(int length, int place, char byte, const GString *alone)
+{
+    g_autofree char *text = memset(g_malloc((size_t)length), 'x', (size_t)length);
+    g_autofree char *expected =
+        g_strdup_printf("\"%.*s%.*s%.*s\"", place, text, (int)alone->len - 2, alone->str + 1,
+                        length - place - 1, text);
+
+    text[place] = byte;
+
+    g_autoptr(GString) out = g_string_new(NULL);
+    render_scalar(TYPE_TEXT, (struct slice){text, (size_t)length}, out);
+    assert_string_equal(out->str, expected);
+}
+
+/* The search for what to escape takes 16 bytes at a time, and a short text in parts of 4. */
 TEST(every_ascii_byte_is_escaped_alike_at_every_place)
 {
     enum {
-        LENGTH = 40
+        LONGEST = 40
     };
 
     for (int byte = 0; byte < 0x80; byte++) {
@@ -112,16 +126,9 @@ TEST(every_ascii_byte_is_escaped_alike_at_every_place)
 
         json_put_string(alone, (struct slice){&(char){(char)byte}, 1});
         assert_int_equal(alone->str[1] == '\\', byte < ' ' || byte == '"' || byte == '\\');
-        for (int place = 0; place < LENGTH; place++) {
-            g_autofree char *text = g_strnfill(LENGTH, 'x');
-            g_autofree char *expected =
-                g_strdup_printf("\"%.*s%.*s%s\"", place, text, (int)alone->len - 2, alone->str + 1,
-                                text + place + 1);
-            g_autoptr(GString) out = g_string_new(NULL);
-
-            text[place] = (char)byte;
-            json_put_string(out, (struct slice){text, LENGTH});
-            assert_string_equal(out->str, expected);
+        for (int length = 1; length <= LONGEST; length++) {
+            for (int place = 0; place < length; place++)
+                assert_escaped_at(length, place, (char)byte, alone);
         }
     }
 }

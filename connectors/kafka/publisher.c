@@ -15,7 +15,7 @@ static struct publisher *open_publisher(struct task *task, const struct publishe
 
     *publisher = (struct publisher){task, *setup,
                                     .topics = g_ptr_array_new_with_free_func(publisher_free_topic),
-                                    .wanted_batch_size = USUAL_BATCH_SIZE};
+                                    .wanted_batch_size = USUAL_BATCH_SIZE, .sorter = sorter_new()};
     return publisher;
 }
 
@@ -32,6 +32,7 @@ static void close_publisher(struct publisher *publisher)
 {
     disconnect(publisher);
     g_ptr_array_unref(publisher->topics);
+    sorter_free(publisher->sorter);
     g_free(publisher);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "connectors/kafka/client.h"
+#include "connectors/kafka/sorter.h"
 #include "core/engine/publisher.h"
 
 extern const struct publisher_ops kafka_publisher;
@@ -25,6 +26,9 @@ struct publisher {
     size_t wanted_batch_size;
     int64_t began_at;      /* 0 outside a transaction */
     int partitions_in_use; /* of the topics that it has sent to */
+    struct sorter *sorter;
+    const struct topic *latest_topic; /* and partition, that a record was sent to */
+    int latest_partition;
     size_t bytes_under_way;
     unsigned sent; /* may wrap */
     rd_kafka_resp_err_t failure;

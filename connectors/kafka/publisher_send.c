@@ -3,6 +3,7 @@
 
 enum {
     MOST_BYTES_UNDER_WAY = 8 << 20,
+    ROOM_FOR_UNFILLED_BATCHES = 4 << 20, /* beyond that, where several partitions get records */
     COMMIT_FLUSH_MS = 100,
     QUIET_MS = 10,
     FLUSH_MS = 3,
@@ -126,13 +127,12 @@ static rd_kafka_resp_err_t produce(struct publisher *publisher, const struct kaf
                                    const struct message *message)
 {
     rd_kafka_headers_t *headers = rd_kafka_headers_new(message->header_count);
-    size_t size = RECORD_OVERHEAD + message->key.length + message->value.length;
+    size_t size = RECORD_OVERHEAD + message_size(message);
 
     for (size_t i = 0; i < message->header_count; i++) {
         const struct message_header *header = &message->headers[i];
         rd_kafka_header_add(headers, header->name, -1, header->value.data,
                             (ssize_t)header->value.length);
-        size += header->value.length;
     }
 
     rd_kafka_resp_err_t code = rd_kafka_producev(
@@ -148,6 +148,24 @@ static rd_kafka_resp_err_t produce(struct publisher *publisher, const struct kaf
     return code;
 }
 
+static int hand_over(struct publisher *publisher, struct topic *topic,
+                     const struct message *message, struct error *error)
+{
+    rd_kafka_resp_err_t code = produce(publisher, (struct kafka_topic *)topic, message);
+
+    if (code != 0)
+        return take_reports(publisher, 0, error) == 0
+                   ? fail_to_publish(publisher, topic->name, code, error)
+                   : -1;
+
+    size_t most =
+        MOST_BYTES_UNDER_WAY + (publisher->partitions_in_use > 1 ? ROOM_FOR_UNFILLED_BATCHES : 0);
+    if (publisher->bytes_under_way > most)
+        return drain_to(publisher, most / 4 * 3, error);
+    return ++publisher->sent % RECORDS_BETWEEN_POLLS == 0 ? take_reports(publisher, 0, error) : 0;
+}
+
+/* A run of records for one partition needs no sorting. */
 int publisher_send(struct publisher *publisher, struct topic *topic, const struct message *message,
                    struct error *error)
 {
@@ -160,20 +178,23 @@ int publisher_send(struct publisher *publisher, struct topic *topic, const struc
         publisher->partitions_in_use += topic->partitions;
     own->used_since = publisher->began_at;
 
-    rd_kafka_resp_err_t code = produce(publisher, own, message);
-    if (code != 0)
-        return take_reports(publisher, 0, error) == 0
-                   ? fail_to_publish(publisher, topic->name, code, error)
-                   : -1;
-    if (publisher->bytes_under_way > MOST_BYTES_UNDER_WAY)
-        return drain_to(publisher, MOST_BYTES_UNDER_WAY / 4 * 3, error);
-    return ++publisher->sent % RECORDS_BETWEEN_POLLS == 0 ? take_reports(publisher, 0, error) : 0;
+    bool needs_sorting = !sorter_is_empty(publisher->sorter) || topic != publisher->latest_topic ||
+                         message->partition != publisher->latest_partition;
+    publisher->latest_topic = topic;
+    publisher->latest_partition = message->partition;
+    if (needs_sorting && sorter_add(publisher->sorter, topic, message))
+        return 0;
+    if (sorter_drain(publisher->sorter, hand_over, publisher, error) != 0)
+        return -1;
+    return hand_over(publisher, topic, message, error);
 }
 
 int publisher_commit(struct publisher *publisher, struct error *error)
 {
     if (publisher->began_at == 0)
         return 0;
+    if (sorter_drain(publisher->sorter, hand_over, publisher, error) != 0)
+        return -1;
     /* This sends at once what would linger. */
     rd_kafka_flush(publisher->client->handle, COMMIT_FLUSH_MS);
     if (drain_to(publisher, 0, error) != 0)
@@ -193,5 +214,6 @@ void publisher_rollback(struct publisher *publisher)
     if (publisher->began_at == 0)
         return;
     publisher->began_at = 0;
+    sorter_clear(publisher->sorter);
     rd_kafka_error_destroy(rd_kafka_abort_transaction(publisher->client->handle, ABORT_MS));
 }

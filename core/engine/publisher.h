@@ -24,7 +24,7 @@ struct topic {
 };
 
 struct message_header {
-    const char *name;
+    const char *name; /* a constant */
     struct slice value;
 };
 
@@ -39,6 +39,35 @@ struct message {
     struct message_header headers[MOST_HEADERS];
     size_t header_count;
 };
+
+/* Of the key and of all values. */
+static inline size_t message_size(const struct message *message)
+{
+    size_t size = message->key.length + message->value.length;
+
+    for (size_t i = 0; i < message->header_count; i++)
+        size += message->headers[i].value.length;
+    return size;
+}
+
+static inline char *message_move_part(struct slice *part, char *at)
+{
+    if (part->data == NULL)
+        return at;
+
+    char *end = bytes_write(at, *part);
+    part->data = at;
+    return end;
+}
+
+/* Copies those bytes to `at`, and has the message point there. Returns their end. */
+static inline char *message_move_bytes(struct message *message, char *at)
+{
+    at = message_move_part(&message->key, message_move_part(&message->value, at));
+    for (size_t i = 0; i < message->header_count; i++)
+        at = message_move_part(&message->headers[i].value, at);
+    return at;
+}
 
 struct topic_scan {
     /* Those that `take` is shown, in this order. One that a record lacks has NULL data. */

@@ -33,25 +33,6 @@ static int release(struct publication *publication, struct outlet_topic *outlet,
     return result;
 }
 
-static size_t size_of(const struct message *message)
-{
-    size_t size = message->key.length + message->value.length;
-
-    for (size_t i = 0; i < message->header_count; i++)
-        size += message->headers[i].value.length;
-    return size;
-}
-
-static char *keep(struct slice *bytes, char *at)
-{
-    if (bytes->data == NULL)
-        return at;
-
-    char *end = mempcpy(at, bytes->data, bytes->length);
-    bytes->data = at;
-    return end;
-}
-
 void outbox_resume(struct publication *publication, struct outlet_topic *outlet)
 {
     if (!outlet->holds)
@@ -76,11 +57,8 @@ static void hold(struct publication *publication, struct outlet_topic *outlet,
     struct message *held = &outlet->held;
 
     *held = *message;
-
-    char *at = keep(&held->key, keep(&held->value, bytes_room(outlet->held_bytes, size_of(held))));
-    for (size_t i = 0; i < held->header_count; i++)
-        at = keep(&held->headers[i].value, at);
-    bytes_done(outlet->held_bytes, at);
+    bytes_done(outlet->held_bytes,
+               message_move_bytes(held, bytes_room(outlet->held_bytes, message_size(held))));
     outlet->held_stamp = *stamp;
     outlet->holds = true;
     outbox_resume(publication, outlet);
@@ -103,7 +81,7 @@ static int post(struct publication *publication, const struct route *route, stru
         message->headers[message->header_count++] =
             (struct message_header){TAG_HEADER, projection->tag};
 
-    size_t size = size_of(message) + HEADER_BYTES + stamp.trail.length + stamp.schema.length;
+    size_t size = message_size(message) + HEADER_BYTES + stamp.trail.length + stamp.schema.length;
     if (publication->ops->check_size(outlet->topic, size, error) != 0 ||
         release(publication, outlet, false, error) != 0)
         return -1;

@@ -195,6 +195,15 @@ struct schema *fields_to_schema(const char *database, const char *name, const GA
     return schema;
 }
 
+bool field_labels_start(const struct field *field, const struct field *other)
+{
+    for (size_t i = 0; field->labels != NULL && field->labels[i] != NULL; i++) {
+        if (other->labels == NULL || g_strcmp0(field->labels[i], other->labels[i]) != 0)
+            return false;
+    }
+    return true;
+}
+
 bool field_has_charset(const struct field *field, const char *charset)
 {
     size_t length = strlen(charset);
@@ -212,6 +221,19 @@ static bool may_have_astral_characters(const struct field *field)
             return true;
     }
     return field->collation == NULL;
+}
+
+char *field_type_as_shown(const char *type_name)
+{
+    GString *shown = g_string_new(NULL);
+
+    for (const unsigned char *at = (const unsigned char *)type_name; *at != '\0'; at++) {
+        bool is_astral = *at >= 0xf0;
+        bytes_put_byte(shown, is_astral ? '?' : *at);
+        while (is_astral && (at[1] & 0xc0) == 0x80)
+            at++;
+    }
+    return g_string_free(shown, FALSE);
 }
 
 static uint64_t longest_of_labels(const struct field *field)

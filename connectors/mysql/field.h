@@ -93,6 +93,8 @@ static inline struct field *fields_at(const GArray *fields, size_t place)
 /* Names of columns, indexes and constraints are the same in any letter case. */
 bool field_names_match(const char *a, const char *b);
 bool field_has_charset(const struct field *field, const char *charset);
+/* Whether the other's labels start with all of the field's. */
+bool field_labels_start(const struct field *field, const struct field *other);
 
 /* Knows the names that field_type_name gives, in any letter case, and no synonyms. */
 bool field_type_by_name(struct slice name, enum field_type *type);
@@ -102,6 +104,9 @@ unsigned field_name_bit(const char *name);
 /* The type as `columns` shows it and CREATE TABLE takes it: `smallint unsigned`, `varchar(45)`,
  * `enum('a','b')`. The caller frees it. */
 char *field_type_name(const struct field *field);
+
+/* The same as the servers show it, with a ? for each character beyond U+FFFF in a label. */
+char *field_type_as_shown(const char *type_name);
 
 /* A schema with these columns, not yet sealed. */
 struct schema *fields_to_schema(const char *database, const char *name, const GArray *fields);

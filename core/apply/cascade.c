@@ -338,7 +338,8 @@ static int carry_out(struct cascades *cascades, const struct effect *effect, con
     if (keys != NULL && keys->len == 0)
         return 0;
 
-    bool is_known = keys != NULL && (effect->assigned == NULL || !cascade->feeds_others);
+    bool is_known =
+        keys != NULL && !cascade->is_opaque && (effect->assigned == NULL || !cascade->feeds_others);
     int is_able = is_known ? find_table(cascades, &cascade->child, &table, error) : 0;
     if (is_able > 0)
         is_able = watch_orphans(cascades, cascade, keys, table, error);

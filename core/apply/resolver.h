@@ -19,7 +19,7 @@ int resolver_check_table(const struct resolver *resolver, const struct applied_t
 /* Takes a copy of the change, in place of batch_add. The table stays as it is until the flush. */
 void resolver_add(struct resolver *resolver, struct applied_table *table, const struct event *event,
                   bool in_order);
-/* For one that passes `where` tentatively, so that a missing row is no conflict: an update then
+/* For one whose missing row is no conflict, as when it passes `where` tentatively: an update then
  * inserts it, and a delete does nothing. */
 void resolver_add_tentative(struct resolver *resolver, struct applied_table *table,
                             const struct event *event, bool in_order);

@@ -146,6 +146,22 @@ static int bind(struct round *round, const struct event *event, struct error *er
     return worker->has_triggers && !had_triggers ? flush(round, error) : 0;
 }
 
+static void note_delete(struct round *round, const struct event *event)
+{
+    bool is_alone = round->deleting_trx != event->trx || round->deleted_from == round->table;
+
+    round->deleting_trx = event->trx;
+    round->deleted_from = is_alone ? round->table : NULL;
+}
+
+/* A DELETE that joins a parent to its children may log a child that the cascade has just removed.
+ * That is looked into only by a round that takes care anyway, as after a failure. */
+static bool may_be_gone(const struct round *round, const struct change *change)
+{
+    return (round->is_row_by_row || round->resolves) && change->op == OP_DELETE &&
+           round->deleted_from == NULL && schema_goes_with_parent(change->schema);
+}
+
 static int add_change(struct round *round, const struct event *event, struct error *error)
 {
     struct worker *worker = round->worker;
@@ -157,6 +173,8 @@ static int add_change(struct round *round, const struct event *event, struct err
     if (passes < 0 || (passes > 0 && projected.change.after.data != NULL &&
                        table_check_values(table, projected.change.after, error) != 0))
         return blame(round, event);
+    if (passes > 0 && may_be_gone(round, &event->change))
+        passes = PASSES_TENTATIVELY;
     if (passes == PASSES_TENTATIVELY && !round->resolves && flush(round, error) != 0)
         return -1;
     round->resolves |= passes == PASSES_TENTATIVELY;
@@ -277,6 +295,8 @@ int round_take(struct round *round, const struct event *event, struct error *err
     }
     if (round->table->latest != schema && (!round->catches_up || !is_passed_over(round, event)))
         table_note_schema(round->table, schema);
+    if (event->change.op == OP_DELETE)
+        note_delete(round, event);
     if (apply_event(round, event, error) != 0)
         return -1;
     if (sets_off_cascade(round, event)) {

@@ -18,6 +18,10 @@ struct round {
     struct apply_position reached;
     struct batch_failure failure;
     struct cascades *cascades; /* NULL until one is set off */
+    /* The latest transaction that has deleted rows, and their table; NULL if they are of several.
+     */
+    uint64_t deleting_trx;
+    const struct applied_table *deleted_from;
 
     /* If set, the round is void: the table must first be widened for this schema. */
     struct applied_table *to_widen;

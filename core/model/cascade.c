@@ -1,5 +1,16 @@
 #include "core/model/cascade.h"
 
+bool schema_goes_with_parent(const struct schema *schema)
+{
+    for (guint i = 0; i < schema->cascades->len; i++) {
+        const struct cascade *cascade = schema_cascade(schema, i);
+        if (cascade->on_delete == CASCADE_FOLLOW &&
+            cascade_end_is(&cascade->child, schema->namespace, schema->name))
+            return true;
+    }
+    return false;
+}
+
 struct value row_value_named(const struct schema *schema, struct slice row, const char *column)
 {
     struct reader values = reader_of(row);

@@ -11,6 +11,9 @@ static inline const struct cascade *schema_cascade(const struct schema *schema, 
 /* How many of its cascades lead to other tables. */
 int schema_count_cascades_onward(const struct schema *schema);
 
+/* Whether a cascade can delete rows of the schema's own table. */
+bool schema_goes_with_parent(const struct schema *schema);
+
 /* Null if there is no such column. */
 struct value row_value_named(const struct schema *schema, struct slice row, const char *column);
 

@@ -128,7 +128,7 @@ static void encode_tail(const struct schema *schema, GString *out)
         bytes_put_byte(out, (int)cascade->on_delete);
         bytes_put_byte(out, (int)cascade->on_update);
         bytes_put_byte(out, cascade->is_loose);
-        bytes_put_byte(out, cascade->feeds_others);
+        bytes_put_byte(out, cascade->feeds_others | cascade->is_opaque << 1);
     }
 }
 
@@ -263,7 +263,10 @@ static void decode_tail(struct reader *in, struct schema *schema)
         cascade.on_delete = reader_byte(in);
         cascade.on_update = reader_byte(in);
         cascade.is_loose = reader_byte(in);
-        cascade.feeds_others = reader_byte(in);
+
+        unsigned doubts = reader_byte(in);
+        cascade.feeds_others = doubts & 1;
+        cascade.is_opaque = doubts & 2;
         in->overrun |=
             g_strv_length(cascade.parent.columns) != g_strv_length(cascade.child.columns);
         g_array_append_val(schema->cascades, cascade);

@@ -66,6 +66,7 @@ struct cascade {
     enum cascade_action on_update;
     bool is_loose;     /* values may match although their text differs, as under a collation */
     bool feeds_others; /* other columns of the child may be computed from its own */
+    bool is_opaque;    /* the child spells the parent's values in another way */
 };
 
 struct schema {

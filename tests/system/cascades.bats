@@ -35,6 +35,28 @@ create_teams() {
     expect_equal events "$(changes .table)" 'teams teams'
 }
 
+# bats test_tags=mysql-postgres
+@test "a DELETE that joins parents to their children finds some of those gone" {
+    create_teams
+    replicate
+    follow 'delete teams, kits from teams left join kits on team = teams.id where teams.id = 1'
+    db_sql "$TARGET" 'delete from kits where id = 20'
+    db_sql "$SOURCE" 'delete from kits where id = 20'
+    expect_abnormal "$APPLIER" 'no such row'
+}
+
+# bats test_tags=mariadb-sqlite
+@test "a child that has other labels, or keeps a char's padding, gets what the source gives it" {
+    db_sql "$SOURCE" "create table p (k char(3) primary key, e enum('a', 'b') unique)" \
+        "create table padded (id int primary key, k varchar(5), foreign key (k) references p (k) $CASCADE)" \
+        "create table labelled (id int primary key, e enum('x', 'y'), foreign key (e) references p (e) $CASCADE)" \
+        "insert into p values ('1', 'a'), ('2', 'b')" "insert into labelled values (1, 'x'), (2, 'y')" \
+        "set foreign_key_checks = 0" "insert into padded values (1, '1  ')"
+    replicate
+    db_sql "$SOURCE" "update p set k = '3' where k = '1'" "delete from p where k = '2'"
+    expect_replica
+}
+
 @test "a parent that goes and comes back has lost its children" {
     create_teams
     replicate

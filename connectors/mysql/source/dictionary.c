@@ -292,6 +292,30 @@ static bool feeds_generated(const struct definition *table, char **columns)
     return false;
 }
 
+static const struct field *field_named(const struct known_table *table, const char *name)
+{
+    int place = table != NULL ? fields_find(table->definition->fields, name) : -1;
+
+    return place >= 0 ? fields_at(table->definition->fields, (size_t)place) : NULL;
+}
+
+/* InnoDB compares and copies what is stored: a label's number, and a char's padding. */
+static void compare_ends(const struct known_table *parent, const struct known_table *child,
+                         struct cascade *cascade)
+{
+    for (size_t i = 0; cascade->child.columns[i] != NULL; i++) {
+        const struct field *from = field_named(parent, cascade->parent.columns[i]);
+        const struct field *to = field_named(child, cascade->child.columns[i]);
+        if (from == NULL || to == NULL)
+            continue;
+        cascade->feeds_others |= from->type == FIELD_CHAR && to->type == FIELD_VARCHAR &&
+                                 cascade->on_update == CASCADE_FOLLOW;
+        cascade->is_opaque |= (from->labels != NULL || to->labels != NULL) &&
+                              (from->type != to->type ||
+                               !(field_labels_start(from, to) || field_labels_start(to, from)));
+    }
+}
+
 static void add_cascade(const struct dictionary *dictionary, struct reference reference,
                         GHashTable *added, struct schema *schema)
 {
@@ -301,18 +325,20 @@ static void add_cascade(const struct dictionary *dictionary, struct reference re
     if (!g_hash_table_add(added, (void *)key))
         return;
 
-    g_auto(GStrv) parent_columns = spell_columns(
-        dictionary_get(dictionary, key->parent_database, key->parent_name), key->parent_columns);
-    g_auto(GStrv) child_columns =
-        spell_columns(dictionary_get(dictionary, child->database, child->name), key->columns);
-    schema_add_cascade(schema,
-                       &(struct cascade){key->name,
-                                         {key->parent_database, key->parent_name, parent_columns},
-                                         {child->database, child->name, child_columns},
-                                         key->on_delete,
-                                         key->on_update,
-                                         has_text(child, key->columns),
-                                         feeds_generated(child, key->columns)});
+    const struct known_table *above =
+        dictionary_get(dictionary, key->parent_database, key->parent_name);
+    const struct known_table *below = dictionary_get(dictionary, child->database, child->name);
+    g_auto(GStrv) parent_columns = spell_columns(above, key->parent_columns);
+    g_auto(GStrv) child_columns = spell_columns(below, key->columns);
+    struct cascade cascade = {key->name,
+                              {key->parent_database, key->parent_name, parent_columns},
+                              {child->database, child->name, child_columns},
+                              key->on_delete,
+                              key->on_update,
+                              has_text(child, key->columns),
+                              .feeds_others = feeds_generated(child, key->columns)};
+    compare_ends(above, below, &cascade);
+    schema_add_cascade(schema, &cascade);
 }
 
 void dictionary_add_cascades(struct dictionary *dictionary, struct schema *schema, bool checks_keys)

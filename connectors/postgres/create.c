@@ -16,10 +16,22 @@ static int check_name(const struct schema *schema, const char *name, struct erro
     return error_hint(error, "shorten it with a `rename` rule in the applier's config");
 }
 
+static int check_column_name(const struct schema *schema, const char *name, struct error *error)
+{
+    static const char *const own[] = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL};
+
+    if (!g_strv_contains(own, name))
+        return check_name(schema, name, error);
+    error_set(error, EINVAL, "%s has a column named %s, like one of PostgreSQL's own",
+              schema->label, name);
+    error_as_conflict(error);
+    return error_hint(error, "give it another name with a `rename` rule in the applier's config");
+}
+
 int create_check_names(const struct schema *schema, struct error *error)
 {
     for (guint i = 0; i < schema->columns->len; i++) {
-        if (check_name(schema, schema_column(schema, i)->name, error) != 0)
+        if (check_column_name(schema, schema_column(schema, i)->name, error) != 0)
             return -1;
     }
     return check_name(schema, schema->namespace, error) == 0

@@ -48,10 +48,11 @@ static bool is_loose(const struct field *field, const struct column *source)
 static bool is_same_type(const struct field *field, const char *type_name,
                          const struct column *source)
 {
-    size_t length = strlen(source->type_name) - (field->labels != NULL ? strlen(")") : 0);
+    g_autofree char *shown = field_type_as_shown(source->type_name);
+    size_t length = strlen(shown) - (field->labels != NULL ? strlen(")") : 0);
 
     return source->is_native && !source->extent.is_unsure &&
-           strncmp(type_name, source->type_name, length) == 0 &&
+           strncmp(type_name, shown, length) == 0 &&
            (type_name[length] == '\0' || field->labels != NULL);
 }
 

@@ -80,6 +80,14 @@ static bool has_type(const struct client *client, enum field_type type, const st
     }
 }
 
+/* A ? that the source shows in a label may stand for an emoji. */
+static bool has_doubtful_labels(const struct column *column)
+{
+    g_autofree char *shown = field_type_as_shown(column->type_name);
+
+    return strchr(shown, '?') != NULL && !(column->extent.lacks & LACKS_ASTRAL_CHARACTERS);
+}
+
 static int keep_type(struct target *target, const struct column *column, enum field_type native,
                      struct column_type *type, struct error *error)
 {
@@ -166,7 +174,7 @@ int column_type_choose(struct target *target, const struct column *column, struc
 
     *type = (struct column_type){0};
     if (column->is_native && field_type_by_name(name, &native) &&
-        has_type(target->client, native, &column->extent))
+        has_type(target->client, native, &column->extent) && !has_doubtful_labels(column))
         return keep_type(target, column, native, type, error);
     type->name = name_by_extent(target->client, &column->extent);
     if (type->name == NULL)

@@ -27,7 +27,7 @@ static const char session_sql[] =
     " sql_big_selects = 1, sql_select_limit = 18446744073709551615, wait_timeout = 2147483,"
     " net_write_timeout = 2147483, lock_wait_timeout = %u, %s;"
     " SELECT current_user(), @@lower_case_table_names, @@max_allowed_packet, %s,"
-    " concat_ws(' ', @@hostname, @@port, @@datadir)";
+    " concat_ws(' ', @@hostname, @@port, @@datadir), @@system_time_zone";
 
 int client_check_settings(const struct config *connection, struct error *error)
 {
@@ -240,7 +240,8 @@ static int set_up_session(struct client *client, enum client_patience patience, 
         client->is_mariadb ? "max_statement_time = 0, idle_transaction_timeout = 0,"
                              " idle_readonly_transaction_timeout = 0,"
                              " idle_write_transaction_timeout = 0"
-                           : "max_execution_time = 0",
+                           : "max_execution_time = 0"
+                             " /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */",
         client->is_mariadb ? "@@server_id" : "@@server_uuid");
     MYSQL_ROW row = result != NULL ? mysql_fetch_row(result) : NULL;
 
@@ -248,6 +249,7 @@ static int set_up_session(struct client *client, enum client_patience patience, 
         return result != NULL ? client_fail(client, error) : -1;
     client->account = spell_account(row[0]);
     client->folds_names = strcmp(row[1], "0") != 0;
+    client->runs_in_utc = g_strcmp0(row[5], "UTC") == 0;
     client->max_packet = g_ascii_strtoull(row[2], NULL, 10);
     client->origin = g_strdup(row[3]);
     client->identity =

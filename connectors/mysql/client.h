@@ -29,6 +29,7 @@ struct client {
     char *identity; /* tells it also from others that have the same origin */
     bool is_mariadb;
     bool folds_names;      /* of tables and databases, to lower case */
+    bool runs_in_utc;      /* its time zone SYSTEM is that */
     unsigned long version; /* 80406 */
     size_t max_packet;     /* the longest statement that the server takes */
     unsigned failure;      /* the server's number for the latest one */

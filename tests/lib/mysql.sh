@@ -115,6 +115,14 @@ my_sql() (
         --init-command="set time_zone = '+00:00'" "${use[@]}" | stdbuf -oL tr '\t' '|'
 )
 
+# my_teach_zone NAME: gives the server the time zone Europe/Berlin, as of 2025. Call it once.
+my_teach_zone() {
+    my_sql "$1/mysql" 'set sql_log_bin = 0' "insert into time_zone values (1, 'N')" \
+        "insert into time_zone_name values ('Europe/Berlin', 1)" \
+        "insert into time_zone_transition_type values (1, 0, 3600, 0, 'CET'), (1, 1, 7200, 1, 'CEST')" \
+        'insert into time_zone_transition values (1, 1743296400, 1), (1, 1761440400, 0)'
+}
+
 _my_small_options() {
     printf -- '--%s\n' performance-schema=OFF skip-name-resolve innodb-buffer-pool-size=64M \
         innodb-flush-log-at-trx-commit=2 innodb-flush-method=nosync innodb-doublewrite=0 \

@@ -181,3 +181,57 @@ expect_gaps() {
     in_one_batch 'drop table t' 'create table t (id int primary key)' 'insert into t values (2)'
     expect_replica t
 }
+
+@test "an ALTER that copies the rows gives a gap if its mode or its zone may alter their times" {
+    local shifted=''
+    [[ $SOURCE_ENGINE != mysql ]] || shifted=u
+    my_teach_zone source
+    db_sql "$SOURCE" 'create table t (id int primary key, v varchar(9), d datetime)' \
+        "create table u (id int primary key, v varchar(9), ts timestamp default '2000-01-01')" \
+        "set sql_mode = 'ALLOW_INVALID_DATES'" "insert into t (id, d) values (1, '2019-02-31'), (2, '2019-05-00')" \
+        "insert into u (id, ts) values (1, '2025-10-26 00:30'), (2, '2025-10-26 01:30')"
+    replicate
+    expect_gaps '' "set sql_mode = '', time_zone = 'Europe/Berlin'" \
+        'alter table t add n int, modify v varchar(20)' 'alter table u add n int, modify v varchar(20)' \
+        "set sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+02:00'" 'alter table u modify n bigint' \
+        'alter table t modify n bigint'
+    expect_replica
+    expect_gaps "$shifted" "set time_zone = 'Europe/Berlin'" 'alter table u modify id bigint'
+    expect_gaps t "set sql_mode = ''" 'alter table t modify d datetime(3)'
+    expect_gaps t "set sql_mode = 'NO_ZERO_IN_DATE'" 'alter table t force, algorithm = copy'
+    expect_replica
+}
+
+# bats test_tags=mariadb-mariadb
+@test "statements on a temporary table do not reach the table that it hides" {
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)'
+    replicate
+    session_open "$SOURCE" "set binlog_format = 'STATEMENT'; create temporary table t (id int)"
+    control "$CHANNEL" sync
+    control "$CHANNEL" restart
+    session_run 'truncate t'
+    expect_replica t
+    session_run 'alter table t add n int; alter table t rename to u'
+    expect_replica t
+    expect_rows "$TARGET" 'select * from t' 1
+}
+
+@test "CREATE TABLE ... SELECT has its true names whatever the session's charset" {
+    start_channel c
+    db_sql "$SOURCE" 'set names latin1' $'create table `\xe9` (`\xfc` enum("\xdf")) select "\xdf" as `\xfc`'
+    expect_equal events "$(changes '[.op, .table, .after]')" '["insert","é",{"ü":"ß"}]'
+    expect_equal ddl "$(jq -c 'select(.op == "ddl") | [.table, (.columns[] | .name, .type)]' "$CHANNEL/history")" \
+        "[\"é\",\"ü\",\"enum('ß')\"]"
+}
+
+# bats test_tags=mysql-sqlite
+@test "a generated invisible key is copied, although the server is set to hide it" {
+    on_close db_sql source 'set global show_gipk_in_create_table_and_information_schema = default'
+    db_sql "$SOURCE" 'set global show_gipk_in_create_table_and_information_schema = off' \
+        'set sql_generate_invisible_primary_key = on' 'create table t (n int)' 'insert into t values (5), (5)'
+    replicate
+    db_sql "$SOURCE" 'update t set n = 6 where my_row_id = 2'
+    expect_equal events "$(changes .key)" '{"my_row_id":2}'
+    control "$APPLIER" sync
+    expect_rows "$TARGET" 'select my_row_id, n from t order by 1' '1|5 2|6'
+}

@@ -43,3 +43,31 @@ source "$BATS_TEST_DIRNAME/mysql_source.bash"
     refused EINVAL channels/other/control start
     expect_error channels/other "calls the database $SCHEMA"
 }
+
+@test "a system-versioned table is its current rows" {
+    local period='since timestamp(6) as row start, till timestamp(6) as row end, period for system_time (since, till)'
+    sql 'create table t (id int primary key, v int) with system versioning' \
+        "create table u (id int primary key, v int, $period) with system versioning" \
+        'create table kids (id int primary key, t int, foreign key (t) references t (id) on delete cascade)' \
+        'insert into t values (1, 0), (2, 0), (3, 0), (4, 0)' 'delete from t where id = 4' \
+        'insert into kids values (1, 1), (2, 2), (3, 3)' 'insert into u (id) values (1), (2)' 'update u set v = 1'
+    replicate
+    sql 'update t set v = 1 where id = 1' 'delete from t where id = 2' 'replace into t values (3, 3)' \
+        'update u set v = 2 where id = 1' 'delete from u where id = 2' 'delete history from t' 'delete history from u'
+    expect_events 'update:t:1 delete:t:2 delete:t:3 insert:t:3 update:u:1 delete:u:2'
+    expect_equal 'the first event' "$(jq -c '[.key, .after]' "$CHANNEL/history" | head -n 1)" '[{"id":1},{"id":1,"v":1}]'
+    expect_replica
+    sql 'alter table kids add system versioning' 'update kids set id = 5' 'alter table t drop system versioning' \
+        'update t set v = 4'
+    expect_replica
+}
+
+@test "tables whose changes are not logged as their rows are refused" {
+    sql 'create table part (id int primary key) engine MyISAM' \
+        'create table whole (id int primary key) engine MERGE union (part)' \
+        'create table by_id (id int, since bigint unsigned as row start, till bigint unsigned as row end,
+            period for system_time (since, till)) with system versioning'
+    run ! start_channel c
+    expect_match precheck "$(<"$CHANNEL/precheck")" 'whole is a MERGE table' 'by_id is versioned by transaction ids'
+    start_channel c "tables = $SCHEMA.part"
+}

@@ -85,9 +85,8 @@ static int enter_file(struct binlog *binlog, const struct binlog_event *event, s
     return 0;
 }
 
-/* Returns 1 for an event that the caller is to get; 0; or -1. */
-static int take_event(struct binlog *binlog, const struct raw_event *raw,
-                      struct binlog_event *event, struct error *error)
+int binlog_take(struct binlog *binlog, const struct raw_event *raw, struct binlog_event *event,
+                struct error *error)
 {
     struct slice bytes = raw->bytes;
 
@@ -124,7 +123,7 @@ int binlog_next(struct binlog *binlog, struct binlog_event *event, struct error 
     int found;
 
     while ((found = dump_next(binlog->dump, &raw, error)) > 0) {
-        found = take_event(binlog, &raw, event, error);
+        found = binlog_take(binlog, &raw, event, error);
         if (found != 0)
             break;
     }

@@ -86,6 +86,10 @@ int binlog_next(struct binlog *binlog, struct binlog_event *event, struct error 
 /* The same, but waits for one, which the caller knows to be there. Returns 0, or -1. */
 int binlog_await(struct binlog *binlog, struct binlog_event *event, struct error *error);
 
+/* What those two do with each event of the dump. Returns 1 if the caller is to get it; 0; or -1. */
+int binlog_take(struct binlog *binlog, const struct raw_event *raw, struct binlog_event *event,
+                struct error *error);
+
 /* Makes the latest event the anchor, if it can be one. */
 void binlog_anchor(const struct binlog *binlog, struct anchor *anchor);
 

@@ -59,7 +59,7 @@ static bool take_value(struct reader *in, unsigned variable, struct reader *valu
     *value = reader_of(reader_take(in, size));
     if (variable == TIME_ZONE || variable == CATALOG || variable == INVOKER) {
         for (int texts = variable == INVOKER ? 2 : 1; texts > 0; texts--)
-            reader_take(in, reader_byte(in));
+            *value = reader_of(reader_take(in, reader_byte(in)));
     } else if (variable == UPDATED_DATABASES) {
         for (unsigned names = reader_byte(in); names > 0 && names != TOO_MANY_DATABASES;)
             names -= reader_byte(in) == '\0';
@@ -69,11 +69,34 @@ static bool take_value(struct reader *in, unsigned variable, struct reader *valu
     return true;
 }
 
-/* Returns the id of the collation that the statement is written in, or 0. */
-static unsigned read_session(struct slice session, struct statement_text *text)
+/* The zone is logged only if the statement has used it. MariaDB copies a timestamp without it. */
+static bool shifts_instants(const struct client *server, struct slice zone)
+{
+    if (server->is_mariadb || zone.length == 0 || *zone.data == '+' || *zone.data == '-')
+        return false;
+    return slice_equal(zone, slice_of_text("SYSTEM")) ? !server->runs_in_utc
+                                                      : !slice_equal(zone, slice_of_text("UTC"));
+}
+
+static void take_mode(uint64_t mode, struct statement_text *text)
 {
     const uint64_t real_as_float = 1, ansi_quotes = 1 << 2, no_backslash_escapes = 1 << 20;
     const uint64_t strict = 3 << 21, oracle_or_maxdb = 1 << 9 | 1 << 12;
+    const uint64_t no_zero_in_date = 1 << 23, allow_invalid_dates = 1 << 25;
+    bool is_mariadb = text->server->is_mariadb;
+
+    text->has_real_as_float = mode & real_as_float;
+    text->is_strict = mode & strict;
+    text->has_other_types = is_mariadb && (mode & oracle_or_maxdb);
+    text->has_ansi_quotes = mode & ansi_quotes;
+    text->has_backslash_escapes = !(mode & no_backslash_escapes);
+    text->zeroes_dates = !text->is_strict && ((mode & no_zero_in_date) ||
+                                              (!is_mariadb && !(mode & allow_invalid_dates)));
+}
+
+/* Returns the id of the collation that the statement is written in, or 0. */
+static unsigned read_session(struct slice session, struct statement_text *text)
+{
     const uint64_t mariadb_timestamp_defaults = 1 << 24;
     struct reader in = reader_of(session);
     unsigned collation = 0;
@@ -89,21 +112,29 @@ static unsigned read_session(struct slice session, struct statement_text *text)
             mode = reader_little_endian(&value, 8);
         else if (variable == CHARSETS)
             collation = (unsigned)reader_little_endian(&value, 2);
+        else if (variable == TIME_ZONE)
+            text->shifts_instants = shifts_instants(text->server, reader_rest(&value));
         else if (variable == TIMESTAMP_DEFAULTS)
             text->has_explicit_timestamp_defaults = reader_byte(&value);
         else if (variable == OPTIONS && text->server->is_mariadb)
             text->has_explicit_timestamp_defaults =
                 reader_little_endian(&value, 4) & mariadb_timestamp_defaults;
     }
-    text->has_real_as_float = mode & real_as_float;
-    text->is_strict = mode & strict;
-    text->has_other_types = text->server->is_mariadb && (mode & oracle_or_maxdb);
-    text->has_ansi_quotes = mode & ansi_quotes;
-    text->has_backslash_escapes = !(mode & no_backslash_escapes);
+    take_mode(mode, text);
     return collation;
 }
 
-int query_read(enum binlog_type type, struct slice body, const struct client *server,
+/* Before the rows of a CREATE TABLE ... SELECT comes the table as SHOW CREATE TABLE has it,
+ * whatever the session's charset. */
+static bool is_by_server(struct slice sql, bool is_alone)
+{
+    g_autofree char *start = is_alone ? NULL : g_strndup(sql.data, MIN(sql.length, 32));
+
+    return start != NULL && (g_str_has_prefix(start, "CREATE TABLE ") ||
+                             g_str_has_prefix(start, "CREATE OR REPLACE TABLE "));
+}
+
+int query_read(enum binlog_type type, struct slice body, bool is_alone, const struct client *server,
                struct charsets *charsets, struct query *query, struct error *error)
 {
     struct query_parts parts;
@@ -119,6 +150,11 @@ int query_read(enum binlog_type type, struct slice body, const struct client *se
     }
 
     unsigned id = read_session(parts.session, &query->text);
+    if (is_by_server(parts.sql, is_alone)) {
+        id = 0;
+        query->text.has_backslash_escapes = true;
+    }
+
     const struct collation *collation = id != 0 ? collation_by_id(charsets, id, error) : NULL;
     if (id == 0 || (collation != NULL && collation->is_binary))
         collation = collation_by_name(charsets, "utf8mb4", error);

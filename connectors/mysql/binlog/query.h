@@ -23,8 +23,8 @@ static inline bool query_is_in(enum binlog_type type)
 /* A quick look, for the statement that opens most transactions. */
 bool query_is_begin(enum binlog_type type, struct slice body);
 
-/* Clear the query whatever the result. */
-int query_read(enum binlog_type type, struct slice body, const struct client *server,
+/* `is_alone` if no transaction encloses it. Clear the query whatever the result. */
+int query_read(enum binlog_type type, struct slice body, bool is_alone, const struct client *server,
                struct charsets *charsets, struct query *query, struct error *error);
 void query_clear(struct query *query);
 

@@ -1,6 +1,10 @@
 /* The clauses of an ALTER TABLE, and the statements that stand for one of them. */
 #include "connectors/mysql/ddl/ddl.h"
 
+#define COPYING_CLAUSES                                                                            \
+    "algorithm = copy|algorithm copy|order by|partition by|remove partitioning|drop primary "      \
+    "key|add check|add constraint|add foreign key|alter check|alter constraint"
+
 enum {
     MOST_FAILURES = 64 /* each may have read to the statement's end */
 };
@@ -175,6 +179,7 @@ static bool read_storage_clause(struct tokens *tokens, struct ddl_plan *plan)
 
 static void read_clause(struct tokens *tokens, struct ddl_plan *plan)
 {
+    plan->may_copy |= tokens_see(tokens, COPYING_CLAUSES);
     if (read_storage_clause(tokens, plan))
         return;
     if (tokens_see(tokens, "add system versioning|drop system versioning")) {

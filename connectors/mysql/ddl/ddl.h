@@ -105,6 +105,7 @@ struct ddl_plan {
     enum definition_kind kind;
     bool is_shown;     /* by SHOW CREATE TABLE, so its indexes are in order */
     bool changes_rows; /* whatever becomes of the columns */
+    bool may_copy;     /* the rows, one value at a time, whatever becomes of the columns */
     bool is_obscure;   /* a part of it is not understood */
     enum ddl_partner partner;
     struct table_name partner_table;
@@ -221,6 +222,8 @@ static inline struct field *ddl_field_of(const struct definition *table,
 
 /* retype.c: whether a column certainly has the values that it had. */
 bool ddl_keeps_values(const struct field *old, const struct field *field, bool is_strict);
+/* Whether InnoDB can change the one into the other without copying the rows. */
+bool ddl_keeps_storage(const struct field *old, const struct field *field);
 
 /* statement_write.c: fills `tables`, and what is read and called. */
 void ddl_read_write(struct tokens *tokens, struct statement *statement);

@@ -90,6 +90,29 @@ void definition_free(void *data)
     g_free(definition);
 }
 
+const struct field *definition_row_end(const struct definition *table)
+{
+    for (guint i = 0; i < table->indexes->len; i++) {
+        const struct table_index *index = table->indexes->pdata[i];
+        if (index->kind == INDEX_PERIOD && field_names_match(index->name, "system_time"))
+            return ddl_field_of(table, ddl_part_at(index, 0));
+    }
+    return NULL;
+}
+
+const char *definition_flaw(const struct definition *table)
+{
+    const struct field *end = definition_row_end(table);
+
+    if (end != NULL && end->type != FIELD_TIMESTAMP)
+        return "is versioned by transaction ids, so its changes are logged as statements";
+    if (g_strcmp0(table->engine, "merge") == 0 || g_strcmp0(table->engine, "mrg_myisam") == 0)
+        return "is a MERGE table, and no write through it is logged as a change to its parts";
+    if (g_strcmp0(table->engine, "federated") == 0)
+        return "is FEDERATED, so its rows change on another server";
+    return NULL;
+}
+
 /* NULL if it is not understood. */
 static struct definition *read_shown(const struct client *server, const char *database,
                                      const char *name, struct slice sql)

@@ -69,6 +69,23 @@ void definition_free(void *definition);
 typedef struct definition definition_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(definition_t, definition_free)
 
+static inline bool definition_is_table(const struct definition *definition)
+{
+    return definition->kind == DEFINITION_TABLE || definition->kind == DEFINITION_VERSIONED_TABLE;
+}
+
+/* Of a versioned table: the column that says until when a row was current. NULL if the server has
+ * added its own, which only the binlog shows. */
+const struct field *definition_row_end(const struct definition *table);
+
+/* Why the binlog does not tell what becomes of the table's rows, to follow its name; or NULL. */
+const char *definition_flaw(const struct definition *table);
+
+static inline bool definition_can_be_captured(const struct definition *table)
+{
+    return definition_is_table(table) && definition_flaw(table) == NULL;
+}
+
 /* Arrays that own their elements' contents. */
 GArray *foreign_keys_new(void);
 GPtrArray *table_indexes_new(void);

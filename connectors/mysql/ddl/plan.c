@@ -264,6 +264,37 @@ static bool keeps_values(const struct work *work)
     return !has_generated || !has_new_collation;
 }
 
+static bool may_copy_rows(const struct work *work)
+{
+    const struct definition *table = work->table;
+    bool may_copy = work->plan->may_copy ||
+                    g_strcmp0(work->old->engine ?: "innodb", "innodb") != 0 ||
+                    g_strcmp0(table->engine ?: "innodb", "innodb") != 0;
+
+    for (guint i = 0; !may_copy && i < table->fields->len; i++) {
+        const struct field *field = fields_at(table->fields, i);
+        int place = fields_find(work->old->fields, field->name);
+        may_copy =
+            place >= 0 && !ddl_keeps_storage(fields_at(work->old->fields, (size_t)place), field);
+    }
+    return may_copy;
+}
+
+/* A copy of the rows may alter times even in the columns that the statement does not name. */
+static bool keeps_times(const struct work *work)
+{
+    const struct statement_text *text = work->plan->text;
+
+    for (guint i = 0; i < work->old->fields->len; i++) {
+        enum field_type type = fields_at(work->old->fields, i)->type;
+        if (type == FIELD_TIMESTAMP
+                ? text->shifts_instants
+                : (type == FIELD_DATE || type == FIELD_DATETIME) && text->zeroes_dates)
+            return !may_copy_rows(work);
+    }
+    return true;
+}
+
 struct definition *ddl_plan_apply(const struct ddl_plan *plan, const struct definition *old,
                                   bool *keeps_rows)
 {
@@ -279,6 +310,6 @@ struct definition *ddl_plan_apply(const struct ddl_plan *plan, const struct defi
     if (!apply_columns(&work) || !ddl_apply_foreign_keys(plan, old, table) ||
         !ddl_apply_indexes(plan, old, names, table))
         return NULL;
-    *keeps_rows = work.keeps_rows && keeps_values(&work);
+    *keeps_rows = work.keeps_rows && keeps_values(&work) && keeps_times(&work);
     return g_steal_pointer(&table);
 }

@@ -90,7 +90,29 @@ static bool holds_values(const struct field *old, const struct field *field, boo
         return false;
     if (ddl_has_labels(field->type))
         return holds_characters(old, field, is_strict) && holds_labels(old->labels, field->labels);
+    /* An invalid date would become zero. */
+    if (field->type == FIELD_DATETIME && field->scale != old->scale && !is_strict)
+        return false;
     return holds_alike(old, field);
+}
+
+static bool has_long_length(const struct field *field, unsigned width)
+{
+    return (uint64_t)field->length * width > UINT8_MAX;
+}
+
+bool ddl_keeps_storage(const struct field *old, const struct field *field)
+{
+    unsigned width = field->type == FIELD_VARCHAR ? ddl_character_width(field->collation) : 1;
+
+    if (field->type != old->type || field->is_unsigned != old->is_unsigned ||
+        field->scale != old->scale || g_strcmp0(field->collation, old->collation) != 0)
+        return false;
+    if (ddl_has_labels(field->type))
+        return field_labels_start(old, field);
+    return field->length == old->length ||
+           ((field->type == FIELD_VARCHAR || field->type == FIELD_VARBINARY) && width > 0 &&
+            has_long_length(field, width) == has_long_length(old, width));
 }
 
 bool ddl_keeps_values(const struct field *old, const struct field *field, bool is_strict)

@@ -6,7 +6,7 @@
 #define HIDDEN_VERBS                                                                               \
     "grant|revoke|set password|set default role|set role|flush|optimize|analyze table|analyze "    \
     "tables|analyze local|analyze no_write_to_binlog|release savepoint|install|uninstall"
-#define DEFINED_OBJECTS "view|trigger|procedure|function|event|package|aggregate|sql security"
+#define DEFINED_OBJECTS "view|json|trigger|procedure|function|event|package|aggregate|sql security"
 
 bool ddl_skip_settings(struct tokens *tokens)
 {
@@ -66,7 +66,7 @@ bool ddl_read_opening(struct tokens *tokens, struct ddl_opening *opening)
     static const char *const objects[DDL_UNKNOWN] = {
         [DDL_TABLE] = "table|tables",
         [DDL_INDEX] = "index",
-        [DDL_VIEW] = "view",
+        [DDL_VIEW] = "view|json duality view|json relational duality view",
         [DDL_SEQUENCE] = "sequence",
         [DDL_DATABASE] = "database|schema",
         [DDL_OTHER] = OTHER_OBJECTS,
@@ -185,6 +185,15 @@ static void read_truncate(struct tokens *tokens, struct statement *statement)
     ddl_add_table(statement->tables, table);
 }
 
+static void read_temporary(struct tokens *tokens, struct statement *statement)
+{
+    tokens_take(tokens, "table|sequence");
+    tokens_take(tokens, "if not exists");
+
+    struct table_name table = tokens_table(tokens, tokens->text->database);
+    statement->temporary = (struct table_name){g_strdup(table.database), g_strdup(table.name)};
+}
+
 static void read_ddl(struct tokens *tokens, const struct ddl_opening *opening,
                      struct statement *statement)
 {
@@ -197,7 +206,8 @@ static void read_ddl(struct tokens *tokens, const struct ddl_opening *opening,
     if (opening->verb != DDL_CREATE ||
         (opening->object != DDL_TABLE && opening->object != DDL_TEMPORARY))
         return;
-    tokens_take(&query, "table"); /* after TEMPORARY */
+    if (opening->object == DDL_TEMPORARY)
+        read_temporary(&query, statement);
     while (query.kind != SQL_END && !tokens_see(&query, "select|table|values row|values ("))
         tokens_next(&query);
     ddl_read_uses(&query, statement);
@@ -228,6 +238,8 @@ void statement_read(const struct statement_text *text, struct statement *stateme
 void statement_clear(struct statement *statement)
 {
     g_clear_pointer(&statement->name, g_free);
+    g_clear_pointer(&statement->temporary.database, g_free);
+    g_clear_pointer(&statement->temporary.name, g_free);
     g_clear_pointer(&statement->tables, g_array_unref);
     g_clear_pointer(&statement->reads, g_array_unref);
     g_clear_pointer(&statement->calls, g_ptr_array_unref);

@@ -13,7 +13,10 @@ struct statement_text {
     bool has_explicit_timestamp_defaults;
     bool is_strict;       /* STRICT_TRANS_TABLES or STRICT_ALL_TABLES */
     bool has_other_types; /* MariaDB's ORACLE or MAXDB, where DATE or TIMESTAMP is a datetime */
-    const struct client *server; /* for its flavour, version and folds_names; never queried */
+    /* What an ALTER TABLE does to values if it copies the rows, without an error. */
+    bool zeroes_dates;           /* those that its sql_mode does not allow */
+    bool shifts_instants;        /* those of an hour that its time zone has twice */
+    const struct client *server; /* for what is known of it; never queried */
 };
 
 enum statement_kind {
@@ -48,6 +51,7 @@ struct statement {
     /* struct table_name: the one that is truncated, or all that a write may change directly. A
      * write without any may change every table. */
     GArray *tables;
+    struct table_name temporary; /* the temporary table that it creates, or NULLs */
     /* The next three are of a write, or of the query in a CREATE TABLE, even a temporary one. */
     GArray *reads; /* struct table_name: what may be a table or a view that it reads */
     /* Each plain word before a parenthesis, in lower case: "now(", or "in (" if they stand apart.

@@ -224,9 +224,11 @@ static int check_chosen(const struct checks *checks, const GArray *chosen, struc
 {
     g_auto(dictionary_t) dictionary;
     unsigned failures = checks->precheck->failures;
+    int logs_cascades = server_logs_cascades(checks->client, error);
 
     dictionary_init(&dictionary, checks->client, checks->setup->tables);
-    if (dictionary_fetch(&dictionary, (struct table_name *)(void *)chosen->data, chosen->len, 0,
+    if (logs_cascades < 0 ||
+        dictionary_fetch(&dictionary, (struct table_name *)(void *)chosen->data, chosen->len, 0,
                          NULL, error) != 0)
         return -1;
     for (guint i = 0; i < chosen->len; i++) {
@@ -239,7 +241,8 @@ static int check_chosen(const struct checks *checks, const GArray *chosen, struc
         } else if (register_check_definition(known->definition, error) != 0) {
             precheck_fail(checks->precheck, error);
         }
-        note_cascades(checks, &dictionary, table);
+        if (!logs_cascades)
+            note_cascades(checks, &dictionary, table);
     }
 
     g_autoptr(GList) ancestors = dictionary_ancestors(&dictionary);

@@ -9,14 +9,16 @@
  * generation, and then the choice of tables that the catalog is complete for. A table's memo is the
  * place since which its definition holds, a line break, and the definition. */
 #define STAMP_KEY "stamp"
+/* Before an identity in `once_captured`: a temporary table has had the name too. */
+#define HIDDEN_PREFIX "hidden "
 
 int register_check_definition(const struct definition *table, struct error *error)
 {
-    if (table->kind != DEFINITION_VERSIONED_TABLE)
+    const char *flaw = definition_flaw(table);
+
+    if (flaw == NULL)
         return 0;
-    error_set(error, EINVAL,
-              "table %s.%s is system-versioned, so the binlog mixes its history with its rows",
-              table->database, table->name);
+    error_set(error, EINVAL, "table %s.%s %s", table->database, table->name, flaw);
     return error_hint(error, "exclude it");
 }
 
@@ -30,7 +32,7 @@ bool register_captures(const struct table_register *tables, const char *database
     const struct known_table *known = dictionary_get(&tables->dictionary, database, name);
 
     return server_table_is_chosen(tables->setup->tables, database, name) &&
-           (known == NULL || known->definition->kind == DEFINITION_TABLE);
+           (known == NULL || definition_can_be_captured(known->definition));
 }
 
 static const struct catalog_entry *entry_of(const struct table_register *tables,
@@ -76,7 +78,7 @@ static void record(struct table_register *tables, const char *identity)
     catalog_put(tables->output.catalog, identity,
                 &(struct catalog_entry){schema_seal(schema), memo,
                                         register_captures(tables, table->database, table->name)});
-    if (table->kind == DEFINITION_VERSIONED_TABLE &&
+    if (definition_flaw(table) != NULL &&
         server_table_is_chosen(tables->setup->tables, table->database, table->name))
         g_hash_table_add(tables->flawed, g_strdup(identity));
 }
@@ -188,12 +190,49 @@ int register_meet(struct table_register *tables, const struct schema *logged, st
     return register_gap(tables, logged->namespace, logged->name, error);
 }
 
+static char *hidden_key(const struct table_name *table)
+{
+    g_autofree char *identity = schema_identity(table->database, table->name);
+
+    return g_strconcat(HIDDEN_PREFIX, identity, NULL);
+}
+
+void register_temporary(struct table_register *tables, const struct table_name *table)
+{
+    struct catalog *catalog = tables->output.catalog;
+
+    if (dictionary_get(&tables->dictionary, table->database, table->name) != NULL)
+        catalog->is_changed |= g_hash_table_add(catalog->once_captured, hidden_key(table));
+}
+
+static bool may_be_hidden(const struct table_register *tables, const struct table_name *table)
+{
+    g_autofree char *key = hidden_key(table);
+
+    return g_hash_table_contains(tables->output.catalog->once_captured, key);
+}
+
+/* Leaves it to the server to say what has become of the tables. */
+static void doubt_if_hidden(const struct table_register *tables, GArray *outcomes)
+{
+    bool is_doubtful = false;
+
+    for (guint i = 0; i < outcomes->len; i++)
+        is_doubtful |= may_be_hidden(tables, &outcome_at(outcomes, i)->table);
+    for (guint i = 0; is_doubtful && i < outcomes->len; i++) {
+        struct outcome *outcome = outcome_at(outcomes, i);
+        g_clear_pointer(&outcome->definition, definition_free);
+        if (outcome->kind != OUTCOME_RETARGETED)
+            outcome->kind = OUTCOME_REWRITTEN;
+    }
+}
+
 int register_truncate(struct table_register *tables, const struct table_name *table,
                       struct error *error)
 {
     if (!register_captures(tables, table->database, table->name))
         return 0;
-    if (entry_of(tables, table->database, table->name) == NULL)
+    if (entry_of(tables, table->database, table->name) == NULL || may_be_hidden(tables, table))
         return register_gap(tables, table->database, table->name, error);
     return log_event(tables, OP_TRUNCATE, table->database, table->name, (struct slice){0}, error);
 }
@@ -296,6 +335,7 @@ int register_take_ddl(struct table_register *tables, const struct query *query,
     g_autofree bool *gaps = g_new0(bool, outcomes->len + 1);
     if (outcomes->len == 0)
         return log_event(tables, OP_DDL, "", "", sql, error);
+    doubt_if_hidden(tables, outcomes);
     for (guint i = 0; i < outcomes->len; i++)
         gaps[i] = needs_gap(tables, outcome_at(outcomes, i));
     if (take_definitions(tables, outcomes, error) != 0)

@@ -45,6 +45,9 @@ int register_meet(struct table_register *tables, const struct schema *logged, st
 
 int register_take_ddl(struct table_register *tables, const struct query *query,
                       const struct coordinates *place, struct error *error);
+/* A session that logs statements has made a temporary table. If that hides a known one, no later
+ * statement on the name says which of the two it is about, and each gives a gap. */
+void register_temporary(struct table_register *tables, const struct table_name *table);
 int register_truncate(struct table_register *tables, const struct table_name *table,
                       struct error *error);
 

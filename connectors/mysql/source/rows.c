@@ -9,7 +9,9 @@
 enum {
     MOST_MAPS = 20000, /* a table gets a new id whenever the server opens it anew */
     USUAL_ROW = 64 << 10,
-    NO_FOREIGN_KEY_CHECKS = 2 /* among a row event's flags */
+    /* Among a row event's flags. With either, no cascade goes unlogged. */
+    NO_FOREIGN_KEY_CHECKS = 2,
+    CASCADES_ARE_LOGGED = 16, /* MySQL's, from 9.6 on */
 };
 
 struct mapped_table {
@@ -190,13 +192,15 @@ static bool take_full_bitmap(struct reader *in, uint64_t bits)
 static int take_apart(struct row_decoder *decoder, enum binlog_type type, struct slice body,
                       struct row_event *event, struct error *error)
 {
+    bool is_mariadb = decoder->tables->dictionary.client->is_mariadb;
+    unsigned no_cascades = NO_FOREIGN_KEY_CHECKS | (is_mariadb ? 0 : CASCADES_ARE_LOGGED);
     enum binlog_type kind = kind_of(type);
     struct reader in = reader_of(body);
     uint64_t id = reader_little_endian(&in, 6);
 
     event->table = g_hash_table_lookup(decoder->maps, &id);
     event->op = type == BINLOG_PARTIAL_UPDATE ? OP_UPDATE : (enum op)(type - kind);
-    event->checks_keys = !(reader_little_endian(&in, 2) & NO_FOREIGN_KEY_CHECKS);
+    event->checks_keys = !(reader_little_endian(&in, 2) & no_cascades);
     event->is_compressed = kind >= BINLOG_COMPRESSED_WRITE_V1;
     if (kind == BINLOG_WRITE || kind == BINLOG_COMPRESSED_WRITE)
         reader_take(&in, reader_little_endian(&in, 2) - 2);
@@ -246,12 +250,28 @@ int rows_examine(struct row_decoder *decoder, enum binlog_type type, struct slic
     return 1;
 }
 
+/* The server deletes a versioned table's row by ending its period. Returns whether the change has a
+ * current row. */
+static bool leave_out_history(struct change *change, bool is_old_past, bool is_new_past)
+{
+    bool has_old = change->op != OP_INSERT && !is_old_past;
+    bool has_new = change->op != OP_DELETE && !is_new_past;
+
+    change->op = !has_old ? OP_INSERT : has_new ? OP_UPDATE : OP_DELETE;
+    change->before = has_old ? change->before : (struct slice){0};
+    change->after = has_new ? change->after : (struct slice){0};
+    change->before_is_whole = has_old;
+    return has_old || has_new;
+}
+
+/* Returns 1; 0 if it is only of a table's history; or -1. */
 static int take_change(struct row_decoder *decoder, enum binlog_type type,
                        const struct row_event *event, struct reader *images, struct change *change,
                        struct error *error)
 {
     struct layout *layout = event->table->layout;
     struct slice old_image = {images->at, 0};
+    bool is_old_past = layout->has_history && layout_is_history(layout, *images);
 
     *change = (struct change){event->op, event->table->schemas[!event->checks_keys],
                               .before_is_whole = event->op != OP_INSERT};
@@ -262,6 +282,8 @@ static int take_change(struct row_decoder *decoder, enum binlog_type type,
         change->before = slice_of(decoder->before);
         old_image.length = (size_t)(images->at - old_image.data);
     }
+
+    bool is_new_past = layout->has_history && layout_is_history(layout, *images);
     if (event->op != OP_DELETE) {
         bytes_reset(&decoder->after, USUAL_ROW);
         if ((type == BINLOG_PARTIAL_UPDATE
@@ -270,7 +292,7 @@ static int take_change(struct row_decoder *decoder, enum binlog_type type,
             return -1;
         change->after = slice_of(decoder->after);
     }
-    return 0;
+    return !layout->has_history || leave_out_history(change, is_old_past, is_new_past);
 }
 
 static int gap_table(struct row_decoder *decoder, const struct mapped_table *table,
@@ -289,8 +311,11 @@ static int log_changes(struct row_decoder *decoder, enum binlog_type type,
     struct change change;
 
     for (struct reader images = reader_of(event->images); reader_has_more(&images);) {
-        if (take_change(decoder, type, event, &images, &change, error) != 0)
+        int is_current = take_change(decoder, type, event, &images, &change, error);
+        if (is_current < 0)
             return error_wrap(error, "cannot read a row of %s.%s", table->database, table->name);
+        if (!is_current)
+            continue;
         if (table->has_marks)
             mark_take_row(decoder->tables->output.log, &change);
         if (table->is_captured && log_append(decoder->tables->output.log, &change, error) != 0)

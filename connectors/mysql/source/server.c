@@ -4,6 +4,7 @@
 
 enum {
     RENAMED_STATUS_VERSION = 80200,
+    LOGGED_CASCADES_VERSION = 90600,
     ENCRYPTION_HEADER_SIZE = 512 /* MySQL counts it in sizes, and not in offsets */
 };
 
@@ -114,6 +115,18 @@ int server_has_gtids(struct client *client, struct error *error)
 
     g_autofree char *mode = server_value(client, "@@gtid_mode", error);
     return mode != NULL ? strcmp(mode, "ON") == 0 : -1;
+}
+
+/* The variable is deprecated, so it is asked for in a way that allows for its absence. */
+int server_logs_cascades(struct client *client, struct error *error)
+{
+    if (client->is_mariadb || client->version < LOGGED_CASCADES_VERSION)
+        return 0;
+
+    g_autoptr(MYSQL_RES) native = client_query(
+        client, error,
+        "SHOW VARIABLES WHERE Variable_name = 'innodb_native_foreign_keys' AND Value = 'ON'");
+    return native != NULL ? mysql_num_rows(native) == 0 : -1;
 }
 
 bool server_owns_database(const char *database)

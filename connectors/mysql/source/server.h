@@ -21,6 +21,9 @@ char *server_value(struct client *client, const char *expression, struct error *
 /* Whether every new transaction gets a GTID. Returns 1 or 0, or -1. */
 int server_has_gtids(struct client *client, struct error *error);
 
+/* Whether the binlog has the rows that foreign keys change. Returns 1 or 0, or -1. */
+int server_logs_cascades(struct client *client, struct error *error);
+
 enum database_logging {
     LOGGING_OFF,
     LOGGING_FILTERED, /* it passes the binlog's filters, but others do not */

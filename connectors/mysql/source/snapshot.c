@@ -68,7 +68,7 @@ static int define(struct mysql_snapshot *self, const char *database, const char 
 {
     if (definition_fetch(self->view.reader, database, name, found, error) != 0)
         return explain(self, database, name, error);
-    if (*found != NULL && (*found)->kind != DEFINITION_TABLE)
+    if (*found != NULL && !definition_is_table(*found))
         g_clear_pointer(found, definition_free);
     return 0;
 }

@@ -48,7 +48,8 @@ static int log_query(struct assembler *assembler, enum binlog_type type, struct 
     struct table_register *tables = assembler->tables;
     g_auto(query_t) query;
 
-    if (query_read(type, body, client_of(assembler), assembler->charsets, &query, error) != 0)
+    if (query_read(type, body, !assembler->start.is_open, client_of(assembler), assembler->charsets,
+                   &query, error) != 0)
         return -1;
     mark_take_query(tables->output.log, &query);
     if (query.statement.kind == STATEMENT_TRUNCATE && query.statement.tables->len == 1)
@@ -238,6 +239,8 @@ static int keep_statement(struct assembler *assembler, const struct binlog_event
     bool is_write = statement->kind == STATEMENT_WRITE;
     struct error obstacle = {0};
 
+    if (statement->temporary.name != NULL)
+        register_temporary(assembler->tables, &statement->temporary);
     if (unlogged_may_be_in(statement) &&
         unlogged_examine(assembler->tables, statement, &obstacle, error) != 0)
         return -1;
@@ -272,8 +275,8 @@ static int take_query(struct assembler *assembler, const struct binlog_event *ev
 
     g_auto(query_t) query;
     const struct statement *statement = &query.statement;
-    if (query_read(event->type, event->body, client_of(assembler), assembler->charsets, &query,
-                   error) != 0)
+    if (query_read(event->type, event->body, !assembler->start.is_open, client_of(assembler),
+                   assembler->charsets, &query, error) != 0)
         return -1;
     switch (statement->kind) {
     case STATEMENT_BEGIN:

@@ -98,7 +98,7 @@ static bool is_known_as_table(struct table_register *tables, const struct table_
     g_autofree char *identity = schema_identity(table->database, table->name);
     const struct definition *known = g_hash_table_lookup(tables->dictionary.settled, identity);
 
-    return known != NULL && known->kind == DEFINITION_TABLE;
+    return known != NULL && definition_is_table(known);
 }
 
 /* Adds to `keys` those of the names that have no verdict yet. */

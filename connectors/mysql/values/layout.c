@@ -13,6 +13,7 @@ struct parsed_layout {
     struct layout layout;
     struct slot *slots; /* one for each logged field */
     size_t json_fields;
+    size_t row_end; /* the slot, with `has_history` */
     struct scratch scratch;
 };
 
@@ -23,6 +24,38 @@ static bool is_hidden(const struct description *it)
     return it->is_mariadb && it->declared == NULL && it->column->type == LOGGED_BIGINT &&
            it->column->key_rank == 0 &&
            g_regex_match_simple("^DB_ROW_HASH_[0-9]+$", it->field->name, 0, 0);
+}
+
+/* MariaDB adds these to a versioned table that declares no period. */
+static bool is_implicit(const struct description *it, const char *name)
+{
+    return it->declared == NULL && strcmp(it->field->name, name) == 0;
+}
+
+static void look_for_period(struct parsed_layout *parsed, const struct description *it,
+                            struct slot *slot, const struct definition *known)
+{
+    if (known == NULL || known->kind != DEFINITION_VERSIONED_TABLE ||
+        it->column->type != LOGGED_TIMESTAMP)
+        return;
+
+    bool is_implicit_end = is_implicit(it, "row_end");
+    slot->is_hidden = is_implicit_end || is_implicit(it, "row_start");
+    if (is_implicit_end || (it->declared != NULL && it->declared == definition_row_end(known))) {
+        parsed->layout.has_history = true;
+        parsed->row_end = (size_t)(slot - parsed->slots);
+    }
+}
+
+/* The key is that of the current rows, without a hidden end of their period. */
+static void close_ranks(struct parsed_layout *parsed, const GArray *logged)
+{
+    unsigned rank = g_array_index(logged, struct logged_column, parsed->row_end).key_rank;
+
+    for (guint i = 0; rank > 0 && i < parsed->layout.fields->len; i++) {
+        struct field *field = fields_at(parsed->layout.fields, i);
+        field->key_rank -= field->key_rank > rank;
+    }
 }
 
 static int add_column(struct parsed_layout *parsed, struct description it, struct slot *slot,
@@ -38,6 +71,7 @@ static int add_column(struct parsed_layout *parsed, struct description it, struc
     it.cell = &slot->cell;
     int result = describe_logged_column(&it, error);
     slot->is_hidden = is_hidden(&it);
+    look_for_period(parsed, &it, slot, known);
     parsed->json_fields += slot->cell.format == CELL_JSON;
     if (result < 0)
         error_format_context(error, "column %s", field.name);
@@ -58,7 +92,7 @@ struct layout *layout_parse(struct slice columns, const struct client *server,
         return NULL;
 
     struct parsed_layout *parsed = g_new0(struct parsed_layout, 1);
-    parsed->layout = (struct layout){fields_new(), logged->len};
+    parsed->layout = (struct layout){fields_new(), .logged_fields = logged->len};
     parsed->slots = g_new0(struct slot, logged->len);
     scratch_init(&parsed->scratch);
     for (guint i = 0; i < logged->len; i++) {
@@ -68,6 +102,8 @@ struct layout *layout_parse(struct slice columns, const struct client *server,
             return NULL;
         }
     }
+    if (parsed->layout.has_history && parsed->slots[parsed->row_end].is_hidden)
+        close_ranks(parsed, logged);
     return &parsed->layout;
 }
 
@@ -124,6 +160,23 @@ int layout_take_row(struct layout *layout, struct reader *image, GString *row, s
     for (size_t i = 0; i < layout->logged_fields; i++)
         take_field(parsed, &parsed->slots[i], has_bit(nulls, i), image, row);
     return finish_row(parsed, image, error);
+}
+
+/* A current row ends at the latest time that a timestamp holds: in 2038, or from 11.5 on in 2106.
+ */
+bool layout_is_history(const struct layout *layout, struct reader image)
+{
+    const struct parsed_layout *parsed = (const struct parsed_layout *)layout;
+    struct slice nulls = take_bitmap(&image, layout->logged_fields);
+
+    for (size_t i = 0; i < parsed->row_end; i++) {
+        if (!has_bit(nulls, i))
+            cell_skip(&parsed->slots[i].cell, &image);
+    }
+
+    uint64_t seconds = reader_big_endian(&image, 4);
+    return (seconds != INT32_MAX && seconds != UINT32_MAX) ||
+           reader_big_endian(&image, 3) != G_USEC_PER_SEC - 1;
 }
 
 int layout_take_partial_row(struct layout *layout, struct slice old_image, struct reader *image,

@@ -9,6 +9,7 @@
 struct layout {
     GArray *fields;       /* struct field, without those that the server hides from every query */
     size_t logged_fields; /* with them: as many as a whole row has */
+    bool has_history;     /* the table is system-versioned */
 };
 
 /* `columns` is the event from its column count on, without the checksum. `known` is what the DDL
@@ -23,7 +24,10 @@ void layout_free(struct layout *layout);
  * Fails with EBADMSG, and never reads out of bounds, whatever the bytes. */
 int layout_take_row(struct layout *layout, struct reader *image, GString *row, struct error *error);
 
-/* The same for the new image in a PARTIAL_UPDATE_ROWS event, which starts with the value options,
- * and may have JSON values as differences to those in `old_image`. */
+/* With `has_history`: whether the row image at hand is a past version, which no query shows. */
+bool layout_is_history(const struct layout *layout, struct reader image);
+
+/* The same as layout_take_row for the new image in a PARTIAL_UPDATE_ROWS event, which starts with
+ * the value options, and may have JSON values as differences to those in `old_image`. */
 int layout_take_partial_row(struct layout *layout, struct slice old_image, struct reader *image,
                             GString *row, struct error *error);

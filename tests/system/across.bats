@@ -119,7 +119,7 @@ TYPES
     expect_rows "$TARGET" "select doc from $SCHEMA.t order by id" ' null "null"  null "null"'
 }
 
-@test "instants in the repeated autumn hour stay apart, whatever the servers' zones" {
+@test "F19: instants in the repeated autumn hour stay apart, whatever the servers' zones" {
     pg_sql target "alter database ${TARGET#*/} set timezone = 'Europe/Berlin'"
     on_source "create table t (ts timestamp primary key default '2000-01-01', wall datetime)" \
         "insert into t values ('2025-10-26 00:30:00', '2025-03-30 02:30:00')"
@@ -130,14 +130,14 @@ TYPES
         '1761438600|2025-03-30 02:30:00 1761442200|2025-10-26 02:30:00'
 }
 
-@test "a zero date stops the applier, and its rule leaves an early year alone" {
+@test "F20: a zero date stops the applier, and its rule leaves an early year alone" {
     misfit 'date not null' '' "'0008-07-06'" "'2019-05-00'" '0008-07-06 1970-01-01'
     on_source "insert into streamed values (3, '0000-00-00'), (4, '2019-02-31'), (5, '0000-01-01')"
     control "$APPLIER" sync
     expect_rows "$TARGET" "select count(*) from $SCHEMA.streamed where v = '1970-01-01'" 4
 }
 
-@test "a zero timestamp stops it" {
+@test "F20: a zero timestamp stops it" {
     misfit 'timestamp null' timestamp "'2020-01-02 03:04:05'" 0 '2020-01-02 03:04:05 '
 }
 
@@ -149,7 +149,7 @@ TYPES
     misfit 'varchar(9)' 'varchar(2)' "'a '" "'ab  '" 'a  ab'
 }
 
-@test "a number past a narrower integer stops it" {
+@test "F15: a number past a narrower integer stops it" {
     misfit 'bigint unsigned' bigint 9223372036854775807 18446744073709551614 '9223372036854775807 '
 }
 
@@ -175,7 +175,7 @@ TYPES
     misfit "enum('sad', 'glad')" mood "'sad'" "'glad'" 'sad '
 }
 
-@test "keys that collide on the target stop the copy and the stream" {
+@test "F44: keys that collide on the target stop the copy and the stream" {
     on_source 'create table t (k varchar(9) collate utf8mb4_bin primary key, n int)' \
         "insert into t values ('q', 1), ('Q', 2)"
     on_target 'create table t (k text primary key, n int)' 'create unique index loose on t (lower(k))'
@@ -202,6 +202,18 @@ TYPES
     start_applier a c "rename = $SCHEMA.t.$long -> n"
     control "$APPLIER" sync
     expect_rows "$TARGET" "select n from $SCHEMA.t" 2
+}
+
+# bats test_tags=mariadb-postgres
+@test "a column that is named like one of PostgreSQL's own is refused until it is renamed" {
+    on_source 'create table t (id int primary key, xmin int)' 'insert into t values (1, 2)'
+    start_channel c
+    create "$APPLIER" 'channel = c' 'target = target'
+    refused EINVAL "$APPLIER/control" start
+    expect_error "$APPLIER" 'a column named xmin' rename
+    start_applier a c "rename = $SCHEMA.t.xmin -> x_min"
+    control "$APPLIER" sync
+    expect_rows "$TARGET" 'select x_min from t' 2
 }
 
 @test "a column that cascades find rows by gets an index" {

@@ -35,7 +35,7 @@ switch() {
     connect source "$SOURCE" && wake_channel && { [[ ! -d $MNT/$APPLIER ]] || control "$APPLIER" restart; }
 }
 
-@test "a channel and its applier go on by GTID, and miss and repeat nothing" {
+@test "F36: a channel and its applier go on by GTID, and miss and repeat nothing" {
     replicate
     insert_ids 1
     sql 'flush local binary logs' "xa start 'x'; insert into t values (5); xa end 'x'; xa prepare 'x'"
@@ -102,7 +102,7 @@ switch() {
     expect_replica
 }
 
-@test "a new server that lacks a captured transaction stops the channel, also once it has written others" {
+@test "F36: a new server that lacks a captured transaction stops the channel, also once it has written others" {
     replicate
     insert_ids 1
     promote
@@ -135,7 +135,7 @@ switch() {
     expect_ids 2
 }
 
-@test "a new server may have purged what was captured, but nothing that is needed" {
+@test "F36: a new server may have purged what was captured, but nothing that is needed" {
     start_channel c
     create channels/late 'source = source'
     control channels/late start

@@ -105,21 +105,9 @@ SQL
     expect_replica
 }
 
-@test "F24: rows that are read after a column reorder have the names of their time" {
-    sql 'create table routes (id int primary key, src varchar(9), dst varchar(9))'
-    replicate
-    control "$CHANNEL" stop
-    sql "insert into routes (id, src, dst) values (1, 'east', 'west')" \
-        'alter table routes modify dst varchar(9) after id' \
-        "insert into routes (id, src, dst) values (2, 'east', 'west')"
-    control "$CHANNEL" start
-    expect_equal rows "$(changes .after)" '{"id":1,"src":"east","dst":"west"} {"id":2,"dst":"west","src":"east"}'
-    expect_replica
-}
-
 @test "F32: compression that is switched on in mid-stream changes no event" {
     sql 'create table memos (id int primary key, body mediumtext)'
-    start_channel c
+    replicate
     if is_mariadb; then
         set_global log_bin_compress 1
         set_global log_bin_compress_min_len 10
@@ -136,6 +124,7 @@ SQL
     expect_equal events "$(changes '[.op, (.before.body, .after.body | length)]')" \
         '["insert",0,900] ["insert",0,900000] ["update",900,900] ["delete",900000,0] ["insert",0,900]'
     expect_equal ddl "$(jq -r 'select(.op == "ddl").sql' "$CHANNEL/history")" 'alter table memos add column seen int'
+    expect_replica
     control "$CHANNEL" restart
     sql 'delete from memos where id = 1'
     expect_equal letters "$(changes '(.after // .before).body[:1]')" 'm n o n x o'

@@ -150,7 +150,7 @@ stops_at() {
     expect_replica b
 }
 
-@test "rows without their columns' names stop it" {
+@test "F15, F24: rows without their columns' names stop it" {
     replicate_some
     stops_at "$SCHEMA.t.*binlog_row_metadata = FULL" gap:t \
         "set global binlog_row_metadata = $(by_flavour minimal no_log)" 'update t set v = 1' \

@@ -57,7 +57,7 @@ print(f"set @all = convert(0x{str().join(map(chr, codes)).encode().hex()} using 
     expect_values '["\uf781?","\uf785\uf781?\u3042","\uf7d8\uf700A"]'
 }
 
-@test "unsigned integers at their maximum, after a year" {
+@test "F15: unsigned integers at their maximum, after a year" {
     db_sql "$SOURCE" 'create table tallies (id bigint unsigned primary key, y year, s mediumint,
         m mediumint unsigned, i int unsigned, t tinyint unsigned)'
     start_channel c
@@ -65,7 +65,7 @@ print(f"set @all = convert(0x{str().join(map(chr, codes)).encode().hex()} using 
     expect_values '["18446744073709551614",2155,-2,16777214,4294967294,254]'
 }
 
-@test "latin1 is Windows-1252, with its gaps filled" {
+@test "F18: latin1 is Windows-1252, with its gaps filled" {
     db_sql "$SOURCE" 'create table signs (id int primary key, w varchar(9) charset latin1,
         u varchar(9) charset utf8mb4)'
     start_channel c
@@ -73,7 +73,7 @@ print(f"set @all = convert(0x{str().join(map(chr, codes)).encode().hex()} using 
     expect_values '[1,"\u20ac\u2122\u0081\u00e9","\ud83d\ude80"]'
 }
 
-@test "timestamps are in UTC, and datetimes in no zone" {
+@test "F19: timestamps are in UTC, and datetimes in no zone" {
     db_sql "$SOURCE" "create table shifts (ts timestamp primary key default '2000-01-01', wall datetime)"
     start_channel c
     db_sql "$SOURCE" "set time_zone = '+02:00'" "insert into shifts values ('2025-10-26 02:30', '2025-03-30 02:30')" \
@@ -81,7 +81,7 @@ print(f"set @all = convert(0x{str().join(map(chr, codes)).encode().hex()} using 
     expect_values '["2025-10-26T00:30:00Z","2025-03-30T02:30:00"] ["2025-10-26T01:30:00Z","2025-10-26T02:30:00"]'
 }
 
-@test "zero dates stay literal" {
+@test "F20: zero dates stay literal" {
     db_sql "$SOURCE" 'create table leases (id int primary key, d date not null, ts timestamp null)'
     start_channel c
     db_sql "$SOURCE" "set sql_mode = ''" "insert into leases values (1, '0008-07-06', null),

@@ -5,7 +5,7 @@
 # shellcheck source=tests/system/mysql_values.bash
 source "$BATS_TEST_DIRNAME/mysql_values.bash"
 
-@test "a partial JSON update gives the whole document" {
+@test "F22: a partial JSON update gives the whole document" {
     db_sql "$SOURCE" 'create table carts (id int primary key, rev int, doc json)'
     start_channel c
     db_sql "$SOURCE" "insert into carts values (1, 1, json_object('qty', 1, 'pad', repeat('z', 500)))" \

@@ -40,6 +40,56 @@ TEST(coordinates_keep_their_text_and_their_order)
         assert_false(coordinates_parse(*other, &place));
 }
 
+/* Sends an event that ends there. Its header says so modulo 4 GiB, or with `is_told` false not at
+ * all. The server may have left out events before it. */
+static void send_event(struct binlog *binlog, uint64_t end, bool is_told)
+{
+    static unsigned char bytes[100] = {[4] = BINLOG_XID, [9] = sizeof bytes};
+    struct raw_event raw = {.bytes = {(char *)bytes, sizeof bytes}};
+    struct binlog_event event;
+    struct error error;
+
+    memcpy(bytes + 13, &(uint32_t){GUINT32_TO_LE(is_told ? (uint32_t)end : 0)}, sizeof(uint32_t));
+    assert_int_equal(binlog_take(binlog, &raw, &event, &error), 1);
+    assert_int_equal(binlog->position.offset, end);
+}
+
+TEST(f30_a_position_passes_4_gib_and_a_resume_starts_below)
+{
+    const uint64_t wrap = 1ULL << 32;
+    const uint64_t ends[] = {wrap - 100,      wrap,         wrap + 100, wrap + 700,
+                             wrap + wrap / 2, 2 * wrap + 40};
+    struct binlog binlog = {.position = place_of("binlog.000001:500")};
+    g_auto(progress_t)
+        progress = {.origin = "1", .identity = "a", .gtids = gtids_new(true), .is_mariadb = true};
+    g_auto(progress_t) resumed;
+    struct checkpoint checkpoint;
+    struct anchor again = {0};
+
+    send_event(&binlog, 600, true);
+    binlog_anchor(&binlog, &progress.anchor);
+    foreach (end, ends)
+        send_event(&binlog, *end, true);
+    send_event(&binlog, 2 * wrap + 140, false);
+    binlog_anchor(&binlog, &progress.anchor);
+    progress.position = binlog.position;
+    progress_format(&progress, &checkpoint);
+    assert_string_equal(checkpoint.position, "binlog.000001:8589934732");
+
+    assert_true(progress_parse(&checkpoint, &resumed));
+    assert_int_equal(resumed.anchor.offset, 500);
+    binlog.position.offset = resumed.anchor.offset;
+    send_event(&binlog, 600, true);
+    binlog_anchor(&binlog, &again);
+    assert_int_equal(again.hash, resumed.anchor.hash);
+    foreach (end, ends) {
+        send_event(&binlog, *end, true);
+        assert_true(coordinates_compare(&binlog.position, &resumed.position) < 0);
+    }
+    send_event(&binlog, 2 * wrap + 140, false);
+    assert_int_equal(coordinates_compare(&binlog.position, &resumed.position), 0);
+}
+
 enum {
     SOURCES = 3,
     NUMBERS = 24
@@ -430,6 +480,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(coordinates_keep_their_text_and_their_order),
+        cmocka_unit_test(f30_a_position_passes_4_gib_and_a_resume_starts_below),
         cmocka_unit_test(mysql_sets_behave_as_sets_of_numbers),
         cmocka_unit_test(sets_are_read_as_the_servers_spell_them),
         cmocka_unit_test(any_bytes_can_be_read_as_gtids),

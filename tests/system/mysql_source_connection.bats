@@ -96,3 +96,14 @@ promptly() {
     insert_ids 1
     expect_replica
 }
+
+# bats test_tags=mariadb-sqlite
+@test "a server that asks for a file of the daemon's does not get it" {
+    echo classified >"$SANDBOX/private"
+    process_start asker python3 "$BATS_TEST_DIRNAME/mysql_asks_for_file.py" "$SANDBOX/private"
+    wait_until 60 has_lines "$SANDBOX/asker.out" 1
+    create connections/odd "url = mysql://cdc@127.0.0.1:$(<"$SANDBOX/asker.out")"
+    run ! control connections/odd test
+    process_expect asker 0
+    expect_no_match 'what it got' "$(<"$SANDBOX/asker.out")" classified
+}

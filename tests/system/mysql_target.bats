@@ -266,7 +266,8 @@ source "$BATS_TEST_DIRNAME/mysql_target.bash"
     db_sql "$TARGET" 'drop table t'
     session_open "$TARGET" "begin; select * from ${POSITION_TABLE/APPLY_POSITION/COPY_STATE} for update"
     control "$APPLIER" start
-    wait_until 30 status_of "$APPLIER" waiting_on
+    wait_until 60 prints 1 db_sql "$TARGET" "select count(*) from information_schema.processlist
+        where info like 'DELETE FROM %COPY_STATE%'"
     control "$APPLIER" stop
     session_run rollback
     control "$APPLIER" start

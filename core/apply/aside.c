@@ -15,7 +15,7 @@ struct aside {
     uint64_t rows_before;
 
     /* The task's until it has ended. */
-    struct schema *name;
+    struct schema *name; /* NULL between two tables */
     struct copy_state pending;
     bool spools;
     struct new_rows copied;
@@ -94,7 +94,6 @@ void aside_take_tables(struct aside **asides, struct worker *worker)
     for (guint i = 0; i < worker->to_copy->len;) {
         struct applied_table *table = worker->to_copy->pdata[i];
         if (!can_go_aside(worker, table)) {
-            table->tries_aside = 0;
             i++;
             continue;
         }
@@ -106,8 +105,9 @@ void aside_take_tables(struct aside **asides, struct worker *worker)
         table->is_aside = true;
         g_queue_push_tail(&aside->tables, g_ptr_array_remove_index(worker->to_copy, i));
     }
-    if (aside != *asides)
-        start_next(*asides = aside);
+    *asides = aside;
+    if (aside != NULL && aside->name == NULL && aside->tables.length > 0)
+        start_next(aside);
 }
 
 static void forget_copy(struct aside *aside)
@@ -164,20 +164,21 @@ static struct applied_table *first_table(struct aside *aside)
     return g_queue_peek_head(&aside->tables);
 }
 
-/* A table that is tried again stays first, since it may be the others' parent. */
+/* If a table needs another copy, all that wait are sorted anew, since it may be their parent. One
+ * that was dropped while it waited is left to a copy that finds that out. */
 static void move_on(struct aside *aside, enum landing_result landing)
 {
-    struct applied_table *table = first_table(aside);
+    struct worker *worker = aside->worker;
+    struct applied_table *table = g_queue_pop_head(&aside->tables);
 
     forget_copy(aside);
-    aside->worker->report.tables_copied += landing == LANDING_DONE;
+    worker->report.tables_copied += landing == LANDING_DONE;
     if (landing != LANDING_OUTDATED)
         table->tries_aside = landing == LANDING_DONE ? 0 : MOST_TRIES;
-    if (landing != LANDING_OUTDATED || table->tries_aside >= MOST_TRIES)
-        table_end_aside(aside->worker, g_queue_pop_head(&aside->tables));
-    /* One that was dropped while it waited is left to a copy that finds that out. */
-    while (aside->tables.length > 0 && first_table(aside)->latest == NULL)
-        table_end_aside(aside->worker, g_queue_pop_head(&aside->tables));
+    table_end_aside(worker, table);
+    while (aside->tables.length > 0 &&
+           (worker->to_copy->len > 0 || first_table(aside)->latest == NULL))
+        table_end_aside(worker, g_queue_pop_head(&aside->tables));
 }
 
 int aside_tend(struct aside **asides, struct worker *worker, struct error *error)
@@ -197,9 +198,8 @@ int aside_tend(struct aside **asides, struct worker *worker, struct error *error
     if (landing == LANDING_GOES_ON)
         return 0;
     move_on(aside, landing);
-    if (aside->tables.length > 0)
-        start_next(aside);
-    else
+    aside_take_tables(asides, worker);
+    if (aside->tables.length == 0)
         g_clear_pointer(asides, aside_stop);
     return 1;
 }

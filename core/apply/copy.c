@@ -423,6 +423,7 @@ int copy_tables(struct worker *worker, struct error *error)
         if (result != 0)
             error_wrap(error, "cannot copy %s", table->to_copy->label);
         g_clear_pointer(&table->to_copy, schema_unref);
+        table->tries_aside = 0;
     }
     g_clear_pointer(&copier.snapshot, worker->source->snapshot->close);
     if (result != 0)

@@ -1,5 +1,6 @@
 #include "core/apply/laggards.h"
 
+#include "core/apply/difference.h"
 #include "core/apply/follow.h"
 #include "core/apply/replay.h"
 #include "core/apply/tables.h"
@@ -90,11 +91,27 @@ static guint find_culprit(const GArray *laggards, const struct applied_table *ta
     return 0;
 }
 
+/* Those whose columns have changed while they lagged. */
+static GPtrArray *find_reshaped(const GArray *laggards)
+{
+    GPtrArray *reshaped = g_ptr_array_new();
+
+    for (guint i = 0; i < laggards->len; i++) {
+        const struct laggard *laggard = &g_array_index(laggards, struct laggard, i);
+        const struct schema *latest = laggard->table->latest;
+        if (latest != NULL && laggard->state.schema != NULL &&
+            !difference_is_none(laggard->state.schema, latest))
+            g_ptr_array_add(reshaped, laggard->table);
+    }
+    return reshaped;
+}
+
 /* Those that stand in the way are taken out, one by one, and added to `left`. Returns how it has
  * gone for the table that was copied, or -1. */
 static int catch_up(struct worker *worker, const struct applied_table *copied, GPtrArray *left,
                     struct error *error)
 {
+    g_autoptr(GPtrArray) reshaped = find_reshaped(worker->laggards);
     int landing = LANDING_DONE;
     bool is_row_by_row = false;
 
@@ -103,6 +120,9 @@ static int catch_up(struct worker *worker, const struct applied_table *copied, G
         int is_done = replay_catch_up(worker, is_row_by_row, &hindrance, error);
         if (is_done != 0)
             return is_done < 0 ? -1 : landing;
+        /* A cascade that precedes the table's own events finds it in its latest shape. */
+        if (hindrance.is_conflict && reshaped->len > 0)
+            hindrance = (struct hindrance){.table = reshaped->pdata[0]};
         if (hindrance.is_conflict && !is_row_by_row) {
             is_row_by_row = true;
             continue;
@@ -112,6 +132,7 @@ static int catch_up(struct worker *worker, const struct applied_table *copied, G
         struct applied_table *culprit =
             g_array_index(worker->laggards, struct laggard, index).table;
         g_array_remove_index(worker->laggards, index);
+        g_ptr_array_remove(reshaped, culprit);
         culprit->owed_from = 0;
         if (culprit == copied)
             landing = hindrance.is_conflict ? LANDING_REFUSED : LANDING_OUTDATED;

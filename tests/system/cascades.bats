@@ -57,6 +57,16 @@ create_teams() {
     expect_replica
 }
 
+# bats test_tags=mariadb-sqlite
+@test "a key that the session's default engine ignores does not cascade" {
+    db_sql "$SOURCE" 'create table p (id int primary key)' 'insert into p values (1)'
+    replicate
+    db_sql "$SOURCE" 'set default_storage_engine = MyISAM' \
+        "create table c (p int, foreign key (p) references p (id) $CASCADE)" 'insert into c values (1)'
+    control "$APPLIER" sync
+    follow 'delete from p'
+}
+
 @test "a parent that goes and comes back has lost its children" {
     create_teams
     replicate

@@ -74,6 +74,9 @@ static inline bool definition_is_table(const struct definition *definition)
     return definition->kind == DEFINITION_TABLE || definition->kind == DEFINITION_VERSIONED_TABLE;
 }
 
+/* Engines other than InnoDB accept them, and keep only their indexes. */
+bool definition_keeps_foreign_keys(const struct definition *table);
+
 /* Of a versioned table: the column that says until when a row was current. NULL if the server has
  * added its own, which only the binlog shows. */
 const struct field *definition_row_end(const struct definition *table);

@@ -136,9 +136,10 @@ bool ddl_spell_columns(const struct definition *table, GStrv columns)
     return true;
 }
 
-/* Other engines accept them, and keep only their indexes. */
-static bool keeps_foreign_keys(const char *engine)
+bool definition_keeps_foreign_keys(const struct definition *table)
 {
+    const char *engine = table->engine;
+
     return engine == NULL || strcmp(engine, "innodb") == 0 || g_str_has_prefix(engine, "ndb");
 }
 
@@ -155,7 +156,7 @@ bool ddl_apply_foreign_keys(const struct ddl_plan *plan, const struct definition
     GArray *keys = table->foreign_keys;
 
     table->has_had_foreign_keys |= plan->foreign_keys->len > 0;
-    if (!keeps_foreign_keys(table->engine)) {
+    if (!definition_keeps_foreign_keys(table)) {
         g_array_set_size(keys, 0);
         return true;
     }

@@ -275,6 +275,24 @@ static bool needs_gap(const struct table_register *tables, const struct outcome 
             g_hash_table_contains(catalog->once_captured, identity));
 }
 
+/* The binlog does not name a session's default engine, and most engines ignore foreign keys. If the
+ * table has such a one now, its definition is left to the server. */
+static int check_engine(struct table_register *tables, struct outcome *outcome, struct error *error)
+{
+    const struct definition *table = outcome->definition;
+    g_autoptr(definition_t) present = NULL;
+
+    if (table == NULL || table->engine != NULL || table->foreign_keys->len == 0 ||
+        !server_table_is_chosen(tables->setup->tables, table->database, table->name))
+        return 0;
+    if (definition_fetch(tables->dictionary.client, table->database, table->name, &present,
+                         error) != 0)
+        return error->code == EACCES ? 0 : -1;
+    if (present != NULL && !definition_keeps_foreign_keys(present))
+        g_clear_pointer(&outcome->definition, definition_free);
+    return 0;
+}
+
 static int take_definitions(struct table_register *tables, GArray *outcomes, struct error *error)
 {
     g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(struct table_name));
@@ -282,6 +300,8 @@ static int take_definitions(struct table_register *tables, GArray *outcomes, str
 
     for (guint i = 0; i < outcomes->len; i++) {
         struct outcome *outcome = outcome_at(outcomes, i);
+        if (check_engine(tables, outcome, error) != 0)
+            return -1;
         has_parents |= outcome->definition != NULL && outcome->definition->foreign_keys->len > 0;
         if (outcome->definition != NULL)
             dictionary_put(&tables->dictionary, g_steal_pointer(&outcome->definition), NULL);

@@ -2,13 +2,15 @@
 
 bool schema_goes_with_parent(const struct schema *schema)
 {
+    unsigned actions = 0;
+
     for (guint i = 0; i < schema->cascades->len; i++) {
         const struct cascade *cascade = schema_cascade(schema, i);
-        if (cascade->on_delete == CASCADE_FOLLOW &&
-            cascade_end_is(&cascade->child, schema->namespace, schema->name))
-            return true;
+        if (cascade_end_is(&cascade->child, schema->namespace, schema->name))
+            actions |= 1U << cascade->on_delete;
     }
-    return false;
+    return (actions & 1U << CASCADE_FOLLOW) &&
+           (schema->has_key || !(actions & 1U << CASCADE_SET_NULL));
 }
 
 struct value row_value_named(const struct schema *schema, struct slice row, const char *column)

@@ -11,7 +11,8 @@ static inline const struct cascade *schema_cascade(const struct schema *schema, 
 /* How many of its cascades lead to other tables. */
 int schema_count_cascades_onward(const struct schema *schema);
 
-/* Whether a cascade can delete rows of the schema's own table. */
+/* Whether a row of the table that cannot be found after a parent's delete has gone with it. Without
+ * a key, one that has only been set to null would look the same. */
 bool schema_goes_with_parent(const struct schema *schema);
 
 /* Null if there is no such column. */

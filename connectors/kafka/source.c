@@ -174,6 +174,7 @@ static void close_source(struct source *base)
     g_clear_pointer(&source->consumer, kafka_close);
     g_clear_pointer(&source->prober, kafka_close);
     g_strfreev(source->globs);
+    g_free(source->read_parents);
     g_strfreev(source->former_globs);
     g_free(source);
 }

@@ -1,8 +1,9 @@
 /* A checkpoint has room for a few hundred offsets, and is written often. So it holds only the
  * topics that have moved since a base, which is in the catalog and has the tables too:
  *
- *     kafka <generation> <lacks its start> <may repeat> <topics, in base64>
+ *     kafka <generation> <history: a digit for each of its four flags> <topics, in base64>
  *
+ * An earlier release wrote two flags with a blank between, and less of each lane's memory.
  * The catalog is saved before the log, and keeps the base before the latest. */
 #include "connectors/kafka/source_parts.h"
 #include "core/base/reading.h"
@@ -58,10 +59,11 @@ static void put_part(const struct partition *part, GString *out)
     bytes_put_varint(out, (uint64_t)(witness.offset + 1));
     bytes_put_varint(out, witness.check);
     bytes_put_varint(out, part->memory.deleted_key);
-    bytes_put_varint(out, part->memory.keyless_place);
+    bytes_put_varint(out, part->memory.keyless.place);
+    bytes_put_varint(out, part->memory.keyless.step << 1 | part->memory.keyless.is_snapshot);
 }
 
-static void take_part(struct reader *in, struct partition *part)
+static void take_part(struct reader *in, struct partition *part, bool is_early)
 {
     part->position = (int64_t)reader_varint(in);
     part->plain_from = part->position + (int64_t)reader_varint(in);
@@ -69,7 +71,21 @@ static void take_part(struct reader *in, struct partition *part)
     part->latest.check = (uint32_t)reader_varint(in);
     part->audited = part->latest;
     part->memory.deleted_key = (uint32_t)reader_varint(in);
-    part->memory.keyless_place = reader_varint(in);
+    part->memory.keyless.place = reader_varint(in);
+
+    uint64_t step = is_early ? 0 : reader_varint(in);
+    part->memory.keyless.step = step >> 1;
+    part->memory.keyless.is_snapshot = step & 1;
+}
+
+static void take_flow(struct reader *in, struct flow *flow, bool is_early)
+{
+    flow->next = flow->next_to_log = reader_varint(in);
+    if (is_early)
+        return;
+    flow->memory.logged.run = reader_varint(in);
+    flow->memory.logged.first = reader_varint(in);
+    flow->memory.logged.last = reader_varint(in);
 }
 
 static void put_feed(const struct feed *feed, GString *out)
@@ -83,20 +99,21 @@ static void put_feed(const struct feed *feed, GString *out)
         const struct flow *flow = feed->flows->pdata[i];
         bytes_put_varint(out, flow->stream);
         bytes_put_varint(out, flow->next_to_log);
+        bytes_put_varint(out, flow->memory.logged.run);
+        bytes_put_varint(out, flow->memory.logged.first);
+        bytes_put_varint(out, flow->memory.logged.last);
     }
 }
 
-static void take_feeds(struct kafka_source *source, struct reader *in, bool is_base)
+static void take_feeds(struct kafka_source *source, struct reader *in, bool is_base, bool is_early)
 {
     while (reader_has_more(in)) {
         g_autofree char *topic = reader_text(in);
         struct feed *feed = feed_add(source, topic);
         for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--)
-            take_part(in, feed_add_part(source, feed));
-        for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--) {
-            struct flow *flow = feed_flow(source, feed, reader_varint(in));
-            flow->next = flow->next_to_log = reader_varint(in);
-        }
+            take_part(in, feed_add_part(source, feed), is_early);
+        for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--)
+            take_flow(in, feed_flow(source, feed, reader_varint(in)), is_early);
         feed->has_moved = !is_base;
     }
 }
@@ -118,6 +135,7 @@ static void save_base(struct kafka_source *source)
     bytes_put_varint(base, ++source->generation);
     bytes_put_text(base, globs);
     decoder_save(source->decoder, base);
+    decoder_describe_history(source->decoder, &source->tables);
     FOR_EACH_FEED (feed, source) {
         put_feed(feed, base);
         feed->has_moved = false;
@@ -144,24 +162,34 @@ void checkpoint_make(struct kafka_source *source, struct checkpoint *checkpoint)
     }
 
     g_autofree char *text = g_base64_encode((const guchar *)moved->str, moved->len);
-    g_snprintf(checkpoint->resume, sizeof checkpoint->resume, PREFIX "%" PRIu64 " %d %d %s",
+    g_snprintf(checkpoint->resume, sizeof checkpoint->resume, PREFIX "%" PRIu64 " %d%d%d%d %s",
                source->generation, source->lacks_start,
-               !config_is(source->setup->channel, "format", "json"), text);
+               !config_is(source->setup->channel, "format", "json"), source->tables.hides_cascades,
+               source->tables.is_scattered, text);
     g_strlcpy(checkpoint->position, decoder_position(source->decoder) ?: source->position,
               sizeof checkpoint->position);
 }
 
+static bool take_flag(struct reader *in)
+{
+    return reader_skip(in, "1") || !reader_skip(in, "0");
+}
+
 /* Returns the topics that have moved, or NULL if the checkpoint is no topic's. */
 static const char *parse(const struct checkpoint *checkpoint, uint64_t *generation,
-                         struct history *history)
+                         struct history *history, bool *is_early)
 {
     struct reader in = reader_of(slice_of_text(checkpoint->resume));
 
     if (!reader_skip(&in, PREFIX))
         return NULL;
     *generation = g_ascii_strtoull(reader_digits(&in).data, NULL, 10);
-    history->lacks_start = reader_skip(&in, " 1") || !reader_skip(&in, " 0");
-    history->may_repeat = reader_skip(&in, " 1") || !reader_skip(&in, " 0");
+    reader_skip(&in, " ");
+    history->lacks_start = take_flag(&in);
+    *is_early = reader_skip(&in, " ");
+    history->may_repeat = take_flag(&in);
+    history->hides_cascades = !*is_early && take_flag(&in);
+    history->is_scattered = !*is_early && take_flag(&in);
     return reader_skip(&in, " ") ? in.at : NULL;
 }
 
@@ -169,12 +197,14 @@ struct history kafka_describe_history(const struct checkpoint *checkpoint)
 {
     struct history history = {0};
     uint64_t generation;
+    bool is_early;
 
-    parse(checkpoint, &generation, &history);
+    parse(checkpoint, &generation, &history, &is_early);
     return history;
 }
 
-static bool restore(struct kafka_source *source, const char *base_text, const char *moved_text)
+static bool restore(struct kafka_source *source, const char *base_text, const char *moved_text,
+                    bool is_early)
 {
     gsize sizes[2];
     g_autofree char *base_bytes = (char *)g_base64_decode(base_text, &sizes[0]);
@@ -189,9 +219,9 @@ static bool restore(struct kafka_source *source, const char *base_text, const ch
     g_strfreev(source->former_globs);
     source->former_globs = g_strsplit(globs, ",", -1);
     put_base(source, base_text);
-    decoder_restore(source->decoder, &base);
-    take_feeds(source, &base, true);
-    take_feeds(source, &moved, false);
+    decoder_restore(source->decoder, &base, is_early);
+    take_feeds(source, &base, true, is_early);
+    take_feeds(source, &moved, false, is_early);
     return !base.overrun && !moved.overrun;
 }
 
@@ -200,7 +230,8 @@ int checkpoint_restore(struct kafka_source *source, const struct checkpoint *fro
 {
     struct catalog *catalog = source->output.catalog;
     struct history history = {0};
-    const char *moved = parse(from, &source->generation, &history);
+    bool is_early = false;
+    const char *moved = parse(from, &source->generation, &history, &is_early);
     const struct catalog_entry *entry = catalog_get(catalog, base_key(source->generation));
     g_autofree char *base = moved != NULL && entry != NULL ? g_strdup(entry->memo) : NULL;
 
@@ -209,7 +240,7 @@ int checkpoint_restore(struct kafka_source *source, const struct checkpoint *fro
     source->lacks_start = history.lacks_start;
     source->needs_base = source->base.has_moved = true;
     catalog_remove_all(catalog);
-    if (from->resume[0] == '\0' || (base != NULL && restore(source, base, moved)))
+    if (from->resume[0] == '\0' || (base != NULL && restore(source, base, moved, is_early)))
         return 0;
     if (source->skips) {
         source->has_skipped = source->lacks_start = true;

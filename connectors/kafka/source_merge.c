@@ -33,9 +33,67 @@ static struct slice header_of(const rd_kafka_message_t *message, const char *nam
     return (struct slice){value, size};
 }
 
-static int decode(struct kafka_source *source, const struct partition *part, struct lane *lane,
-                  const rd_kafka_message_t *message, const struct stamp *stamp, struct error *error)
+static bool is_read(const struct kafka_source *source, const char *topic)
 {
+    char **glob = source->globs;
+
+    while (*glob != NULL && !g_pattern_match_simple(*glob, topic))
+        glob++;
+    return *glob != NULL;
+}
+
+/* The first of those topics that the channel does not read, or NULL. The caller frees it. */
+static char *find_unread(struct kafka_source *source, struct slice topics)
+{
+    if (topics.length == 0 || slice_equal(topics, slice_of_text(source->read_parents ?: "")))
+        return NULL;
+
+    g_autofree char *text = g_utf8_make_valid(topics.data, (gssize)topics.length);
+    g_auto(GStrv) names = g_strsplit(text, ",", -1);
+    for (char **name = names; *name != NULL; name++) {
+        if (!is_read(source, *name))
+            return g_strdup(*name);
+    }
+    g_free(source->read_parents);
+    source->read_parents = g_steal_pointer(&text);
+    return NULL;
+}
+
+/* Looks at each header once. Returns the topics of the table's parents. */
+static struct slice take_headers(const rd_kafka_message_t *message, struct input *record)
+{
+    struct slice parents = {0};
+    rd_kafka_headers_t *headers;
+    const char *name;
+    const void *data;
+    size_t size;
+
+    if (rd_kafka_message_headers(message, &headers) != 0)
+        return parents;
+    for (size_t i = 0; rd_kafka_header_get_all(headers, i, &name, &data, &size) == 0; i++) {
+        struct slice value = {data, size};
+        record->changes_key |= g_str_has_suffix(name, "newkey") || g_str_has_suffix(name, "oldkey");
+        if (record->stamp == NULL)
+            continue;
+        record->replaces |= strcmp(name, REPLACE_HEADER) == 0;
+        if (strcmp(name, TAG_HEADER) == 0)
+            record->tag = value;
+        else if (strcmp(name, TAG_COLUMN_HEADER) == 0)
+            record->tag_column = value;
+        else if (strcmp(name, CASCADE_HEADER) == 0)
+            record->cascade = value;
+        else if (strcmp(name, PARENTS_HEADER) == 0)
+            parents = value;
+    }
+    return parents;
+}
+
+/* `flow` and `stamp` are NULL for a record without one. */
+static int decode(struct kafka_source *source, const struct partition *part,
+                  const struct flow *flow, const rd_kafka_message_t *message,
+                  const struct stamp *stamp, struct error *error)
+{
+    struct lane *lane = flow != NULL ? flow->lane : part->lane;
     int64_t milliseconds = rd_kafka_message_timestamp(message, NULL);
     struct input record = {
         part->feed->topic,
@@ -46,12 +104,11 @@ static int decode(struct kafka_source *source, const struct partition *part, str
         {message->payload ?: "", message->len},
         stamp,
         .is_in_order = stamp != NULL || part->feed->parts->len == 1,
-        .tag = stamp != NULL ? header_of(message, TAG_HEADER) : (struct slice){0},
-        .cascade = stamp != NULL ? header_of(message, CASCADE_HEADER) : (struct slice){0},
-        .changes_key = header_of(message, "__debezium.newkey").data != NULL ||
-                       header_of(message, "__debezium.oldkey").data != NULL,
+        .follows_loss = flow != NULL && stamp->number != flow->next,
     };
+    g_autofree char *unread = find_unread(source, take_headers(message, &record));
 
+    record.unread_parent = unread;
     source->base.delay = record.time > 0 ? MAX(g_get_real_time() - record.time, 0) : 0;
     if (decoder_read(source->decoder, lane, &record, error) == 0)
         return 0;
@@ -63,6 +120,8 @@ static int decode(struct kafka_source *source, const struct partition *part, str
     }
     error_wrap(error, "cannot read the record at offset %" PRId64 " of partition %d of %s",
                record.offset, record.partition, record.topic);
+    if (error->hint[0] != '\0')
+        return -1;
     return error_hint(error,
                       "see that `format = %s` is right; to go on without this record, write "
                       "skip-gap to the channel's control",
@@ -105,8 +164,8 @@ static int log_next(struct kafka_source *source, struct feed *feed, struct flow 
 {
     guint partition = (guint)waiting->message->partition;
     struct strand *strand = flow_strand(flow, partition);
-    int result = decode(source, feed_part(feed, partition), flow->lane, waiting->message,
-                        &waiting->stamp, error);
+    int result =
+        decode(source, feed_part(feed, partition), flow, waiting->message, &waiting->stamp, error);
     uint64_t held = lane_held(flow->lane);
 
     /* Even a record that fails may have ended the transaction before it. */
@@ -198,7 +257,7 @@ static int take_plain(struct kafka_source *source, struct partition *part,
     if (message->offset < part->plain_from)
         return 0;
     part->feed->has_moved = true;
-    if (decode(source, part, part->lane, message, NULL, error) != 0)
+    if (decode(source, part, NULL, message, NULL, error) != 0)
         return -1;
     if (lane_held(part->lane) == 1)
         part->held = witness_of(message);

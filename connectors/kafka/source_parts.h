@@ -74,7 +74,9 @@ struct kafka_source {
     GStrv globs;
     GStrv former_globs; /* as of the checkpoint from which it has resumed, until the first survey */
     char position[POSITION_SIZE]; /* of that checkpoint */
+    char *read_parents;           /* the latest such header whose topics the globs choose */
     bool lacks_start;
+    struct history tables; /* what the decoder told of them for the base */
     bool needs_base;
     uint64_t generation; /* of the base */
 

@@ -56,6 +56,10 @@ static int check(struct task *task, const struct source_setup *setup, struct pre
                   partitions);
     if (config_is(setup->channel, "before", "full"))
         precheck_note(precheck, "whether records have whole old rows is up to their producer");
+    if (!config_is(setup->channel, "format", "json"))
+        precheck_note(precheck, "other tools' records lack what MySQL's cascading foreign keys do. "
+                                "Such a key is found only in a statement that the topics hold, or "
+                                "on an applier's target");
     return check_globs(client, setup, names, precheck, error);
 }
 

@@ -177,7 +177,13 @@ static void put_value(struct target *target, const struct target_table *table, s
 const struct target_ops postgres_target_ops = {
     .open = open_target,
     .close = close_target,
-    .words = {"BEGIN;", " FOR UPDATE", CREATION_LOCK_SQL, "", "encode(", ", 'hex')"},
+    .words = {"BEGIN;", " FOR UPDATE", CREATION_LOCK_SQL, "", "encode(", ", 'hex')",
+              .list_cascades =
+                  "SELECT nspname, relname, conname FROM pg_constraint"
+                  " JOIN pg_class c ON c.oid = conrelid"
+                  " JOIN pg_namespace n ON n.oid = relnamespace"
+                  " WHERE confdeltype IN ('c', 'n', 'd') OR confupdtype IN ('c', 'n', 'd')",
+              .let_keys_act = ""},
     .run = run,
     .rollback = rollback,
     .put_text = put_text,

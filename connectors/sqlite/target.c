@@ -83,6 +83,10 @@ const struct target_ops lite_target_ops = {
             .end_turn = "",
             .start_hex = "hex(",
             .end_hex = ")",
+            .list_cascades = "SELECT 'main', t.name, 'to ' || k.[table] FROM sqlite_schema t,"
+                             " pragma_foreign_key_list(t.name) k WHERE t.type = 'table'"
+                             " AND (k.on_delete || k.on_update LIKE '%CASCADE%'"
+                             " OR k.on_delete || k.on_update LIKE '%SET%')",
         },
     .run = run,
     .rollback = rollback,

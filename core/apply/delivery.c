@@ -3,6 +3,7 @@
 
 #include "core/apply/laggards.h"
 #include "core/apply/replay.h"
+#include "core/apply/retelling.h"
 #include "core/publish/publication.h"
 
 static int open_target(struct worker *worker, struct error *error)
@@ -20,7 +21,7 @@ static int open_target(struct worker *worker, struct error *error)
         return -1;
     worker->ledger = ledger_new(worker->ops, worker->target,
                                 config_text(job->target, "apply_position_schema"), job->source_id);
-    return 0;
+    return retelling_let_keys_act(worker, error);
 }
 
 static void close_target(struct worker *worker)

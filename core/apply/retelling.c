@@ -87,6 +87,56 @@ const char *retelling_policy(const struct worker *worker)
     return config_text(config, "on_conflict");
 }
 
+int retelling_let_keys_act(struct worker *worker, struct error *error)
+{
+    const char *sql = worker->ops->words.let_keys_act;
+
+    if (worker_has_snapshots(worker) || !config_is(worker->job->config, "triggers", "fire") ||
+        sql == NULL || !history_of(worker).may_repeat)
+        return 0;
+    worker->has_acting_keys = worker->has_triggers = true;
+    return *sql != '\0' ? worker->ops->run(worker->target, sql, NULL, error) : 0;
+}
+
+static int refuse_cascade(const struct worker *worker, char **key, struct error *error)
+{
+    error_set(error, ENOTSUP,
+              "the foreign key %s of %s.%s cascades, and records from MySQL lack what that does",
+              key[2], key[0], key[1]);
+    error_hint(error,
+               "%scapture MySQL with cdcfs itself; or set `accept = cascades` on the channel if "
+               "the source has no such key",
+               worker->ops->words.let_keys_act == NULL ? ""
+               : history_of(worker).is_scattered
+                   ? "the target's keys can do it, with `triggers = fire`, only if all tables come "
+                     "in one partition of one topic. Have the producer write them so; or "
+                   : "set `triggers = fire`, so that the target's keys do it; or ");
+    return error_as_conflict(error);
+}
+
+int retelling_check_cascades(struct worker *worker, struct error *error)
+{
+    struct history history =
+        worker_has_snapshots(worker) ? (struct history){0} : history_of(worker);
+
+    if (!history.hides_cascades || (worker->has_acting_keys && !history.is_scattered))
+        return 0;
+    if (worker->target_cascades == NULL) {
+        g_autoptr(GPtrArray) rows = sql_rows_new();
+        if (worker->ops->run(worker->target, worker->ops->words.list_cascades,
+                             &(struct sql_result){.rows = rows}, error) != 0)
+            return -1;
+        worker->target_cascades = g_steal_pointer(&rows);
+    }
+    for (guint i = 0; i < worker->target_cascades->len; i++) {
+        char **key = worker->target_cascades->pdata[i];
+        g_autofree char *child = schema_identity(key[0], key[1]);
+        if (g_hash_table_contains(worker->destinations, child))
+            return refuse_cascade(worker, key, error);
+    }
+    return 0;
+}
+
 bool retelling_starts_anew(struct worker *worker, const struct applied_table *table)
 {
     struct error ignored;

@@ -11,5 +11,11 @@ int retelling_check(struct worker *worker, const GPtrArray *schemas, struct erro
 /* `on_conflict`. By default a change overwrites, where the log may repeat it or `copy` merges. */
 const char *retelling_policy(const struct worker *worker);
 
+/* Other tools' records lack what MySQL's cascades do. With `triggers = fire` the first of these has
+ * the target's foreign keys do it. The second fails with ERROR_CONFLICT if one of the applier's
+ * tables has such a key on the target, and that would not keep it right. */
+int retelling_let_keys_act(struct worker *worker, struct error *error);
+int retelling_check_cascades(struct worker *worker, struct error *error);
+
 /* Whether the table is emptied before its next row, and so can take any shape. */
 bool retelling_starts_anew(struct worker *worker, const struct applied_table *table);

@@ -9,6 +9,7 @@
 #include "core/apply/scope.h"
 #include "core/apply/tables.h"
 #include "core/apply/trail.h"
+#include "core/model/gap.h"
 
 enum {
     BATCH_BYTES = 6 << 20,
@@ -187,11 +188,24 @@ static int add_change(struct round *round, const struct event *event, struct err
     return 0;
 }
 
+static int erase_rows(struct round *round, const struct event *event, struct error *error)
+{
+    struct erasure erasure = gap_erasure(&event->change);
+    g_autofree char *column = g_strndup(erasure.column.data, erasure.column.length);
+    int place = projection_plain_column(round->table->projection, column);
+
+    return place >= 0
+               ? table_erase_own(round->worker, round->table, (size_t)place, erasure.value, error)
+               : refuse_gap(round->worker, event, error);
+}
+
 static int truncate_table(struct round *round, const struct event *event, struct error *error)
 {
     if (flush(round, error) != 0)
         return -1;
-    if (table_empty_own(round->worker, round->table, round->table->trail, error) == 0)
+    if ((event->change.op == OP_GAP
+             ? erase_rows(round, event, error)
+             : table_empty_own(round->worker, round->table, round->table->trail, error)) == 0)
         return 0;
     error_wrap(error, "cannot truncate %s", event->change.schema->label);
     return blame(round, event);
@@ -207,7 +221,7 @@ static int apply_change(struct round *round, const struct event *event, struct e
         table_want_copy(round->worker, table, event->change.schema);
         return 0;
     }
-    return event->change.op == OP_TRUNCATE ? truncate_table(round, event, error)
+    return event->change.op >= OP_TRUNCATE ? truncate_table(round, event, error)
                                            : add_change(round, event, error);
 }
 
@@ -231,6 +245,7 @@ static int apply_event(struct round *round, const struct event *event, struct er
     struct worker *worker = round->worker;
     const struct change *change = &event->change;
     struct applied_table *table = round->table;
+    enum op op = gap_cause_of(change) == GAP_ERASURE ? OP_TRUNCATE : change->op;
 
     if (!table->is_selected || is_passed_over(round, event) ||
         table_copy_holds(worker, table, event))
@@ -253,9 +268,9 @@ static int apply_event(struct round *round, const struct event *event, struct er
         follow_note(worker, table, change, table->is_echo || round->skips);
     if (round->skips)
         skip_event(round, event);
-    if (round->skips || table->is_echo || !(worker->applied_ops >> change->op & 1))
+    if (round->skips || table->is_echo || !(worker->applied_ops >> op & 1))
         return 0;
-    if (change->op == OP_GAP)
+    if (op == OP_GAP)
         return take_gap(round, event, error);
     if (change->op == OP_DDL && take_ddl(round, event, error) != 0)
         return -1;

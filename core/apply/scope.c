@@ -80,6 +80,20 @@ int table_has_others_rows(struct worker *worker, struct applied_table *table, st
     return rows->len > 0;
 }
 
+int table_erase_own(struct worker *worker, struct applied_table *table, size_t place,
+                    struct slice value, struct error *error)
+{
+    g_autoptr(GString) condition = g_string_new(table->projection->has_tag ? " AND " : " WHERE ");
+
+    worker->ops->put_name(worker->target, schema_column(table->bound->schema, place)->name,
+                          condition);
+    worker->ops->put_value(worker->target, table->bound, place, value,
+                           g_string_append(condition, " = "));
+    if (ledger_mark(worker->ledger, table->trail, error) != 0)
+        return -1;
+    return run_in_scope(worker, table, "DELETE FROM ", condition->str, NULL, error);
+}
+
 int table_empty_own(struct worker *worker, struct applied_table *table, const char *trail,
                     struct error *error)
 {

@@ -15,6 +15,9 @@ void table_put_keys(struct worker *worker, const struct applied_table *table, co
 int table_has_own_rows(struct worker *worker, struct applied_table *table, struct error *error);
 /* The same for rows that lack its tag. */
 int table_has_others_rows(struct worker *worker, struct applied_table *table, struct error *error);
+/* Deletes those that have the value in the column at that place. */
+int table_erase_own(struct worker *worker, struct applied_table *table, size_t place,
+                    struct slice value, struct error *error);
 /* Fails with ERROR_CONFLICT where that would erase another source's. */
 int table_empty_own(struct worker *worker, struct applied_table *table, const char *trail,
                     struct error *error);

@@ -3,6 +3,7 @@
 #include "core/apply/delivery.h"
 #include "core/apply/laggards.h"
 #include "core/apply/resolver.h"
+#include "core/apply/retelling.h"
 #include "core/apply/scope.h"
 #include "core/apply/trail.h"
 #include "core/model/fit.h"
@@ -305,7 +306,8 @@ int table_bind(struct worker *worker, struct applied_table *table, const struct 
     if (table->bound == NULL)
         return -1;
     worker->has_triggers |= table->bound->runs_triggers;
-    if (resolver_check_table(worker->resolver, table, error) == 0)
+    if (resolver_check_table(worker->resolver, table, error) == 0 &&
+        retelling_check_cascades(worker, error) == 0)
         return 0;
     table_unbind(worker, table);
     return -1;

@@ -60,6 +60,7 @@ void worker_close(struct worker *worker)
     batch_free(worker->batch);
     tables_clear(worker);
     g_clear_pointer(&worker->arrivals, g_hash_table_unref);
+    g_clear_pointer(&worker->target_cascades, g_ptr_array_unref);
     g_clear_pointer(&worker->rules, rules_free);
     worker->delivery->close(worker);
     cursor_free(worker->cursor);

@@ -76,6 +76,8 @@ struct worker {
     bool awaits_aside; /* the next transaction needs the rows of a table that is aside */
     GPtrArray *to_lag; /* struct applied_table; see laggards.h */
     GArray *laggards;
+    bool has_acting_keys;       /* the target's foreign keys stand in for the source's */
+    GPtrArray *target_cascades; /* NULL until they are needed; see sql_words */
 
     GHashTable *arrivals;  /* the channel's catalog's; NULL unless newcomers are left to the log */
     uint64_t first_trx;    /* the replay has seen every event from this one on */

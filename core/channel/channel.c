@@ -392,6 +392,7 @@ static const struct config_key keys[] = {
     SHARING_KEYS,
     {"topic", CONFIG_LIST, .fallback = ""},
     {"format", CONFIG_CHOICE, .fallback = "json", .choices = "json debezium canal"},
+    {"accept", CONFIG_LIST, .fallback = "", .choices = "repeats defaults cascades"},
     {"alarm_delay", CONFIG_DURATION, .fallback = "5m"},
     {0},
 };

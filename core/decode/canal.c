@@ -26,12 +26,20 @@ static int take_statement(struct decoder *decoder, struct known_table *table,
     struct slice none = {0};
 
     if (node_is(type, "TRUNCATE") || node_is(type, "GAP"))
-        return known_table_tell(decoder, table, node_is(type, "GAP") ? OP_GAP : OP_TRUNCATE, none,
-                                error);
+        return lane_release_delete(decoder->lane, error) == 0
+                   ? known_table_tell(
+                         decoder, table,
+                         decoder_meaning_of(decoder, node_is(type, "GAP") ? OP_GAP : OP_TRUNCATE,
+                                            node_get(message, "offset")),
+                         none, error)
+                   : -1;
     if (node_is(type, "ERASE"))
-        return known_table_drop(decoder, table, sql, error);
-    if (known_table_tell(decoder, table, OP_DDL, sql, error) != 0)
+        return writers_drop_table(decoder, table, sql, error);
+    if (cascades_check_statement(decoder, table, sql, error) != 0 ||
+        known_table_tell(decoder, table, OP_DDL, sql, error) != 0)
         return -1;
+    if (node_is(type, "ALTER"))
+        known_table_flag(decoder, table, TABLE_ALTERED, true);
     return known_table_has_columns(table) && changes_rows(type, sql)
                ? known_table_tell(decoder, table, OP_GAP, none, error)
                : 0;
@@ -64,7 +72,8 @@ static int settle(struct decoder *decoder, struct known_table *table,
     }
     return shape_settle(decoder, table,
                         &(struct sighting){declared ?: decoder->inferred, declared != NULL,
-                                           declared != NULL, node_get(message, "pkNames")},
+                                           declared != NULL, node_get(message, "pkNames"),
+                                           .hides_defaults = !(table->flags & TABLE_ALTERED)},
                         error);
 }
 
@@ -84,7 +93,7 @@ static int take_row(struct decoder *decoder, struct known_table *table, const st
          row_read(decoder, &old_form, is_whole ? OLD_ROW : KEY_ROW, old ?: row, row, error) != 0) ||
         row_make_change(decoder, table->schema, op, is_whole, &change, error) != 0)
         return -1;
-    return row_add_change(decoder, table, &change, error);
+    return MIN(row_add_change(decoder, table, &change, error), 0);
 }
 
 static int take_rows(struct decoder *decoder, struct known_table *table,
@@ -97,8 +106,11 @@ static int take_rows(struct decoder *decoder, struct known_table *table,
 
     if (rows->kind != NODE_ARRAY || (old != NULL && olds->count != rows->count))
         return unreadable(error, "its `data` is no array, or its `old` has another length");
-    if (settle(decoder, table, message, declared, error) != 0)
+    if (settle(decoder, table, message, declared, error) != 0 ||
+        repeats_check_keyless(decoder, table, (struct origin){0}, NULL, false, error) != 0)
         return -1;
+    if (decoder->record->stamp == NULL)
+        known_table_flag(decoder, table, TABLE_FROM_MYSQL, true);
 
     struct row_form form = {table->schema, declared, .unchanged = node_get(message, "unchanged")};
     FOR_EACH_NODE (row, rows) {
@@ -137,7 +149,8 @@ int decode_canal(struct decoder *decoder, struct error *error)
     if (op == OP_DDL && !is_ddl)
         return unreadable(error, "it is no message of Canal's, since it lacks a known `type`");
     decoder_set_time(decoder, node_get(message, "es"), G_TIME_SPAN_MILLISECOND);
-    if (known_table_get(decoder, node_get(message, "database")->text, name, &table, error) != 0)
+    if (repeats_take_offset(decoder, node_get(message, "offset"), error) != 0 ||
+        known_table_get(decoder, node_get(message, "database")->text, name, &table, error) != 0)
         return -1;
     if (table == NULL)
         return 0;

@@ -88,14 +88,17 @@ static int read_change(struct decoder *decoder, struct known_table *table,
         record_fields_infer(decoder->inferred, key, false);
     }
 
-    struct sighting sighting = {fields ?: decoder->inferred, fields != NULL,
-                                fields != NULL || op != OP_DELETE, key};
+    bool is_made_up = op != OP_INSERT && may_be_made_up(payload, key, fields);
+    struct sighting sighting = {
+        fields ?: decoder->inferred,       fields != NULL,
+        fields != NULL || op != OP_DELETE, key,
+        .hides_defaults = fields == NULL,  .old_row = is_made_up ? NULL : before};
     if (shape_settle(decoder, table, &sighting, error) != 0)
         return -1;
 
     struct row_form form = {table->schema, fields, .has_markers = true};
     bool is_whole = op != OP_INSERT && before->count >= MAX(table->width, 1) &&
-                    !(op == OP_DELETE && may_be_made_up(payload, key, fields));
+                    !(op == OP_DELETE && is_made_up);
     if ((op != OP_DELETE && row_read(decoder, &form, NEW_ROW, after, NULL, error) != 0) ||
         (op != OP_INSERT && row_read(decoder, &form, is_whole ? OLD_ROW : KEY_ROW, before,
                                      key->count > 0 ? key : after, error) != 0))
@@ -103,58 +106,25 @@ static int read_change(struct decoder *decoder, struct known_table *table,
     return row_make_change(decoder, table->schema, op, is_whole, change, error);
 }
 
-/* Debezium sends changes again after a crash, and a table without a key would take them twice. */
-static bool is_repeat(struct decoder *decoder, const struct json_node *payload, uint64_t place,
-                      bool was_known)
+static bool is_from_mysql(const struct decoder *decoder, const struct json_node *source)
 {
-    const struct json_node *snapshot = node_get(node_get(payload, "source"), "snapshot");
-    uint64_t *latest = &decoder->lane->memory->keyless_place;
-    bool goes_back = place != 0 && place < *latest;
+    const struct json_node *connector = node_get(source, "connector");
 
-    if (decoder->record->stamp != NULL)
-        return false;
-    *latest = place != 0 ? place : *latest;
-    return goes_back ||
-           (was_known && decoder->record->is_in_order &&
-            (node_is(snapshot, "first") || node_is(snapshot, "first_in_data_collection")));
-}
-
-/* A change of key comes as a delete and a create, which lacks the large values that have stayed.
- * Where the two follow each other for sure, they are one update again. */
-static int add_change(struct decoder *decoder, struct known_table *table, struct change *change,
-                      struct error *error)
-{
-    const struct input *record = decoder->record;
-    struct lane *lane = decoder->lane;
-    bool is_half = record->changes_key && record->is_in_order;
-
-    lane->memory->deleted_key = change->op == OP_DELETE ? hash_key(decoder) : 0;
-    if (is_half && change->op != OP_DELETE && lane->leaving.schema == change->schema) {
-        change->op = OP_UPDATE;
-        change->before = lane->leaving.before;
-        change->before_is_whole = lane->leaving.before_is_whole;
-
-        int result = lane_add(lane, change, error);
-        lane_forget_delete(lane);
-        return result;
-    }
-    if ((record->stamp == NULL && lane->held > 0 ? decoder_end_earlier(decoder, error)
-                                                 : lane_release_delete(lane, error)) != 0)
-        return -1;
-    if (!is_half || change->op != OP_DELETE)
-        return row_add_change(decoder, table, change, error);
-    lane_hold_delete(lane, change);
-    return 1;
+    return decoder->record->stamp == NULL &&
+           (node_is(connector, "mysql") || node_is(connector, "mariadb"));
 }
 
 static int take_change(struct decoder *decoder, const struct json_node *payload,
                        const GArray *fields, enum op op, struct error *error)
 {
-    uint64_t place = envelope_take_source(decoder, payload);
+    const struct json_node *source = node_get(payload, "source");
+    const struct json_node *offset = node_get(payload, "offset");
+    struct origin origin = envelope_take_source(decoder, payload);
     struct known_table *table;
     struct change change;
 
-    if (envelope_find_table(decoder, node_get(payload, "source"), &table, error) != 0)
+    if (repeats_take_offset(decoder, offset, error) != 0 ||
+        envelope_find_table(decoder, source, &table, error) != 0)
         return -1;
     if (table == NULL) {
         decoder->lane->memory->deleted_key = hash_key(decoder);
@@ -162,15 +132,32 @@ static int take_change(struct decoder *decoder, const struct json_node *payload,
     }
     if (op > OP_DELETE)
         return lane_release_delete(decoder->lane, error) == 0
-                   ? known_table_tell(decoder, table, op, (struct slice){0}, error)
+                   ? known_table_tell(decoder, table, decoder_meaning_of(decoder, op, offset),
+                                      (struct slice){0}, error)
                    : -1;
 
     bool was_known = known_table_has_columns(table);
+    origin.is_snapshot = node_is(node_get(payload, "op"), "r");
+    if (is_from_mysql(decoder, source))
+        known_table_flag(decoder, table, TABLE_FROM_MYSQL, true);
     if (read_change(decoder, table, payload, fields, op, &change, error) != 0 ||
-        (!table->schema->has_key && is_repeat(decoder, payload, place, was_known) &&
-         decoder_log(decoder, OP_GAP, table->schema, error) != 0))
+        repeats_check_keyless(decoder, table, origin, source, was_known, error) != 0)
         return -1;
-    return add_change(decoder, table, &change, error);
+    decoder->lane->memory->deleted_key = change.op == OP_DELETE ? hash_key(decoder) : 0;
+    return row_add_change(decoder, table, &change, error);
+}
+
+static int check_statement(struct decoder *decoder, const struct json_node *source,
+                           struct slice sql, struct error *error)
+{
+    struct slice name = node_get(source, "table")->text;
+
+    if (!is_from_mysql(decoder, source) || name.length == 0)
+        return 0;
+
+    const struct known_table *table =
+        known_table_find(decoder, node_get(source, "db")->text, name, error);
+    return table != NULL ? cascades_check_statement(decoder, table, sql, error) : -1;
 }
 
 /* A statement is only told: its topic keeps no order with those of the rows. One that is about no
@@ -181,6 +168,8 @@ static int take_other(struct decoder *decoder, const struct json_node *payload, 
 
     if (node_get(payload, "tableChanges")->count > 0 && ddl->kind == NODE_STRING) {
         envelope_take_source(decoder, payload);
+        if (check_statement(decoder, node_get(payload, "source"), ddl->text, error) != 0)
+            return -1;
         return known_table_tell(decoder, NULL, OP_DDL, ddl->text, error);
     }
     if (ddl->kind == NODE_STRING || node_get(payload, "tableChanges")->kind == NODE_ARRAY ||

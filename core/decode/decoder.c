@@ -49,6 +49,19 @@ static void free_fields(void *fields)
         g_array_unref(fields);
 }
 
+static unsigned accepted_risks(const struct config *channel)
+{
+    static const char *const names[] = {"repeats", "defaults", "cascades"};
+    g_auto(GStrv) items = config_list(channel, "accept");
+    unsigned risks = 0;
+
+    for (char **item = items; *item != NULL; item++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+            risks |= (unsigned)(g_ascii_strcasecmp(*item, names[i]) == 0) << i;
+    }
+    return risks;
+}
+
 struct decoder *decoder_new(const struct source_setup *setup, struct source_output output)
 {
     struct decoder *decoder = g_new(struct decoder, 1);
@@ -59,11 +72,12 @@ struct decoder *decoder_new(const struct source_setup *setup, struct source_outp
         .decode = config_is(setup->channel, "format", "debezium") ? decode_debezium
                   : config_is(setup->channel, "format", "canal")  ? decode_canal
                                                                   : decode_line,
+        .accepted = accepted_risks(setup->channel),
         .tables = new_cache(known_table_free),
         .declarations = new_cache(free_fields),
         .schemas = new_cache(schema_unref),
         .nameless = schema_seal(schema_new(STANDARD_DIALECT, "", "")),
-        .gaps = g_ptr_array_new(),
+        .gaps = g_array_new(FALSE, FALSE, sizeof(struct gap)),
         .value = document_new(),
         .key = document_new(),
         .inferred = g_array_new(FALSE, FALSE, sizeof(struct record_field)),
@@ -79,7 +93,7 @@ void decoder_free(struct decoder *decoder)
     g_hash_table_unref(decoder->declarations);
     g_hash_table_unref(decoder->schemas);
     schema_unref(decoder->nameless);
-    g_ptr_array_unref(decoder->gaps);
+    g_array_unref(decoder->gaps);
     document_free(decoder->value);
     document_free(decoder->key);
     g_array_unref(decoder->inferred);
@@ -125,14 +139,26 @@ bool decoder_set_time(struct decoder *decoder, const struct json_node *time, int
     return is_time;
 }
 
-int decoder_log(struct decoder *decoder, enum op op, const struct schema *schema,
-                struct error *error)
+static int log_alone(struct decoder *decoder, const struct change *change, struct error *error)
 {
     log_begin(decoder->output.log, decoder->time, decoder->position);
-    if (log_append(decoder->output.log, &(struct change){op, .schema = schema}, error) != 0)
+    if (log_append(decoder->output.log, change, error) != 0)
         return -1;
     log_commit(decoder->output.log);
     return 0;
+}
+
+int decoder_log(struct decoder *decoder, enum op op, const struct schema *schema,
+                struct error *error)
+{
+    return log_alone(decoder, &(struct change){op, .schema = schema}, error);
+}
+
+int decoder_log_gap(struct decoder *decoder, struct gap gap, struct error *error)
+{
+    char cause = (char)gap.cause;
+
+    return log_alone(decoder, &(struct change){OP_GAP, gap.schema, .note = {&cause, 1}}, error);
 }
 
 int decoder_end_earlier(struct decoder *decoder, struct error *error)
@@ -151,11 +177,14 @@ static void begin_record(struct decoder *decoder, struct lane *lane, const struc
     decoder->time = CLAMP(record->time, 0, LATEST_TIME);
     decoder->record = record;
     decoder->lane = lane;
-    decoder->is_passed_over = false;
+    decoder->is_passed_over = decoder->is_repeat = decoder->is_dropped = false;
+    decoder->span = lane->held > 0 ? lane->span : lane->memory->logged;
+    if (record->follows_loss)
+        decoder->span.run = 0;
     decoder->kept_size = spool_size(lane->changes);
     lane->trail = record->stamp != NULL ? record->stamp->trail : (struct slice){0};
     g_array_set_size(decoder->inferred, 0);
-    g_ptr_array_set_size(decoder->gaps, 0);
+    g_array_set_size(decoder->gaps, 0);
     for (int i = 0; i < ROW_COUNT; i++)
         bytes_reset(&decoder->rows[i], USUAL_ROW);
     bytes_reset(&decoder->text, USUAL_ROW);
@@ -167,6 +196,7 @@ static int end_record(struct decoder *decoder, bool goes_on, struct error *error
     const struct input *record = decoder->record;
     struct lane *lane = decoder->lane;
 
+    lane->span = decoder->span;
     if (lane->held++ == 0 || record->value.length > 0) {
         lane->time = decoder->time;
         g_strlcpy(lane->position, decoder->position, sizeof lane->position);
@@ -177,7 +207,7 @@ static int end_record(struct decoder *decoder, bool goes_on, struct error *error
         lane_commit(lane, decoder->output.log, error) != 0)
         return -1;
     for (guint i = 0; i < decoder->gaps->len; i++) {
-        if (decoder_log(decoder, OP_GAP, decoder->gaps->pdata[i], error) != 0)
+        if (decoder_log_gap(decoder, g_array_index(decoder->gaps, struct gap, i), error) != 0)
             return -1;
     }
     return 0;
@@ -189,8 +219,7 @@ int decoder_read(struct decoder *decoder, struct lane *lane, const struct input 
     begin_record(decoder, lane, record);
 
     int goes_on = decoder->decode(decoder, error);
-    if (goes_on >= 0 &&
-        (record->cascade.length == 0 || known_tables_take_cascade(decoder, error) == 0))
+    if (goes_on >= 0 && (record->cascade.length == 0 || cascades_take_header(decoder, error) == 0))
         return end_record(decoder, goes_on, error);
     if (error->code == ESOURCEGAP)
         spool_cut(lane->changes, decoder->kept_size);
@@ -198,25 +227,24 @@ int decoder_read(struct decoder *decoder, struct lane *lane, const struct input 
 }
 
 /* Where no table is known, the gap is about none, and still shows in the events. */
-static int add_gaps(struct decoder *decoder, struct error *error)
+static void add_gaps(struct decoder *decoder)
 {
     g_autoptr(GPtrArray) tables = known_tables_of_topic(decoder);
 
-    for (guint i = 0; i < tables->len; i++) {
-        if (known_table_tell(decoder, tables->pdata[i], OP_GAP, (struct slice){0}, error) != 0)
-            return -1;
-    }
+    for (guint i = 0; i < tables->len; i++)
+        known_table_add_gap(decoder, tables->pdata[i], GAP_UNTOLD);
     if (decoder->gaps->len == 0)
-        g_ptr_array_add(decoder->gaps, decoder->nameless);
-    return 0;
+        g_array_append_vals(decoder->gaps, &(struct gap){.schema = decoder->nameless}, 1);
 }
 
 int decoder_skip(struct decoder *decoder, struct lane *lane, const struct input *record,
                  struct error *error)
 {
     begin_record(decoder, lane, record);
-    if (lane_release_delete(lane, error) != 0 || add_gaps(decoder, error) != 0)
+    if (lane_release_delete(lane, error) != 0)
         return -1;
+    decoder->span.run = 0;
+    add_gaps(decoder);
     return end_record(decoder, false, error);
 }
 

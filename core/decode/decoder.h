@@ -15,14 +15,33 @@ struct input {
     const struct stamp *stamp; /* NULL unless cdcfs has published it */
     bool is_in_order;          /* the records of its topic come as they were produced */
     struct slice tag;          /* with data if its table has rows of other sources too */
+    bool follows_loss;         /* records of its stream are missing before it */
+    struct slice tag_column;   /* of an event about a whole table that has a tag */
+    bool replaces;             /* it begins a copy that is meant to erase others' rows too */
     struct slice cascade;      /* the header that names the tables which it changes besides */
+    const char *unread_parent; /* NULL, or a topic that tells of cascades into its table */
     bool changes_key;          /* it is marked as one half of a change of key */
+};
+
+/* Where Debezium has read a change. It grows along the source's log, and is all zero if unknown. */
+struct origin {
+    uint64_t place;
+    uint64_t step; /* within the place. Several changes may share one */
+    bool is_snapshot;
+};
+
+/* The offsets in its publisher's log between which a stream has been read without a loss. */
+struct span {
+    uint64_t run; /* 0 if there are none */
+    uint64_t first;
+    uint64_t last;
 };
 
 /* What a lane must remember across restarts. */
 struct lane_memory {
-    uint32_t deleted_key;   /* a hash, if the latest record was a delete */
-    uint64_t keyless_place; /* in its source's log, of the latest change to a table without a key */
+    uint32_t deleted_key;  /* a hash, if the latest record was a delete */
+    struct origin keyless; /* of the latest change to a table without a key */
+    struct span logged;
 };
 
 /* Records that follow each other, and the transaction that they have begun. */
@@ -53,8 +72,12 @@ int decoder_note_loss(struct decoder *decoder, const struct input *record, struc
 /* That of its latest record, or NULL. */
 const char *decoder_position(const struct decoder *decoder);
 
+/* Fills in what its tables tell. */
+void decoder_describe_history(const struct decoder *decoder, struct history *history);
+
 /* What it knows of the tables. It must be restored as it was at the log's end. */
 bool decoder_has_learnt(const struct decoder *decoder);
 void decoder_save(struct decoder *decoder, GString *out);
-/* Sets `overrun` on damage. It puts those tables in the catalog. */
-void decoder_restore(struct decoder *decoder, struct reader *in);
+/* Sets `overrun` on damage. It puts those tables in the catalog. `is_early` is for what an earlier
+ * release has saved. */
+void decoder_restore(struct decoder *decoder, struct reader *in, bool is_early);

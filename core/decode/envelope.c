@@ -144,7 +144,7 @@ static uint64_t take_coordinates(struct decoder *decoder, struct slice file, str
 }
 
 /* Oracle's snapshot has an `scn`, and no commit. SQL Server and Db2 have a `commit_lsn`. */
-uint64_t envelope_take_source(struct decoder *decoder, const struct json_node *payload)
+struct origin envelope_take_source(struct decoder *decoder, const struct json_node *payload)
 {
     const struct json_node *source = node_get(payload, "source");
     struct slice text;
@@ -153,11 +153,12 @@ uint64_t envelope_take_source(struct decoder *decoder, const struct json_node *p
     if (!decoder_set_time(decoder, node_get(source, "ts_us"), 1))
         decoder_set_time(decoder, node_get(source, "ts_ms"), G_TIME_SPAN_MILLISECOND);
     if (node_to_integer(node_get(source, "lsn"), &lsn))
-        return take_lsn(decoder, source, (uint64_t)lsn);
+        return (struct origin){take_lsn(decoder, source, (uint64_t)lsn), .step = (uint64_t)lsn};
     if ((text = node_get(source, "file")->text).length > 0)
-        return take_coordinates(decoder, text, node_get(source, "pos")->text);
+        return (struct origin){take_coordinates(decoder, text, node_get(source, "pos")->text),
+                               .step = first_number(node_get(source, "row")->text)};
     text = node_get(source, "commit_scn")->text;
     decoder_set_position(decoder, node_get(source, "commit_lsn")->text);
     decoder_set_position(decoder, text.length > 0 ? text : node_get(source, "scn")->text);
-    return first_number(text);
+    return (struct origin){first_number(text), .step = first_number(node_get(source, "scn")->text)};
 }

@@ -11,9 +11,8 @@ const struct json_node *envelope_open_key(struct decoder *decoder, struct error 
 /* For a tombstone: the fields that the key declares, or NULL. The caller frees them. */
 GArray *envelope_key_fields(struct decoder *decoder);
 
-/* Sets the decoder's time and position. Returns a number that grows along the source's log, or 0.
- */
-uint64_t envelope_take_source(struct decoder *decoder, const struct json_node *payload);
+/* Sets the decoder's time and position. */
+struct origin envelope_take_source(struct decoder *decoder, const struct json_node *payload);
 
 /* As known_table_get. */
 int envelope_find_table(struct decoder *decoder, const struct json_node *source,

@@ -5,7 +5,6 @@
 enum {
     LONGEST_NAME = 1024,
     MOST_TABLES = 100000,
-    MOST_TAGS = 4096, /* of a table; the reset of any further one is a gap */
 };
 
 void known_table_free(void *data)
@@ -16,6 +15,7 @@ void known_table_free(void *data)
     g_array_unref(table->types);
     g_ptr_array_unref(table->topics);
     g_ptr_array_unref(table->tags);
+    g_array_unref(table->writers);
     g_free(table);
 }
 
@@ -53,6 +53,7 @@ static struct known_table *add(struct decoder *decoder, const struct schema *sch
     table->types = g_array_new(FALSE, FALSE, sizeof(struct standard_type));
     table->topics = g_ptr_array_new_with_free_func(g_free);
     table->tags = g_ptr_array_new_with_free_func(g_free);
+    table->writers = g_array_new(FALSE, FALSE, sizeof(struct writer));
     table->is_chosen = selection_has(decoder->setup->tables, schema->namespace, schema->name) &&
                        !g_pattern_match_simple(OWN_TABLES_GLOB, schema->name);
     known_table_set_schema(decoder, table, schema);
@@ -81,8 +82,11 @@ static struct known_table *add_named(struct decoder *decoder, const GString *key
     return add(decoder, schema);
 }
 
-static void set_flags(struct decoder *decoder, struct known_table *table, unsigned flags)
+void known_table_flag(struct decoder *decoder, struct known_table *table, unsigned flag,
+                      bool is_set)
 {
+    unsigned flags = is_set ? table->flags | flag : table->flags & ~flag;
+
     decoder->has_learnt |= table->flags != flags;
     table->flags = flags;
 }
@@ -103,54 +107,25 @@ static bool note_place(struct decoder *decoder, struct known_table *table)
         g_ptr_array_add(table->topics, g_strdup(record->topic));
         decoder->has_learnt = true;
     }
+    if (!record->is_in_order)
+        known_table_flag(decoder, table, TABLE_MAY_SCATTER, true);
     if (record->stamp != NULL || (table->flags & TABLE_SCATTERED) ||
         (table->topics->len == 1 && table->partition == record->partition))
         return false;
-    set_flags(decoder, table, table->flags | TABLE_SCATTERED);
+    known_table_flag(decoder, table, TABLE_SCATTERED, true);
     return table->flags & TABLE_NEEDS_ORDER;
-}
-
-static bool add_tag(struct known_table *table, struct slice tag)
-{
-    for (guint i = 0; i < table->tags->len; i++) {
-        if (slice_equal(tag, slice_of_text(table->tags->pdata[i])))
-            return false;
-    }
-    if (table->tags->len == MOST_TAGS)
-        return false;
-    g_ptr_array_add(table->tags, g_strndup(tag.data, tag.length));
-    return true;
-}
-
-/* Streams keep no order among them. Returns whether the record's own has had its rows erased by
- * another, which may have been meant to come later, or only to erase its own. */
-static bool note_writer(struct decoder *decoder, struct known_table *table)
-{
-    const struct input *record = decoder->record;
-
-    decoder->has_new_tag = record->tag.data != NULL && add_tag(table, record->tag);
-    decoder->has_learnt |= decoder->has_new_tag;
-    if (record->stamp == NULL || record->tag.data != NULL || record->stamp->stream == table->stream)
-        return false;
-
-    bool is_ousted = (table->flags & TABLE_OUSTED) && record->stamp->stream == table->former_stream;
-    table->flags &= ~(unsigned)TABLE_OUSTED;
-    table->former_stream = table->stream;
-    table->stream = record->stamp->stream;
-    decoder->has_learnt = true;
-    return is_ousted;
 }
 
 int known_table_own_up(struct decoder *decoder, struct known_table *table, struct error *error)
 {
-    if (!(table->flags & TABLE_MISSED) || !table->is_chosen || !known_table_has_columns(table))
+    if (!(table->flags & TABLE_MISSED) || !known_table_is_shown(table))
         return 0;
-    set_flags(decoder, table, table->flags & ~(unsigned)TABLE_MISSED);
+    known_table_flag(decoder, table, TABLE_MISSED, false);
     return decoder_log(decoder, OP_GAP, table->schema, error);
 }
 
-static struct known_table *find(struct decoder *decoder, struct slice namespace, struct slice name,
-                                struct error *error)
+struct known_table *known_table_find(struct decoder *decoder, struct slice namespace,
+                                     struct slice name, struct error *error)
 {
     GString *key = put_key(decoder->text, namespace, name);
 
@@ -160,37 +135,25 @@ static struct known_table *find(struct decoder *decoder, struct slice namespace,
 int known_table_get(struct decoder *decoder, struct slice namespace, struct slice name,
                     struct known_table **table, struct error *error)
 {
-    struct known_table *found = find(decoder, namespace, name, error);
+    struct known_table *found = known_table_find(decoder, namespace, name, error);
 
     if (found == NULL)
         return -1;
-
-    bool is_ousted = note_writer(decoder, found);
+    /* In the other formats a change may be several records, and those with a key overwrite. */
+    decoder->is_dropped =
+        decoder->is_repeat && (decoder->decode == decode_line ||
+                               (known_table_has_columns(found) && !found->schema->has_key));
     decoder->is_passed_over = !found->is_chosen;
-    if (note_place(decoder, found) || is_ousted || !found->is_chosen)
-        set_flags(decoder, found, found->flags | TABLE_MISSED);
-    *table = found->is_chosen ? found : NULL;
+    *table = found->is_chosen && !decoder->is_dropped ? found : NULL;
+    if (decoder->is_dropped)
+        return 0;
+    if (note_place(decoder, found) || !found->is_chosen)
+        known_table_flag(decoder, found, TABLE_MISSED, true);
+    if (cascades_check_parents(decoder, found, error) != 0)
+        return -1;
+    if (writers_note(decoder, found) && known_table_is_shown(found))
+        return decoder_log_gap(decoder, (struct gap){found->schema, GAP_TWO_WRITERS}, error);
     return known_table_own_up(decoder, found, error);
-}
-
-int known_tables_take_cascade(struct decoder *decoder, struct error *error)
-{
-    const struct json_node *children =
-        document_parse(decoder->key, decoder->record->cascade, error);
-
-    if (children == NULL)
-        return unreadable(error, "its header `cascade` is damaged");
-    FOR_EACH_NODE (child, children) {
-        if (node_is(node_get(child, "exact"), "true") && !decoder->is_passed_over)
-            continue;
-
-        struct known_table *table =
-            find(decoder, node_get(child, "schema")->text, node_get(child, "table")->text, error);
-        if (table == NULL ||
-            known_table_tell(decoder, table, OP_GAP, (struct slice){0}, error) != 0)
-            return -1;
-    }
-    return 0;
 }
 
 static int compare_labels(const void *a, const void *b)
@@ -217,46 +180,57 @@ GPtrArray *known_tables_of_topic(const struct decoder *decoder)
 bool known_table_relies_on_order(struct decoder *decoder, struct known_table *table)
 {
     if (decoder->record->stamp != NULL)
-        return decoder->record->tag.data == NULL;
+        return true;
     if (!decoder->record->is_in_order)
-        set_flags(decoder, table, table->flags | TABLE_NEEDS_ORDER);
+        known_table_flag(decoder, table, TABLE_NEEDS_ORDER, true);
     return !(table->flags & TABLE_SCATTERED);
+}
+
+void known_table_add_gap(struct decoder *decoder, struct known_table *table, enum gap_cause cause)
+{
+    if (!known_table_is_shown(table)) {
+        known_table_flag(decoder, table, TABLE_MISSED, true);
+        return;
+    }
+    for (guint i = 0; i < decoder->gaps->len; i++) {
+        if (g_array_index(decoder->gaps, struct gap, i).schema == table->schema)
+            return;
+    }
+    g_array_append_vals(decoder->gaps, &(struct gap){table->schema, cause}, 1);
 }
 
 int known_table_tell(struct decoder *decoder, struct known_table *table, enum op op,
                      struct slice sql, struct error *error)
 {
-    bool is_known = table != NULL && table->is_chosen && known_table_has_columns(table);
+    bool is_shown = known_table_is_shown(table);
 
-    if (op == OP_TRUNCATE && table != NULL && !known_table_relies_on_order(decoder, table))
-        op = OP_GAP;
-    if (op == OP_TRUNCATE && table != NULL && table->former_stream != 0)
-        set_flags(decoder, table, table->flags | TABLE_OUSTED);
-    if (op == OP_GAP && table != NULL && !is_known)
-        set_flags(decoder, table, table->flags | TABLE_MISSED);
-    if (!is_known && (op != OP_DDL || sql.data == NULL))
+    if (op == OP_TRUNCATE)
+        return writers_empty_table(decoder, table, error);
+    if (op == OP_GAP)
+        known_table_add_gap(decoder, table, GAP_UNTOLD);
+    if (op == OP_GAP || (!is_shown && sql.data == NULL))
         return 0;
-    if (op == OP_GAP) {
-        if (!g_ptr_array_find(decoder->gaps, table->schema, NULL))
-            g_ptr_array_add(decoder->gaps, table->schema);
-        return 0;
-    }
     return lane_add(decoder->lane,
-                    &(struct change){op, is_known ? table->schema : decoder->nameless, .sql = sql},
+                    &(struct change){op, is_shown ? table->schema : decoder->nameless, .sql = sql},
                     error);
 }
 
-int known_table_drop(struct decoder *decoder, struct known_table *table, struct slice sql,
-                     struct error *error)
+void decoder_describe_history(const struct decoder *decoder, struct history *history)
 {
-    if (!decoder->record->is_in_order || !known_table_relies_on_order(decoder, table))
-        return known_table_tell(decoder, table, OP_GAP, (struct slice){0}, error);
+    const struct known_table *first = NULL;
+    struct known_table *table;
+    GHashTableIter each;
 
-    g_autoptr(schema_ref_t) gone = schema_seal(
-        schema_new(table->schema->dialect, table->schema->namespace, table->schema->name));
-    known_table_set_schema(decoder, table, gone);
-    table->width = 0;
-    return lane_add(decoder->lane, &(struct change){OP_DDL, gone, .sql = sql}, error);
+    history->is_scattered = false;
+    g_hash_table_iter_init(&each, decoder->tables);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&table)) {
+        if (!table->is_chosen || !(table->flags & TABLE_FROM_MYSQL) || table->topics->len == 0)
+            continue;
+        first = first ?: table;
+        history->is_scattered |= (table->flags & (TABLE_SCATTERED | TABLE_MAY_SCATTER)) ||
+                                 !has_topic(first, table->topics->pdata[0]);
+    }
+    history->hides_cascades = first != NULL && !(decoder->accepted & RISK_CASCADES);
 }
 
 bool decoder_has_learnt(const struct decoder *decoder)
@@ -279,16 +253,12 @@ void decoder_save(struct decoder *decoder, GString *out)
         bytes_put_varint(out, table->topics->len);
         for (guint i = 0; i < table->topics->len; i++)
             bytes_put_text(out, table->topics->pdata[i]);
-        bytes_put_varint(out, table->tags->len);
-        for (guint i = 0; i < table->tags->len; i++)
-            bytes_put_text(out, table->tags->pdata[i]);
-        bytes_put_varint(out, table->stream);
-        bytes_put_varint(out, table->former_stream);
+        writers_save(table, out);
     }
     decoder->has_learnt = false;
 }
 
-void decoder_restore(struct decoder *decoder, struct reader *in)
+void decoder_restore(struct decoder *decoder, struct reader *in, bool is_early)
 {
     for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--) {
         g_autoptr(schema_ref_t) schema = schema_decode(reader_counted(in));
@@ -303,10 +273,7 @@ void decoder_restore(struct decoder *decoder, struct reader *in)
         table->partition = (int)reader_varint(in);
         for (uint64_t topics = reader_varint(in); topics > 0 && !in->overrun; topics--)
             g_ptr_array_add(table->topics, reader_text(in));
-        for (uint64_t tags = reader_varint(in); tags > 0 && !in->overrun; tags--)
-            g_ptr_array_add(table->tags, reader_text(in));
-        table->stream = reader_varint(in);
-        table->former_stream = reader_varint(in);
+        writers_restore(table, in, is_early);
     }
     decoder->has_learnt = false;
 }

@@ -19,6 +19,7 @@ void lane_free(struct lane *lane)
 {
     lane_forget_delete(lane);
     spool_free(lane->changes);
+    g_clear_pointer(&lane->keyless_rows, g_hash_table_unref);
     g_ptr_array_unref(lane->schemas);
     g_string_free(lane->scratch, TRUE);
     g_string_free(lane->leaving_row, TRUE);
@@ -118,6 +119,8 @@ int lane_commit(struct lane *lane, struct log_writer *log, struct error *error)
     g_string_truncate(lane->scratch, 0);
     spool_cut(lane->changes, 0);
     g_ptr_array_set_size(lane->schemas, 0);
+    if (lane->held > 0)
+        lane->memory->logged = lane->span;
     lane->held = 0;
     return found;
 }

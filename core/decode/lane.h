@@ -15,6 +15,9 @@ struct lane {
     /* Of the transaction. */
     int64_t time;
     char position[POSITION_SIZE];
+    struct span span; /* with the records that it holds */
+
+    GHashTable *keyless_rows; /* hashes of the changes at the memory's origin, or NULL if unknown */
 
     /* Of the latest event line. */
     int64_t trx;

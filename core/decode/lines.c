@@ -89,7 +89,7 @@ static int take_rows(struct decoder *decoder, struct known_table *table,
          row_read(decoder, &form, KEY_ROW, node_get(line, "key"), after, error) != 0) ||
         row_make_change(decoder, table->schema, op, is_whole, &change, error) != 0)
         return -1;
-    return row_add_change(decoder, table, &change, error);
+    return MIN(row_add_change(decoder, table, &change, error), 0);
 }
 
 /* The first reset of a table only announces it, and so leaves the rows that a target has. So
@@ -105,7 +105,7 @@ static int take_event(struct decoder *decoder, struct known_table *table,
     bool is_altered = stamped != NULL && stamped->fingerprint != table->schema->fingerprint;
 
     if (op == OP_DDL && columns->kind == NODE_ARRAY && columns->count == 0)
-        return known_table_drop(decoder, table, sql, error);
+        return writers_drop_table(decoder, table, sql, error);
     if (is_altered)
         known_table_set_schema(decoder, table, stamped);
     if (known_table_own_up(decoder, table, error) != 0 ||
@@ -170,7 +170,8 @@ int decode_line(struct decoder *decoder, struct error *error)
     lane->trx = trx;
     take_time(decoder, node_get(line, "time")->text);
     decoder_set_position(decoder, node_get(line, "position")->text);
-    if (take_line(decoder, line, op, error) != 0)
+    if (repeats_take_offset(decoder, node_get(line, "offset"), error) != 0 ||
+        take_line(decoder, line, op, error) != 0)
         return -1;
     return has_trx && decoder->record->is_in_order && node_is(node_get(line, "last"), "false");
 }

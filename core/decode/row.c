@@ -108,14 +108,41 @@ int row_make_change(struct decoder *decoder, const struct schema *schema, enum o
     return 0;
 }
 
-int row_add_change(struct decoder *decoder, struct known_table *table, const struct change *change,
+static int add_whole_change(struct decoder *decoder, struct known_table *table,
+                            const struct change *change, struct error *error)
+{
+    if (change->op == OP_UPDATE && change->before.data != NULL && decoder->record->stamp == NULL &&
+        !have_same_key(change->schema, change->before, change->after) &&
+        !known_table_relies_on_order(decoder, table))
+        known_table_add_gap(decoder, table, GAP_UNTOLD);
+    return lane_add(decoder->lane, change, error);
+}
+
+/* A change of key may come as a delete and an insert, which lacks the large values that have
+ * stayed. Where the two follow each other for sure, they are one update again. */
+int row_add_change(struct decoder *decoder, struct known_table *table, struct change *change,
                    struct error *error)
 {
-    if (lane_add(decoder->lane, change, error) != 0)
+    const struct input *record = decoder->record;
+    struct lane *lane = decoder->lane;
+    bool is_half = record->changes_key && record->is_in_order;
+
+    known_table_flag(decoder, table, TABLE_EMPTIED, false);
+    if (is_half && change->op != OP_DELETE && lane->leaving.schema == change->schema) {
+        change->op = OP_UPDATE;
+        change->before = lane->leaving.before;
+        change->before_is_whole = lane->leaving.before_is_whole;
+
+        int result = lane_add(lane, change, error);
+        lane_forget_delete(lane);
+        return result;
+    }
+    if (lane->leaving.schema != NULL &&
+        (record->stamp == NULL ? decoder_end_earlier(decoder, error)
+                               : lane_release_delete(lane, error)) != 0)
         return -1;
-    if (change->op != OP_UPDATE || change->before.data == NULL || decoder->record->stamp != NULL ||
-        have_same_key(change->schema, change->before, change->after) ||
-        known_table_relies_on_order(decoder, table))
-        return 0;
-    return known_table_tell(decoder, table, OP_GAP, (struct slice){0}, error);
+    if (!is_half || change->op != OP_DELETE)
+        return add_whole_change(decoder, table, change, error);
+    lane_hold_delete(lane, change);
+    return 1;
 }

@@ -11,7 +11,8 @@ struct verdict {
     bool differs;
     unsigned shared; /* columns that both have */
     bool adds;
-    bool has_gap; /* the rows that are there already may have changed too */
+    bool has_gap;      /* the rows that are there already may have changed too */
+    bool hides_values; /* they may have some in a new column */
 };
 
 static unsigned key_rank_of(const struct json_node *key, struct slice name)
@@ -82,8 +83,23 @@ static void append(struct schema *schema, struct column column, struct slice nam
     g_array_append_val(schema->columns, column);
 }
 
-static int add_new_columns(struct schema *schema, const struct sighting *sighting,
-                           struct verdict *verdict, struct error *error)
+/* cdcfs's publishers copy a table anew where its rows have gained values. */
+static bool may_have_default(const struct decoder *decoder, const struct sighting *sighting,
+                             const struct record_field *field)
+{
+    const struct json_node *next = NULL;
+    const struct json_node *old =
+        sighting->old_row != NULL ? node_seek(sighting->old_row, field->name, &next) : NULL;
+
+    if (decoder->record->stamp != NULL || (decoder->accepted & RISK_DEFAULTS))
+        return false;
+    return field->not_null || field->has_default ||
+           (sighting->hides_defaults && (old == NULL || old->kind != NODE_NULL));
+}
+
+static int add_new_columns(const struct decoder *decoder, struct schema *schema,
+                           const struct sighting *sighting, struct verdict *verdict,
+                           struct error *error)
 {
     guint old_count = schema->columns->len;
 
@@ -104,7 +120,7 @@ static int add_new_columns(struct schema *schema, const struct sighting *sightin
                (struct column){.not_null = rank > 0 || (field->not_null && old_count == 0),
                                .key_rank = rank},
                field->name, field->type);
-        verdict->has_gap |= field->not_null || field->has_default;
+        verdict->hides_values |= may_have_default(decoder, sighting, field);
     }
     return 0;
 }
@@ -121,8 +137,9 @@ static int check_key(const struct schema *schema, const struct sighting *sightin
     return found >= sighting->key->count ? 0 : unreadable(error, "its key is no part of its row");
 }
 
-static struct schema *rebuild(const struct known_table *table, const struct sighting *sighting,
-                              bool drops, struct verdict *verdict, struct error *error)
+static struct schema *rebuild(const struct decoder *decoder, const struct known_table *table,
+                              const struct sighting *sighting, bool drops, struct verdict *verdict,
+                              struct error *error)
 {
     g_autoptr(schema_ref_t) schema =
         schema_new(STANDARD_DIALECT, table->schema->namespace, table->schema->name);
@@ -134,7 +151,7 @@ static struct schema *rebuild(const struct known_table *table, const struct sigh
         if (field != NULL || !drops)
             append(schema, column, slice_of_text(column.name), type);
     }
-    if (add_new_columns(schema, sighting, verdict, error) != 0 ||
+    if (add_new_columns(decoder, schema, sighting, verdict, error) != 0 ||
         check_key(schema, sighting, error) != 0)
         return NULL;
     return schema_seal(g_steal_pointer(&schema));
@@ -148,12 +165,12 @@ int shape_settle(struct decoder *decoder, struct known_table *table,
     bool was_known = known_table_has_columns(table);
     bool loses = sighting->is_complete && verdict.shared < table->width;
     bool drops = loses && !verdict.adds && sighting->is_declared && decoder->record->is_in_order &&
-                 !(table->flags & TABLE_SCATTERED);
+                 !(table->flags & TABLE_SCATTERED) && decoder->record->tag.data == NULL;
     g_autoptr(schema_ref_t) schema = NULL;
 
     verdict.has_gap = (verdict.has_gap && !drops) || (loses && verdict.adds);
     if ((verdict.differs || drops || table->types->len == 0) &&
-        (schema = rebuild(table, sighting, drops, &verdict, error)) == NULL)
+        (schema = rebuild(decoder, table, sighting, drops, &verdict, error)) == NULL)
         return -1;
     if (sighting->is_complete && table->width != sighting->fields->len) {
         table->width = sighting->fields->len;
@@ -166,6 +183,10 @@ int shape_settle(struct decoder *decoder, struct known_table *table,
     known_table_set_schema(decoder, table, schema);
     if (was_known && decoder_log(decoder, OP_DDL, schema, error) != 0)
         return -1;
-    return was_known && verdict.has_gap ? decoder_log(decoder, OP_GAP, schema, error)
-                                        : known_table_own_up(decoder, table, error);
+    if (verdict.adds)
+        known_table_flag(decoder, table, TABLE_ALTERED, false);
+    if (!was_known || (table->flags & TABLE_EMPTIED) || !(verdict.has_gap || verdict.hides_values))
+        return known_table_own_up(decoder, table, error);
+    return decoder_log_gap(
+        decoder, (struct gap){schema, verdict.has_gap ? GAP_UNTOLD : GAP_NEW_COLUMN}, error);
 }

@@ -14,6 +14,10 @@ struct checkpoint;
 struct history {
     bool lacks_start; /* some of the source's first records were gone */
     bool may_repeat;  /* changes may come again, as after a crash of their producer */
+    /* It has rows from MySQL by a producer that does not tell of cascades; and those have come in
+     * no certain order. */
+    bool hides_cascades;
+    bool is_scattered;
 };
 
 struct connector {

@@ -29,7 +29,7 @@ struct message_header {
 };
 
 enum {
-    MOST_HEADERS = 5
+    MOST_HEADERS = 6
 };
 
 struct message {

@@ -68,6 +68,10 @@ struct sql_words {
     const char *end_turn;
     const char *start_hex; /* around a binary column, to read it as hex digits */
     const char *end_hex;
+    /* Gives the namespace, the table and the name of each foreign key that changes its rows. */
+    const char *list_cascades;
+    /* Has foreign keys act in a session that fires triggers. NULL if they cannot. */
+    const char *let_keys_act;
 };
 
 struct target_ops {

@@ -47,13 +47,13 @@ static void prepare(struct stencil *stencil)
     put_description(stencil, stencil->description);
 }
 
-/* Canal keeps it an update. But in Kafka the two keys have their own partitions, and `old` needs
- * the whole old row. An insert in its turn needs the whole new one. */
+/* Canal keeps it an update. But in Kafka each key has its own partition and its own last record. A
+ * line needs the whole old row for `old`, or else the whole new one for an insert. */
 static bool splits(const struct message *update)
 {
     const struct change *change = &update->event->change;
 
-    return !(update->is_line && change->before_is_whole) && !row_has_absent(change->after);
+    return !update->is_line || (!change->before_is_whole && !row_has_absent(change->after));
 }
 
 /* An absent value is left out. */
@@ -154,7 +154,7 @@ static void put_statement(const struct message *message, GString *out)
     if (message->op == OP_TRUNCATE || message->op == OP_RESET)
         put_truncate_sql(message->stencil, out);
     else
-        json_put_string(out, sql.data != NULL ? sql : slice_of_text(""));
+        json_put_string(out, message->op == OP_DDL && sql.data != NULL ? sql : slice_of_text(""));
 }
 
 static const struct stencil_field *put_value(const struct message *message, GString *out)
@@ -185,6 +185,8 @@ static const struct stencil_field *put_value(const struct message *message, GStr
 }
 
 const struct product canal_product = {
+    .new_key_header = "newkey",
+    .old_key_header = "oldkey",
     .prepare = prepare,
     .splits = splits,
     .put_key = put_key,

@@ -64,7 +64,10 @@ struct change {
     struct slice before;  /* on a delete, and on an update if the key changed or it is whole */
     bool before_is_whole; /* else it has only the key */
     struct slice after;
-    struct slice sql; /* of DDL, where the source gives it */
+    union {
+        struct slice sql;  /* of DDL, where the source gives it */
+        struct slice note; /* of a gap; see gap.h */
+    };
 };
 
 /* The row that says which row the change is about. */

@@ -81,3 +81,37 @@ int cascades_put_header(struct publication *publication, const struct route *rou
         bytes_put_byte(out, ']');
     return 0;
 }
+
+static void find_ancestors(struct worker *worker, const struct schema *schema, GPtrArray *found)
+{
+    for (guint i = 0; i < schema->cascades->len; i++) {
+        const struct cascade *cascade = schema_cascade(schema, i);
+        const struct cascade_end *end = &cascade->parent;
+        if (!cascade_end_is(&cascade->child, schema->namespace, schema->name))
+            continue;
+
+        struct applied_table *parent = tables_get_named(worker, end->namespace, end->name);
+        g_autoptr(schema_ref_t) name = schema_seal(schema_new("", end->namespace, end->name));
+        if (g_ptr_array_find(found, parent, NULL) || !apply_job_captures(worker->job, name))
+            continue;
+        g_ptr_array_add(found, parent);
+        if (parent->latest != NULL)
+            find_ancestors(worker, parent->latest, found);
+    }
+}
+
+struct slice cascades_name_parents(struct publication *publication, const struct route *route)
+{
+    g_autoptr(GPtrArray) ancestors = g_ptr_array_new();
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    if (route->table->projection != NULL)
+        find_ancestors(publication->worker, route->table->projection->from, ancestors);
+    for (guint i = 0; i < ancestors->len; i++) {
+        const struct applied_table *table = ancestors->pdata[i];
+        g_autofree char *topic = route_name_topic(publication, &table->state);
+        if (table->is_selected && strcmp(topic, route->outlet->name) != 0)
+            g_string_append_printf(names, "%s%s", names->len > 0 ? "," : "", topic);
+    }
+    return slice_of_text(g_string_chunk_insert_const(publication->texts, names->str));
+}

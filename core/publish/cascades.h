@@ -9,3 +9,6 @@ GPtrArray *cascades_find_children(struct worker *worker, const struct event *eve
 /* Appends the CASCADE_HEADER for an event that takes this route, if it has such children. */
 int cascades_put_header(struct publication *publication, const struct route *route,
                         const struct event *event, GString *out, struct error *error);
+
+/* The other topics whose records tell of cascades into the route's table, with commas between. */
+struct slice cascades_name_parents(struct publication *publication, const struct route *route);

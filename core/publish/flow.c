@@ -155,7 +155,7 @@ int flow_skip(struct worker *worker, struct error *error)
 {
     struct flow flow;
 
-    if (start(&flow, worker, error) != 0)
+    if (start(&flow, worker, error) != 0 || notes_put_leap(worker->publication, error) != 0)
         return -1;
     flow.relay.skips = true;
     flow.end_trx = flow.trx + 2;

@@ -2,7 +2,8 @@
  *
  *     position          trx, stream, the part's offset and hash; internal_id
  *     table IDENTITY    log, trx, is_pending, has_published, destination; point
- *     topic NAME        count */
+ *     topic NAME        count
+ *     leaps             count */
 #include "core/publish/notes.h"
 
 #include "core/apply/tables.h"
@@ -12,6 +13,7 @@
 #include <xxhash.h>
 
 #define POSITION_KEY "position"
+#define LEAPS_KEY "leaps"
 #define TABLE_PREFIX "table "
 #define TOPIC_PREFIX "topic "
 
@@ -121,6 +123,35 @@ static int load_position(struct publication *publication, const char *value, str
     return value != NULL;
 }
 
+/* The keys are those that say which records a change gives. */
+static void name_run(struct publication *publication)
+{
+    static const char *const keys[] = {"tables", "exclude", "ops",  "ddl", "rename",
+                                       "where",  "set",     "omit", "tag", "announce"};
+
+    publication->run = publication->leaps;
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const char *text = config_text(publication->worker->job->config, keys[i]) ?: "";
+        publication->run = XXH3_64bits_withSeed(text, strlen(text), publication->run);
+    }
+}
+
+static int load_leaps(struct publication *publication, const char *value, struct error *error)
+{
+    char nothing[POSITION_SIZE];
+    int result = parse(LEAPS_KEY, value ?: "0 ", &publication->leaps, 1, nothing, error);
+
+    name_run(publication);
+    return result;
+}
+
+int notes_put_leap(struct publication *publication, struct error *error)
+{
+    publication->leaps++;
+    name_run(publication);
+    return put(publication, LEAPS_KEY, &publication->leaps, 1, "", error);
+}
+
 int notes_load(struct publication *publication, GArray *states, struct error *error)
 {
     g_autoptr(GHashTable) notes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -138,6 +169,8 @@ int notes_load(struct publication *publication, GArray *states, struct error *er
              load_count(publication, key, value, error) != 0))
             return -1;
     }
+    if (load_leaps(publication, g_hash_table_lookup(notes, LEAPS_KEY), error) != 0)
+        return -1;
     return load_position(publication, g_hash_table_lookup(notes, POSITION_KEY), error);
 }
 

@@ -2,11 +2,12 @@
 
 #include "core/base/digits.h"
 #include "core/model/render.h"
+#include "core/publish/cascades.h"
 #include "core/publish/notes.h"
 
 enum {
     USUAL_RECORD = 16 << 10,
-    HEADER_BYTES = 100, /* a stamp's numbers, and the headers' names */
+    HEADER_BYTES = 120, /* a stamp's numbers, and the headers' names */
 };
 
 static int send_stamped(struct publication *publication, struct outlet_topic *outlet,
@@ -69,9 +70,9 @@ static int post(struct publication *publication, const struct route *route, stru
 {
     struct outlet_topic *outlet = route->outlet;
     const struct projection *projection = route->table->projection;
-    struct stamp stamp = {publication->stream, .is_end = is_end, .log = route->table->state.log_id,
-                          .trail = slice_of_text(route->table->trail),
-                          .schema = route->schema_text};
+    struct stamp stamp = {
+        publication->stream, .is_end = is_end, .run = route->table->state.log_id ^ publication->run,
+        .trail = slice_of_text(route->table->trail), .schema = route->schema_text};
     char digits[LONGEST_INTEGER];
 
     if (publication->has_row_keys && trx != NO_NUMBER)
@@ -80,6 +81,9 @@ static int post(struct publication *publication, const struct route *route, stru
     if (projection != NULL && projection->has_tag)
         message->headers[message->header_count++] =
             (struct message_header){TAG_HEADER, projection->tag};
+    if (route->parents.length > 0)
+        message->headers[message->header_count++] =
+            (struct message_header){PARENTS_HEADER, route->parents};
 
     size_t size = message_size(message) + HEADER_BYTES + stamp.trail.length + stamp.schema.length;
     if (publication->ops->check_size(outlet->topic, size, error) != 0 ||
@@ -145,6 +149,22 @@ static int note_rows(struct publication *publication, struct route *route, struc
     return notes_put_state(publication, &route->table->state, error);
 }
 
+/* For an event about a whole table: says whose rows it may erase. */
+static void add_scope(const struct publication *publication, const struct route *route,
+                      const struct event *event, struct message *message)
+{
+    const struct projection *projection = route->table->projection;
+
+    if (projection != NULL && projection->has_tag)
+        message->headers[message->header_count++] = (struct message_header){
+            TAG_COLUMN_HEADER,
+            slice_of_text(schema_column(projection->to, projection->tag_column)->name)};
+    else if (event->offset == NO_NUMBER &&
+             config_is(publication->worker->job->config, "copy", "replace"))
+        message->headers[message->header_count++] =
+            (struct message_header){REPLACE_HEADER, slice_of_text("all")};
+}
+
 int outbox_add(struct publication *publication, struct route *route, const struct event *event,
                const GString *cascade, struct error *error)
 {
@@ -153,6 +173,8 @@ int outbox_add(struct publication *publication, struct route *route, const struc
 
     if (count < 0)
         return error_as_conflict(error);
+    if (route->parents.data == NULL)
+        route->parents = cascades_name_parents(publication, route);
     for (int i = 0; i < count; i++) {
         const struct record *record = &records[i];
         struct message message = {partition_for(publication, route, record),
@@ -163,6 +185,8 @@ int outbox_add(struct publication *publication, struct route *route, const struc
         if (i == 0 && cascade != NULL && cascade->len > 0)
             message.headers[message.header_count++] =
                 (struct message_header){CASCADE_HEADER, slice_of(cascade)};
+        if (record->row.data == NULL)
+            add_scope(publication, route, event, &message);
         if (record->key.data == NULL && record->row.data == NULL &&
             route->outlet->topic->is_compacted)
             continue;

@@ -8,7 +8,10 @@
 #include "core/publish/stamp.h"
 
 #define TAG_HEADER "tag"
+#define TAG_COLUMN_HEADER "tag_column"
+#define REPLACE_HEADER "replace"
 #define CASCADE_HEADER "cascade"
+#define PARENTS_HEADER "parents"
 
 /* The share of its time limit after which a transaction is committed although it is not whole. */
 #define TIME_TO_SPLIT 0.5
@@ -20,6 +23,7 @@ struct outlet_topic {
     bool is_shared;      /* between tables */
     uint64_t count;      /* of the stream's records in it */
     uint64_t noted_count;
+    GHashTable *tenants; /* see tenants.h; NULL until it is needed */
 
     /* Its latest record waits until it is known whether that ends a transaction. */
     bool holds;
@@ -42,6 +46,7 @@ struct route {
     bool
         is_reshaped; /* by rules, so that the source's DDL would not fit, and might tell too much */
     struct slice schema_text; /* for stamps */
+    struct slice parents;     /* for that header; without data until it is known */
 };
 
 /* A source transaction of which only a part has been committed. */
@@ -66,12 +71,14 @@ struct publication {
     bool shares_topics;
 
     uint64_t stream;
+    uint64_t leaps; /* how often it has passed over transactions */
+    uint64_t run;   /* a hash of that and of its rules */
     struct part part;
     bool may_lag;        /* the latest commit had records, which consumers may not see yet */
     GHashTable *outlets; /* name -> struct outlet_topic */
     GHashTable *claims;  /* folded name -> the first struct route that leads there */
     GHashTable *routes;  /* struct applied_table -> struct route */
-    GStringChunk *texts; /* holds each `schema_text` */
+    GStringChunk *texts; /* holds each `schema_text` and `parents` */
 
     GPtrArray *holding;          /* struct outlet_topic, that this source transaction has gone to */
     struct outlet_topic *latest; /* of those */

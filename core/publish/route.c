@@ -8,6 +8,7 @@ static void free_outlet(void *data)
     struct outlet_topic *outlet = data;
 
     g_free(outlet->name);
+    g_clear_pointer(&outlet->tenants, g_hash_table_unref);
     g_string_free(outlet->held_bytes, TRUE);
     g_free(outlet);
 }
@@ -147,6 +148,7 @@ static int project(struct publication *publication, struct route *route,
         return -1;
     choose_schema(route, schema);
     route->fingerprint = schema->fingerprint;
+    route->parents = (struct slice){0};
     if (publication->has_row_keys)
         return 0;
 

@@ -9,6 +9,7 @@
 #include "core/publish/outbox.h"
 #include "core/publish/route.h"
 #include "core/publish/sweep.h"
+#include "core/publish/tenants.h"
 
 enum {
     CHUNK_SIZE = 256 << 10
@@ -21,7 +22,7 @@ static int stop_at_first(void *is_found, const struct message *message,
     return *(bool *)is_found;
 }
 
-/* Whether a topic that is meant for this table alone has records. Returns 1 or 0, or -1. */
+/* Whether the topic has records that would be taken for this table's. Returns 1 or 0, or -1. */
 static int has_records(struct publication *publication, const struct route *route,
                        struct error *error)
 {
@@ -29,25 +30,29 @@ static int has_records(struct publication *publication, const struct route *rout
     struct topic_scan scan = {.take = stop_at_first, .data = &is_found};
 
     if (publication->shares_topics || route->table->projection->has_tag)
-        return 0;
+        return tenants_have_table(publication, route, error);
     if (publication->ops->scan(publication->publisher, route->outlet->topic, &scan, error) != 0)
         return -1;
     return is_found;
 }
 
+/* A topic with other records is read only by an applier that is new there and has no tag. */
 static int check_is_free(struct publication *publication, const struct route *route,
                          struct error *error)
 {
-    int is_taken = copy_may_find_rows(publication->worker, route->table)
+    int is_taken = copy_may_find_rows(publication->worker, route->table) ||
+                           route->table->projection->has_tag ||
+                           (publication->shares_topics && route->outlet->count > 0)
                        ? 0
                        : has_records(publication, route, error);
 
     if (is_taken <= 0)
         return is_taken;
-    error_set(error, ENOTEMPTY, "the topic %s already has records", route->outlet->name);
+    error_set(error, ENOTEMPTY, "the topic %s already has records of %s", route->outlet->name,
+              route->shown->label);
     return error_hint(error, "set `copy = replace` to have consumers forget their rows first, "
                              "`copy = merge` to add the source's, or `copy = no` to publish only "
-                             "changes; or choose another `topic`");
+                             "changes; or choose another `topic`, or give each applier a `tag`");
 }
 
 int rows_check_table(struct worker *worker, struct applied_table *table,

@@ -20,7 +20,7 @@ void stamp_put(const struct stamp *stamp, GString *out)
 
     *at++ = ' ';
     at = digits_write(at, stamp->number);
-    bytes_done(out, write_id(stpcpy(at, stamp->is_end ? " 1 " : " 0 "), stamp->log));
+    bytes_done(out, write_id(stpcpy(at, stamp->is_end ? " 1 " : " 0 "), stamp->run));
     bytes_put_byte(out, ' ');
     bytes_put(out, stamp->trail.data, stamp->trail.length);
     if (stamp->schema.length == 0)
@@ -59,7 +59,7 @@ bool stamp_parse(struct slice text, struct stamp *stamp)
     stamp->stream = take_number(&fields, 16, ID_DIGITS);
     stamp->number = take_number(&fields, 10, LONGEST_INTEGER - 1);
     stamp->is_end = take_number(&fields, 2, 1) == 1;
-    stamp->log = take_number(&fields, 16, ID_DIGITS);
+    stamp->run = take_number(&fields, 16, ID_DIGITS);
     stamp->trail = take_word(&fields);
     stamp->schema = reader_rest(&fields);
     return !fields.overrun;

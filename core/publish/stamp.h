@@ -1,7 +1,7 @@
 /* The header that a publishing applier puts on every record. It tells a reader what the value does
  * not, and each record's stands by itself, so retention may remove any of the earlier ones.
  *
- *     <stream> <number> <end> <log> <trail> [<schema>]
+ *     <stream> <number> <end> <run> <trail> [<schema>]
  *
  * Order. A stream is one applier's position on the cluster. Its committed records in one topic are
  * numbered from 1 without gaps, across the partitions, in the order in which they were published.
@@ -15,8 +15,10 @@
  * A record of another `trx` ends a transaction too. The value's own `last` is about all topics
  * together.
  *
- * Repeats. After `restart` at an earlier place, changes come again with new numbers. A value whose
- * `offset` is not above the highest so far of the same `log` and table is such a repeat.
+ * Repeats. After `restart` at an earlier place, changes come again with new numbers. `run` changes
+ * with the channel's log, with the applier's rules, and whenever it passes over a transaction. So a
+ * value whose `offset` lies between two that a reader has had of the same run, with no record lost
+ * between them, is a repeat.
  *
  * Copies. A `reset` and the `snapshot` rows after it have a null `offset` and `trx`, and are never
  * repeats. They stand in for a gap, which is published only if no copy makes up for it.
@@ -35,7 +37,7 @@ struct stamp {
     uint64_t stream;
     uint64_t number;
     bool is_end;
-    uint64_t log;
+    uint64_t run;
     struct slice trail;
     struct slice schema; /* base64, or empty */
 };

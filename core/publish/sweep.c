@@ -53,17 +53,6 @@ static int bury(struct sweep *sweep, struct error *error)
     return 0;
 }
 
-static bool has_tag(const struct route *route)
-{
-    return route->table->projection->has_tag;
-}
-
-static bool is_own_tag(const struct route *route, struct slice tag)
-{
-    return has_tag(route) ? tag.data != NULL && slice_equal(tag, route->table->projection->tag)
-                          : tag.data == NULL;
-}
-
 static bool may_erase(const struct sweep *sweep, struct slice stamp_text)
 {
     struct stamp stamp;
@@ -78,7 +67,8 @@ static int take(void *data, const struct message *message, struct error *error)
 
     if (notes_commit_if_old(sweep->publication, error) != 0)
         return -1;
-    if (message->key.data == NULL || !is_own_tag(sweep->route, message->headers[0].value))
+    if (message->key.data == NULL ||
+        !projection_has_tag(sweep->route->table->projection, message->headers[0].value))
         return 0;
 
     GString *parts = g_string_sized_new(VARINT_MAX + message->key.length);
@@ -101,7 +91,7 @@ int sweep_topic(struct publication *publication, struct route *route, uint64_t t
     g_autoptr(GHashTable) live =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     struct sweep sweep = {publication, route, trx,
-                          has_tag(route) ||
+                          route->table->projection->has_tag ||
                               config_is(publication->worker->job->config, "copy", "replace"),
                           .live = live};
     struct topic_scan scan = {

@@ -43,6 +43,13 @@ struct projection {
     bool filters; /* some rows may not pass */
 };
 
+/* Whether that is its tag. One without data stands for none. */
+static inline bool projection_has_tag(const struct projection *projection, struct slice tag)
+{
+    return projection->has_tag ? tag.data != NULL && slice_equal(tag, projection->tag)
+                               : tag.data == NULL;
+}
+
 /* Fails with ERROR_CONFLICT on a rule that does not fit the schema. */
 struct projection *projection_new(struct rules *rules, const struct schema *from,
                                   struct error *error);

@@ -77,6 +77,11 @@ kafka_topics() {
     kafka_cat "$1" -L -J | jq -r '[.topics[].topic | select(startswith("__") | not)] | sort[]'
 }
 
+# kafka_admin NAME VERB TOPIC [ARGUMENT...]: changes a topic; see kafka_admin.py.
+kafka_admin() {
+    python3 "${TEST_LIBRARY%/*}/kafka_admin.py" "$(kafka_address "$1")" "${@:2}"
+}
+
 # kafka_tool NAME CLASS ARGUMENT...: runs one of the broker's own tools, such as kafka.admin.ConfigCommand.
 kafka_tool() {
     java -XX:TieredStopAtLevel=1 -Dorg.slf4j.simpleLogger.defaultLogLevel=warn -cp "$(kafka_jars)/*" "$2" \

@@ -2,13 +2,15 @@
 
 usage: kafka_admin.py ADDRESS create|grow TOPIC PARTITIONS
        kafka_admin.py ADDRESS trim TOPIC OFFSET     (partition 0 loses the records before it)
-       kafka_admin.py ADDRESS delete TOPIC
+       kafka_admin.py ADDRESS set TOPIC NAME=VALUE  (its other settings go back to the defaults)
+       kafka_admin.py ADDRESS delete TOPIC...
 """
 import sys
-from ctypes import CDLL, c_char_p, c_int64, c_size_t, c_void_p, byref, cast
+from ctypes import CDLL, c_char_p, c_int64, c_size_t, c_void_p, cast
 
 library = CDLL("librdkafka.so.1")
 NO_TEXT = (None, c_size_t(0))
+TOPIC_RESOURCE = 2
 
 
 def call(name, *arguments, gives=c_void_p):
@@ -25,19 +27,28 @@ def trimming(topic, offset):
     return call("DeleteRecords_new", partitions)
 
 
-def main(address, verb, name, number="0"):
-    topic, count = name.encode(), int(number)
+def setting(topic, assignment):
+    resource = call("ConfigResource_new", TOPIC_RESOURCE, topic)
+    call("ConfigResource_set_config", resource, *assignment.encode().split(b"=", 1))
+    return resource
+
+
+def main(address, verb, *arguments):
+    topics = arguments if verb == "delete" else arguments[:1]
+    value = arguments[-1]
     request, make = {
-        "create": ("CreateTopics", lambda: call("NewTopic_new", topic, count, 1, *NO_TEXT)),
-        "grow": ("CreatePartitions", lambda: call("NewPartitions_new", topic, count, *NO_TEXT)),
-        "delete": ("DeleteTopics", lambda: call("DeleteTopic_new", topic)),
-        "trim": ("DeleteRecords", lambda: trimming(topic, count)),
+        "create": ("CreateTopics", lambda topic: call("NewTopic_new", topic, int(value), 1, *NO_TEXT)),
+        "grow": ("CreatePartitions", lambda topic: call("NewPartitions_new", topic, int(value), *NO_TEXT)),
+        "delete": ("DeleteTopics", lambda topic: call("DeleteTopic_new", topic)),
+        "trim": ("DeleteRecords", lambda topic: trimming(topic, int(value))),
+        "set": ("AlterConfigs", lambda topic: setting(topic, value)),
     }[verb]
     settings = call("conf_new")
     call("conf_set", settings, b"bootstrap.servers", address.encode(), *NO_TEXT)
     client = call("new", 0, settings, *NO_TEXT)
     queue = call("queue_new", client)
-    call(request, client, byref(make()), c_size_t(1), None, queue)
+    items = (c_void_p * len(topics))(*(make(topic.encode()) for topic in topics))
+    call(request, client, items, c_size_t(len(topics)), None, queue)
     answer = call("queue_poll", queue, -1)
     if call("event_error", answer, gives=bool):
         sys.exit(cast(call("event_error_string", answer), c_char_p).value)

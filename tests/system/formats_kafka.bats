@@ -35,7 +35,7 @@ change_badges() {
         '["c",1,1] ["c",2,1] ["d",3,2] ["c",3,2] ["d",4,3]'
 }
 
-@test "canal's key change is a delete and an insert, each under its own key" {
+@test "F47: canal's key change is a delete and an insert, each under its own key" {
     change_badges 'format = canal'
     expect_records "$T.badges" '"\(.key):\(.value.type):\(.value.trx):\(.headers.trx)"' \
         "$(echo '{"id":"'{1,2}'"}:INSERT:1:1' '{"id":"1"}:DELETE:2:2' '{"id":"3"}:INSERT:2:2' '{"id":"2"}:DELETE:3:3')"

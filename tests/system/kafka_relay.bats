@@ -97,6 +97,8 @@ churn() {
     MNT=$FIRST control graphs/g sync
     control graphs/g sync
     expect_rows "$TARGET" 'select count(*) from t natural full join u' 15
+    expect_equal 'halves of changes of key without their large value' \
+        "$(kafka_read k "$T-canal" | jq -sc 'map(select(.trx == 1) | [.type, .unchanged]) | unique')" '[["DELETE",null],["INSERT",["big"]]]'
 }
 
 create_teams() {
@@ -129,7 +131,11 @@ gaps_in() {
     for name in apart ruled alone; do create "channels/$name" 'source = kafka' "topic = $T-$name.*"; done
     create channels/canal 'source = kafka' "topic = $T-canal.*" 'format = canal'
     create channels/child 'source = kafka' "topic = $T.all" "tables = $SCHEMA.kits"
-    for name in apart ruled alone canal child; do control "channels/$name" start; done
+    create channels/half 'source = kafka' "topic = $T-apart.kits"
+    for name in apart ruled alone canal child half; do control "channels/$name" start; done
+    expect_abnormal channels/half "cascades into $SCHEMA.kits, and only the topic $T-apart.teams" 'accept = cascades'
+    echo 'accept = cascades' >>channels/half/config
+    control channels/half $'restart\nsync'
     expect_relayed
     MNT=$FIRST mount_kill_and_start
     db_sql "$SOURCE" 'delete from teams where id = 1' 'update teams set id = 5 where id = 2'
@@ -139,24 +145,120 @@ gaps_in() {
 }
 
 # bats test_tags=postgres-postgres
-@test "a reset never quietly erases another writer's rows, or leaves its own" {
-    db_sql "$SOURCE" 'create table t (id int primary key)' 'create table u (id int primary key)' \
-        'insert into t values (1)' 'insert into u values (1)'
-    relay json "topic = $T.all" 'tag = shard: 1'
-    publish_also two "topic = $T.all" 'tag = shard: 2'
-    expect_equal 'gaps of first copies' "$(gaps_in c)" ''
-    expect_target 'select shard from t union all select shard from u order by 1' '1 1 2 2'
-    publish_also again "topic = $T.all" 'tag = shard: 2' 'copy = replace' 'tables = public.t'
-    expect_equal 'gaps of a second copy' "$(gaps_in c)" t
-
-    create channels/d 'source = kafka' "topic = $T-plain"
-    publish_also old "topic = $T-plain" 'tables = public.u'
+@test "with a tag, a new copy, a truncate and a drop erase the rows of that tag" {
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1), (2)' 'create table u (id int primary key)' \
+        'insert into u values (1)'
+    create_keyless bag
+    relay json "topic = $T.all" "tag = shard: 'it''s'"
+    publish_also two "topic = $T.all" 'tag = shard: b' 'ops = insert' 'ddl = ignore'
+    publish_also first "topic = $T-d" 'tag = shard: 1' 'format = debezium' 'partitions = 2' 'tables = t'
+    publish_also second "topic = $T-d" 'tag = shard: 2' 'format = debezium' 'tables = t' 'ops = insert'
+    create channels/d 'source = kafka' "topic = $T-d" 'format = debezium'
     control channels/d start
-    expect_equal 'gaps of one writer' "$(gaps_in d)" ''
-    publish_also new "topic = $T-plain" 'tables = public.u' 'copy = replace'
-    expect_equal 'gaps of its successor' "$(gaps_in d)" ''
-    db_sql "$SOURCE" 'insert into u values (2)'
-    expect_equal 'gaps once both write' "$(gaps_in d)" u
+    start_applier b d 'rename = public.t -> public.d'
+    db_sql "$SOURCE" 'insert into bag values (1)' 'begin; insert into t values (3); truncate t, bag; insert into t values (4); commit' \
+        'drop table u'
+    MNT=$FIRST control graphs/g sync
+    MNT=$FIRST control graphs/g stop
+    db_sql "$SOURCE" 'update t set id = 5'
+    MNT=$FIRST control "$APPLIER" $'restart snapshot\nsync'
+    MNT=$FIRST control graphs/g/appliers/first $'restart snapshot\nsync'
+    control graphs/g sync
+    expect_rows "$TARGET" 'select shard, id from t order by 1, 2' "b|1 b|2 b|3 b|4 it's|5"
+    expect_rows "$TARGET" 'select shard from u union all select shard from bag' 'b b'
+    expect_rows "$TARGET" 'select shard, id from d order by 1, 2' '1|5 2|1 2|2 2|3 2|4'
+}
+
+# bats test_tags=postgres-postgres
+@test "without a tag, a second applier of a table is refused, and erases the first's rows only if told to" {
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1)' 'create table u (id int primary key)' \
+        'insert into u values (2)'
+    relay json "topic = $T.all" 'tables = t'
+    expect_target 'select * from t' 1
+    local keys=('rename = public.u -> public.t' 'tables = u')
+    MNT=$FIRST create graphs/g/appliers/b 'channel = c' 'target = kafka' "topic = $T.all" "${keys[@]}"
+    MNT=$FIRST refused ENOTEMPTY "$FIRST/graphs/g/appliers/b/control" start
+    MNT=$FIRST expect_error graphs/g/appliers/b 'already has records of public.t' '.tag.'
+
+    publish_also b "topic = $T.other" "${keys[@]}"
+    skip_stuck 'several appliers publish it'
+    expect_target 'select * from t order by 1' '1 2'
+    MNT=$FIRST control graphs/g/appliers/b stop
+    publish_also heir "topic = $T.all" "${keys[@]}" 'copy = replace'
+    expect_target 'select * from t' 2
+    insert_ids 3
+    wait_for_match "$APPLIER/error" 'several appliers publish it'
+}
+
+# bats test_tags=postgres-postgres
+@test "what a publisher sends again after a restart enters once, unless it has passed over some" {
+    create_keyless bag
+    db_sql "$SOURCE" 'create table t (id int primary key)'
+    relay json
+    publish_also canal "topic = $T-canal" 'format = canal'
+    create channels/d 'source = kafka' "topic = $T-canal" 'format = canal'
+    control channels/d start
+    start_applier b d 'rename = public.* -> canal.*'
+    db_sql "$SOURCE" 'insert into bag values (1), (1)' 'insert into t values (1)' 'insert into bag values (2)'
+    MNT=$FIRST control graphs/g sync
+    control graphs/g sync
+    mount_kill_and_start && cd "$MNT"
+    MNT=$FIRST control graphs/g 'restart trx:1'
+    db_sql "$SOURCE" 'insert into bag values (3)'
+    MNT=$FIRST control graphs/g sync
+    wait_for_status graphs/g state normal
+    control graphs/g sync
+    expect_rows "$TARGET" 'select id from bag union all table canal.bag order by 1' '1 1 1 1 2 2 3 3'
+
+    MNT=$FIRST control "$APPLIER" stop
+    db_sql "$SOURCE" 'insert into bag values (4)'
+    MNT=$FIRST control "$CHANNEL" sync
+    MNT=$FIRST control "$APPLIER" 'restart latest'
+    db_sql "$SOURCE" 'insert into bag values (5)'
+    MNT=$FIRST control "$APPLIER" $'sync\nrestart trx:5'
+    wait_for_match "$APPLIER/error" 'public.bag .* may be sending changes again'
+    expect_rows "$TARGET" 'select max(id), count(*) from bag' '5|5'
+}
+
+# bats test_tags=postgres-postgres, mysql-mysql
+@test "F47, F49, F50: nulls, defaults and changes of key come back from a copy and from changes, in each format" {
+    local columns="(id int primary key, cap int default 25, note varchar(9) default 'x', d decimal(4,2) default 1.5, day date default '2027-01-02')"
+    local name forms=(plain native canal) formats=(debezium debezium canal) envelopes=(no yes no)
+    db_sql "$SOURCE" "create table t $columns" 'insert into t (id) values (1), (2)' 'insert into t values (3, null, null, null, null)'
+    send_old_rows t
+    relay json
+    for name in 0 1 2; do
+        publish_also "${forms[name]}" "topic = $T-$name" "format = ${formats[name]}" "schema_envelope = ${envelopes[name]}" 'partitions = 3' \
+            "rename = $SCHEMA.t -> $SCHEMA.${forms[name]}"
+        create "channels/${forms[name]}" 'source = kafka' "topic = $T-$name" "format = ${formats[name]}"
+        control "channels/${forms[name]}" start
+        start_applier "${forms[name]}" "${forms[name]}"
+    done
+    db_sql "$SOURCE" 'insert into t values (4, null, null, null, null)' "update t set note = 'null' where id = 3" \
+        'update t set id = 5, cap = null, note = null, d = null, day = null where id = 1' 'update t set id = 6 where id = 2' 'delete from t where id = 4'
+    MNT=$FIRST control graphs/g sync
+    control graphs/g sync
+    for name in t "${forms[@]}"; do
+        expect_rows "$TARGET" "select concat_ws(',', id, cap, note, d, day) from $name order by id" '3,null 5 6,25,x,1.50,2027-01-02'
+    done
+    expect_equal 'what compaction leaves' "$(kafka_read k "$T-0" -J | jq -sc 'group_by([.partition, .key]) |
+        map(max_by(.offset).payload | values | fromjson.after | [.id, .cap]) | sort')" '[[3,null],[5,null],[6,25]]'
+    expect_equal 'old nulls' "$(kafka_read k "$T-2" | jq -c 'select(.type == "UPDATE").old')" '[{"note":null}]'
+}
+
+# bats test_tags=mysql-mysql
+@test "F48: a row too large for its topic is not overtaken, and arrives once the limit is raised" {
+    db_sql "$SOURCE" 'create table t (id int primary key, body blob)'
+    relay json
+    expect_relayed
+    kafka_admin k set "$T.t" max.message.bytes=20000
+    MNT=$FIRST in_one_batch "insert into t values (1, 'short')" "insert into t values (2, repeat('e', 60000))" \
+        "insert into t values (3, 'short')"
+    MNT=$FIRST expect_abnormal "$APPLIER" "\\{\"id\":2\\} of $SCHEMA.t" "$T.t is 20000"
+    expect_target 'select id from t' 1
+    kafka_admin k set "$T.t" max.message.bytes=200000
+    MNT=$FIRST wait_for_status "$APPLIER" state normal
+    expect_relayed
 }
 
 # bats test_tags=postgres-postgres, mysql-mysql
@@ -167,4 +269,26 @@ gaps_in() {
     db_sql "$SOURCE" 'update t set id = id + 100' 'truncate t' "insert into t select n, 1.5, '', null from $(numbers 20)" \
         'update t set id = id + 200' 'update t set s = null where id > 210' 'delete from t where id > 215'
     expect_relayed
+}
+
+# bats test_tags=postgres-postgres, mysql-mysql
+@test "for other tools' records from MySQL, the target's foreign keys cascade or the applier is refused" {
+    local source="\"connector\":\"mysql\",\"schema\":\"$SCHEMA\"" one='{"id":1}' kit
+    SOURCE=$TARGET create_teams
+    {
+        change d teams "$one" "$one" null && change u teams '{"id":5}' '{"id":2}' '{"id":5}'
+        for kit in '{"id":40,"team":3}' '{"id":50,"team":5}'; do change c kits "${kit%,*}}" null "$kit"; done
+    } | sed "s/\"schema\":\"public\"/$source/" | produce all
+    read_topics debezium
+    create "$APPLIER" 'channel = c' 'target = target' 'copy = no'
+    refused ENOTSUP "$APPLIER/control" start
+    expect_error "$APPLIER" 'foreign key kits_.* cascades' 'triggers = fire'
+    start_applier a c 'copy = no' 'triggers = fire'
+    expect_target "select concat(id, ':', team) from kits order by id" '20:5 30:3 40:3 50:5'
+
+    change c other "$one" null "$one" | sed "s/\"schema\":\"public\"/$source/" | produce other
+    expect_abnormal "$APPLIER" 'foreign key kits_' 'one partition of one topic'
+    printf '{"source":{"connector":"mysql","db":"d","table":"k"},"tableChanges":[{}],"ddl":"%s"}\n' \
+        'ALTER TABLE k ADD FOREIGN KEY (t) REFERENCES t (id) ON DELETE SET NULL' | produce statements
+    expect_abnormal "$CHANNEL" 'gives d.k a foreign key that cascades' 'accept = cascades'
 }

@@ -26,7 +26,7 @@ produce() {
 
 # admin VERB NAME [NUMBER]: changes the topic $T.NAME, see kafka_admin.py, and waits for that to show.
 admin() {
-    python3 "${TEST_LIBRARY%/*}/kafka_admin.py" "$(kafka_address k)" "$1" "$T.$2" "${@:3}" &&
+    kafka_admin k "$1" "$T.$2" "${@:3}" &&
         { [[ $1 == trim ]] || wait_until 60 prints "${3:-0}" _partitions_with_leaders "$T.$2"; }
 }
 

@@ -118,8 +118,34 @@ IDS='select id from t order by id'
 
     local scn
     for scn in 10 11 10; do change c bag '' null '{"n":1}' "\"commit_scn\":\"$scn\""; done | produce b
-    wait_for_match "$APPLIER/error" 'public.bag has changed in ways'
+    wait_for_match "$APPLIER/error" 'public.bag .* may be sending changes again'
     expect_rows "$TARGET" 'select count(*) from bag' 2
+}
+
+@test "a table without a key gets a gap before what may be a repeat, and stops the channel where none could be told" {
+    row() { change "$1" "$2" '' null "{\"n\":$3}" "$4"; }
+    at_lsn() { row c pg "$1" "\"lsn\":$2,\"sequence\":\"[\\\"5\\\",\\\"$2\\\"]\""; }
+    in_binlog() { row c my "$1" "\"file\":\"b.000002\",\"pos\":9,\"row\":$2"; }
+    { row r pg 1 '"lsn":30,"snapshot":"last"' && row r pg 1 '"lsn":30,"snapshot":"last"' && at_lsn 2 20 && at_lsn 2 21 &&
+        at_lsn 3 21 && at_lsn 2 21 && at_lsn 3 21 && at_lsn 4 20; } | produce pg
+    { in_binlog 1 0 && in_binlog 1 1; } | produce my
+    read_topics debezium
+    expect_events 'select(.table == "pg") | .after.n // .op' 1 gap 1 2 2 3 gap 2 3 gap 4
+    mount_kill_and_start && cd "$MNT"
+    { in_binlog 1 1 && in_binlog 2 2; } | produce my
+    expect_events 'select(.table == "my") | .after.n // .op' 1 1 gap 1 2
+
+    admin create spread 2
+    row c spread 1 '"lsn":7' | produce spread
+    expect_abnormal "$CHANNEL" 'public.spread has no key, .* several partitions' 'accept = repeats'
+
+    echo '{"database":"d","table":"bag","type":"INSERT","data":[{"n":"1"}],"pkNames":null}' | kafka_cat k -P -t "$T-canal"
+    create channels/d 'source = kafka' "topic = $T-canal" 'format = canal'
+    control channels/d start
+    expect_abnormal channels/d 'd.bag has no key, .* no position' 'accept = repeats'
+    echo 'accept = repeats' >>channels/d/config
+    control channels/d restart
+    CHANNEL=channels/d expect_events .op insert
 }
 
 @test "copy says what becomes of the target's rows, and verbs that need a source refuse" {

@@ -57,7 +57,7 @@ typed() {
         change c t '{"id":2}' null '{"id":2,"n":0.12345678901234567890123,"late":7,"doc":null,"s":5}'
         change c t '{"id":3}' null '{"id":3,"n":1E22,"late":8,"doc":[],"s":"","more":true}'
     } | produce a
-    read_topics debezium
+    read_topics debezium 'accept = defaults'
     start_applier a c
     expect_target 'select * from t order by id' \
         '1|1||{"a":[1.10]}|é😀| 2|0.12345678901234567890123|7||5| 3|10000000000000000000000|8|[]||t'
@@ -67,9 +67,35 @@ typed() {
     expect_abnormal "$CHANNEL" 'no JSON in UTF-8'
 }
 
+@test "a new column stops the applier, unless a record shows that the older rows have null in it" {
+    {
+        change c t '{"id":1}' null '{"id":1,"v":"a"}'
+        change u t '{"id":1}' '{"id":1,"v":"a","plain":null}' '{"id":1,"v":"a","plain":1}'
+        change c t '{"id":2}' null '{"id":2,"v":"b","plain":2,"cap":null}'
+    } | produce a
+    read_topics debezium
+    start_applier a c
+    expect_abnormal "$APPLIER" 'public.t .* has a new column' 'accept = defaults'
+    db_sql "$TARGET" 'update t set cap = 25'
+    skip_stuck 'new column'
+    expect_target 'select * from t order by id' '1|a|1|25 2|b|2|'
+}
+
+@test "F50: a null stays null although the schema or the target has a default" {
+    db_sql "$TARGET" 'create table t (id int primary key, cap int default 25)'
+    {
+        change r t '{"id":1}' null '{"id":1,"cap":null}'
+        change c t '{"id":2}' null '{"id":2,"cap":25}'
+        change u t '{"id":2}' null '{"id":2,"cap":null}'
+    } | enveloped '{"field":"cap","type":"int32","optional":true,"default":25}' | produce a
+    read_topics debezium
+    start_applier a c
+    expect_target 'select * from t order by id' '1| 2|'
+}
+
 @test "deletes, tombstones, changes of key and truncates" {
     {
-        inserts t 1 2 3 4
+        for id in 1 2 3 4; do change c t "{\"id\":$id}" null "{\"id\":$id,\"big\":null}"; done
         change d t '{"id":1}' '{"id":1}' null
         printf '{"id":%s}\t\n' 1 2
         change u t '{"id":3}' null '{"id":3,"big":"text"}'
@@ -135,7 +161,15 @@ typed() {
     start_applier a c
     expect_target 'select * from t' "1|18446744073709551615|1.50|\\x00ff|2027-01-02 08:30:00.5|it's|x,z|null"
 
+    types+=',"n":"int"'
+    message DELETE '[{"id":"9"}]' null | produce a
+    types+=',"untold":"int"'
+    message DELETE '[{"id":"9"}]' null | produce a
+    skip_stuck 'has a new column'
+    expect_equal gaps "$(events 'select(.op == "gap") | .table')" t
+
     { statement ALTER 'ALTER TABLE t ADD m int NOT NULL' && statement TRUNCATE; } | produce a
+    wait_for_match "$APPLIER/error" 'does not hold$'
     skip_stuck 'public.t has changed in ways'
     expect_target 'select count(*) from t' 0
     statement ERASE 'DROP TABLE t' | produce a

@@ -47,19 +47,11 @@ live_ids() {
 
 # set_topic TOPIC NAME=VALUE: changes one of its settings.
 set_topic() {
-    kafka_tool k kafka.admin.ConfigCommand --alter --topic "$1" --add-config "$2" >/dev/null
+    kafka_admin k set "$@"
 }
 
-# delete_topic TOPIC: sends a DeleteTopics request, for which the broker's jars have no tool.
 delete_topic() {
-    python3 - "$(kafka_address k)" "$1" <<'EOF' && wait_until 60 _is_gone "$1"
-import socket, struct, sys
-name = sys.argv[2].encode()
-request = struct.pack(f">hhihih{len(name)}si", 20, 1, 1, -1, 1, len(name), name, 30000)
-with socket.create_connection(tuple(sys.argv[1].split(":"))) as broker:
-    broker.sendall(struct.pack(">i", len(request)) + request)
-    broker.recv(1024)
-EOF
+    kafka_admin k delete "$1" && wait_until 60 _is_gone "$1"
 }
 
 _is_gone() {

@@ -101,7 +101,7 @@ create_t() {
     expect_records "$T.b" 'select(.value.op != "ddl") | .value.op' 'insert gap'
 }
 
-@test "a row too large for its topic stops it, until the limit is raised or the row is skipped" {
+@test "F48: a row too large for its topic stops it, until the limit is raised or the row is skipped" {
     create_t
     publish 'partitions = 1' 'compression = none'
     set_topic "$T.t" max.message.bytes=20000
@@ -116,6 +116,27 @@ create_t() {
     control "$APPLIER" "skip $(status_of "$APPLIER" stuck_trx)"
     expect_records "$T.t" '.value.key.id // empty' "$(seq -s ' ' 101 200) 1 2 3 5"
     expect_equal conflicts "$(jq -c '[.key.id, .action]' "$APPLIER/conflicts")" '[4,"skipped"]'
+}
+
+@test "F48: a row too large stops a copy too, in each format, and the copy then has each row once" {
+    db_sql "$SOURCE" 'create table t (id int primary key, v bytea)' "insert into t values (1, ''), (2, repeat('e', 60000)::bytea), (3, '')"
+    start_channel c
+    local format
+    for format in json debezium canal; do
+        kafka_admin k create "$T.$format" 1
+        wait_until 60 kafka_read k "$T.$format"
+        set_topic "$T.$format" max.message.bytes=20000
+        create "graphs/g/appliers/$format" 'channel = c' 'target = target' "topic = $T.$format" "format = $format"
+    done
+    control graphs/g start
+    for format in json debezium canal; do
+        expect_abnormal "graphs/g/appliers/$format" '\{"id":2\} of public.t' "$T.$format is 20000"
+        set_topic "$T.$format" max.message.bytes=200000
+    done
+    for format in json debezium canal; do
+        wait_for_status "graphs/g/appliers/$format" state normal
+        APPLIER=graphs/g/appliers/$format expect_records "$T.$format" '.value | .after // .data[0] | values.id' '1 2 3'
+    done
 }
 
 @test "names are made legal, and collisions, used topics and keys for other targets are refused" {

@@ -193,7 +193,11 @@ const struct target_ops mysql_target_ops = {
               .start_turn = "DO GET_LOCK('cdcfs', 31536000);",
               .end_turn = END_TURN_SQL,
               .start_hex = "hex(",
-              .end_hex = ")"},
+              .end_hex = ")",
+              .list_cascades = "SELECT constraint_schema, table_name, constraint_name"
+                               " FROM information_schema.referential_constraints"
+                               " WHERE concat(delete_rule, update_rule) REGEXP 'CASCADE|SET'",
+              .let_keys_act = "SET foreign_key_checks = 1"},
     .run = run,
     .rollback = rollback,
     .put_text = put_text,

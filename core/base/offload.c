@@ -19,7 +19,8 @@ static gboolean finish(void *data)
     g_autofree struct job *job = data;
 
     jobs_under_way--;
-    job->done(job->data);
+    if (job->done != NULL)
+        job->done(job->data);
     return G_SOURCE_REMOVE;
 }
 

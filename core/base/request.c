@@ -38,7 +38,8 @@ void request_finish(struct request *request, const struct error *error)
     request_unpark(request);
     if (request->parent != NULL)
         request->parent->steps = g_list_remove(request->parent->steps, request);
-    request->finished(request->data, error);
+    if (request->finished != NULL)
+        request->finished(request->data, error);
     g_free(request);
 }
 

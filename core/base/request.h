@@ -32,6 +32,7 @@ struct request {
     GList *steps;
 };
 
+/* `finished` is NULL if nobody waits for the outcome. */
 struct request *request_new(request_finished *finished, void *data);
 
 /* A request made on behalf of `parent`, and interrupted with it. It must finish first. */

@@ -122,16 +122,12 @@ static void end_foresight(void *foresight)
     foresight_free(foresight);
 }
 
-static void do_nothing(void *data G_GNUC_UNUSED)
-{
-}
-
 static void free_file(struct stream *stream)
 {
     struct log_file *file = (struct log_file *)stream;
 
     if (file->foresight != NULL)
-        offload(end_foresight, do_nothing, file->foresight);
+        offload(end_foresight, NULL, file->foresight);
     lines_clear(&file->lines);
     g_free(file);
 }

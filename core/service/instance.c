@@ -11,18 +11,13 @@
 static int resolve_link(struct object *service, struct job_link *link, bool from_draft,
                         struct error *error)
 {
-    struct object *connection = object_find(service, &connection_kind, link->name, error);
-
-    if (connection == NULL)
-        return -1;
-    link->config = from_draft || connection->active == NULL ? draft_parse(connection, error)
-                                                            : config_ref(connection->active);
+    link->config = plan_connection(service, link->name, from_draft, NULL, error);
     if (link->config == NULL)
-        return error_wrap(error, "%s", connection->path);
+        return -1;
     link->connector = connector_of(link->config);
     if (link->connector->query != NULL)
         return 0;
-    error_set(error, EINVAL, "%s answers no queries", connection->path);
+    error_set(error, EINVAL, "the connection %s answers no queries", link->name);
     return error_hint(error, "name a connection to PostgreSQL, MySQL or SQLite");
 }
 

@@ -57,19 +57,36 @@ static struct config *read_settings(const char *directory, struct error *error)
     return settings;
 }
 
+static int set_up_access(struct root *root, const char *state_directory, struct error *error)
+{
+    if (account_assume(state_directory, error) != 0)
+        return -1;
+    confinement_set_up(root->settings, root->roles.count > 0 || account_is_assumed(),
+                       state_directory);
+    return 0;
+}
+
+/* Fills in the root's settings, roles and hook. Without a state directory it only checks them. */
+static int take_settings(struct root *root, const char *directory, const char *state_directory,
+                         struct error *error)
+{
+    root->settings = read_settings(directory, error);
+    if (root->settings == NULL || roles_read(&root->roles, root->settings, error) != 0 ||
+        confinement_check_settings(root->settings, error) != 0 ||
+        (state_directory != NULL && set_up_access(root, state_directory, error) != 0))
+        return -1;
+    root->hook = hook_new(config_text(root->settings, "on_alarm"), error);
+    return root->hook != NULL ? 0 : -1;
+}
+
 int root_check_settings(const char *directory, struct error *error)
 {
-    g_autoptr(config_ref_t) settings = read_settings(directory, error);
+    struct root root = {0};
+    int result = take_settings(&root, directory, NULL, error);
 
-    if (settings == NULL || roles_read(&(struct roles){0}, settings, error) != 0 ||
-        confinement_check_settings(settings, error) != 0)
-        return -1;
-
-    struct hook *hook = hook_new(config_text(settings, "on_alarm"), error);
-    if (hook == NULL)
-        return -1;
-    hook_free(hook);
-    return 0;
+    hook_free(root.hook);
+    config_unref(root.settings);
+    return result;
 }
 
 /* A daemon that was just unmounted or killed may need a moment to let go. */
@@ -109,17 +126,6 @@ static int check_format(const char *directory, uint64_t *version, struct error *
     return error_hint(error, "use the newer cdcfs that wrote it");
 }
 
-static int set_up_access(struct root *root, const char *state_directory, struct error *error)
-{
-    if (roles_read(&root->roles, root->settings, error) != 0 ||
-        confinement_check_settings(root->settings, error) != 0 ||
-        account_assume(state_directory, error) != 0)
-        return -1;
-    confinement_set_up(root->settings, root->roles.count > 0 || account_is_assumed(),
-                       state_directory);
-    return 0;
-}
-
 static int make_private(const struct root *root, const char *directory, struct error *error)
 {
     struct stat status;
@@ -151,16 +157,14 @@ struct object *root_open(const char *state_directory, const char *config_directo
     struct object *object = object_new(&root_kind, NULL, "");
     struct root *root = g_new(struct root, 1);
 
-    *root = (struct root){.lock_fd = -1, .settings = read_settings(config_directory, error)};
+    *root = (struct root){.lock_fd = -1};
     object->own = root;
     object->directory = g_strdup(state_directory);
     root->alarms = alarms_new();
     root->config_directory = g_strdup(config_directory);
     root->starts = starts_new();
-    if (root->settings != NULL && set_up_access(root, state_directory, error) == 0)
-        root->hook = hook_new(config_text(root->settings, "on_alarm"), error);
-    if (root->hook == NULL || lock(root, state_directory, error) != 0 ||
-        take_over(root, state_directory, error) != 0) {
+    if (take_settings(root, config_directory, state_directory, error) != 0 ||
+        lock(root, state_directory, error) != 0 || take_over(root, state_directory, error) != 0) {
         object_unref(object);
         return NULL;
     }
@@ -219,10 +223,6 @@ void root_reload(struct object *root)
     declared_take_up(root, false);
 }
 
-static void ignore(void *data G_GNUC_UNUSED, const struct error *error G_GNUC_UNUSED)
-{
-}
-
 void root_close(struct object *root)
 {
     g_autoptr(GPtrArray) objects = object_descendants(root, NULL);
@@ -236,7 +236,7 @@ void root_close(struct object *root)
     object_detach(root, ESHUTDOWN);
     for (guint i = 0; i < objects->len; i++) {
         errands_cancel(objects->pdata[i]);
-        supervisor_halt(objects->pdata[i], request_new(ignore, NULL));
+        supervisor_halt(objects->pdata[i], request_new(NULL, NULL));
     }
     while (task_any_is_running() || offload_is_busy())
         g_main_context_iteration(NULL, TRUE);

@@ -14,7 +14,9 @@ broker_connect() {
 
 # broker_drop PATTERN: deletes the topics that match.
 broker_drop() {
-    kafka_topics bus | grep -E "$1" | xargs "$CDCFS_BUILD/tests/bench/drop_topics" "$(kafka_address bus)"
+    local topics
+    mapfile -t topics < <(kafka_topics bus | grep -E "$1")
+    ((${#topics[@]} == 0)) || kafka_admin bus delete "${topics[@]}"
 }
 
 # broker_read TOPIC [ARGUMENT...]: by default librdkafka would rest for a second whenever it is

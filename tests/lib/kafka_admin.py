@@ -6,7 +6,7 @@ usage: kafka_admin.py ADDRESS create|grow TOPIC PARTITIONS
        kafka_admin.py ADDRESS delete TOPIC...
 """
 import sys
-from ctypes import CDLL, c_char_p, c_int64, c_size_t, c_void_p, cast
+from ctypes import CDLL, POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p, cast
 
 library = CDLL("librdkafka.so.1")
 NO_TEXT = (None, c_size_t(0))
@@ -52,6 +52,11 @@ def main(address, verb, *arguments):
     answer = call("queue_poll", queue, -1)
     if call("event_error", answer, gives=bool):
         sys.exit(cast(call("event_error_string", answer), c_char_p).value)
+    if verb == "delete":
+        results = cast(call("DeleteTopics_result_topics", answer, byref(c_size_t())), POINTER(c_void_p))
+        for name, result in zip(topics, results):
+            if call("topic_result_error", c_void_p(result), gives=c_int):
+                sys.exit(f"cannot delete {name}")
 
 
 main(*sys.argv[1:])

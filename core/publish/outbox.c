@@ -208,7 +208,7 @@ int outbox_break_off(struct publication *publication, const struct outlet_topic 
 {
     for (guint i = 0; i < publication->holding->len; i++) {
         struct outlet_topic *outlet = publication->holding->pdata[i];
-        if (release(publication, outlet, outlet != going_on, error) != 0)
+        if (release(publication, outlet, going_on == NULL || outlet != going_on, error) != 0)
             return -1;
     }
     outbox_suspend(publication);

@@ -100,12 +100,12 @@ stops_at() {
         cp "$MNT.state/$CHANNEL/catalog" "$BATS_TEST_TMPDIR"
         sql 'set binlog_format = statement' "${cases[$case]}" "$case"
         control "$CHANNEL" start || true
-        expect_stop "$events" 'may have removed a trigger or a view.*uses .*(other|bumping)'
+        expect_stop "$events" 'uses .*(other|bumping).*a view that this DDL removes'
         if [[ -z $events ]]; then
-            mount_kill_and_start && expect_stop '' 'may have removed a trigger.*(other|bumping)'
+            mount_kill_and_start && expect_stop '' 'uses .*(other|bumping).*this DDL'
             # As after a crash between the log's sync and the catalog's.
             mount_stop && cp "$BATS_TEST_TMPDIR/catalog" "$MNT.state/$CHANNEL/" && mount_start
-            expect_stop '' 'may have removed a trigger.*uses a table'
+            expect_stop '' 'uses a table.*this DDL'
         fi
         control "$CHANNEL" skip-gap
         events+="${events:+ }gap:t gap:u"

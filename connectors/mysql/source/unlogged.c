@@ -176,8 +176,8 @@ void unlogged_examine_ddl(struct table_register *tables, const struct statement_
         return;
 
     g_autofree char *what =
-        g_strdup_printf("this DDL may have removed a trigger or a view through which captured "
-                        "tables were changed: an earlier write that uses %s",
+        g_strdup_printf("an earlier write that uses %s, and may have reached captured tables "
+                        "through a trigger or a view that this DDL removes,",
                         name);
     describe(obstacle, what);
 }

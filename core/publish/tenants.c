@@ -16,14 +16,14 @@ static char *identity_in(const struct json_node *value)
     const struct json_node *source = node_get(payload->count > 0 ? payload : value, "source");
     const struct json_node *subject = source->count > 0 ? source : value;
     struct slice name = node_get(subject, "table")->text;
-    struct slice namespace = node_get(subject, "schema")->text;
+    struct slice schema = node_get(subject, "schema")->text;
 
-    if (namespace.length == 0)
-    namespace = node_get(subject, source->count > 0 ? "db" : "database")->text;
-    if (name.length == 0 || namespace.length == 0)
+    if (schema.length == 0)
+        schema = node_get(subject, source->count > 0 ? "db" : "database")->text;
+    if (name.length == 0 || schema.length == 0)
         return NULL;
 
-    g_autofree char *first = g_strndup(namespace.data, namespace.length);
+    g_autofree char *first = g_strndup(schema.data, schema.length);
     g_autofree char *second = g_strndup(name.data, name.length);
     return schema_identity(first, second);
 }

@@ -1,7 +1,7 @@
 #include "connectors/postgres/alter.h"
 
 #include "connectors/postgres/mark.h"
-#include "connectors/postgres/target.h"
+#include "connectors/postgres/namesakes.h"
 
 /* Appliers that share a table take turns, so that what one has seen holds when it acts. */
 static const char state_sql[] =
@@ -14,7 +14,8 @@ static const char state_sql[] =
     " (SELECT string_agg(format('ALTER TABLE %%s DROP CONSTRAINT %%I; ', conrelid::regclass,"
     "   conname), '') FROM pg_constraint WHERE confrelid = c.oid AND conparentid = 0),"
     " CASE c.relkind WHEN 'r' THEN 'ONLY ' END, CASE WHEN NOT pg_has_role(c.relowner, 'USAGE')"
-    "  THEN format('ALTER TABLE %%s OWNER TO %%I;', c.oid::regclass, current_user) END"
+    "  THEN format('ALTER TABLE %%s OWNER TO %%I;', c.oid::regclass, current_user) END,"
+    " a.attinhcount > 0, a.attnum"
     " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = %s AND a.attnum > 0"
     " WHERE n.nspname = %s AND c.relname = %s AND c.relkind IN ('r', 'p')";
@@ -29,8 +30,24 @@ enum {
     DROP_KEY,
     DROP_REFERENCES,
     ONLY,
-    TAKE_OWNERSHIP
+    TAKE_OWNERSHIP,
+    IS_INHERITED,
+    NUMBER
 };
+
+/* What keeps a column from taking a type: the generated columns that read it, and without a name,
+ * its default if the server would not convert that. Before PostgreSQL 15 the former depend on it
+ * themselves. */
+static const char obstacles_sql[] =
+    "SELECT CASE WHEN adnum <> %2$s THEN attname END, pg_get_expr(adbin, adrelid)"
+    " FROM pg_attrdef e JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum"
+    " WHERE adrelid = %1$s AND CASE WHEN adnum = %2$s THEN NOT EXISTS (SELECT FROM pg_type t"
+    "   WHERE t.oid = to_regtype(%3$s) AND (typcategory = 'S' OR t.oid = atttypid OR EXISTS ("
+    "   SELECT FROM pg_cast WHERE castsource = atttypid AND casttarget = t.oid AND castcontext <> "
+    "'e')))"
+    "  ELSE attgenerated <> '' AND EXISTS (SELECT FROM pg_depend WHERE refobjid = adrelid"
+    "   AND refclassid = 'pg_class'::regclass AND refobjsubid = %2$s AND (classid, objid, objsubid)"
+    "   IN ((e.tableoid, e.oid, 0), (refclassid, adrelid, adnum))) END";
 
 static PGresult *look_at(struct link *link, const struct alteration *alteration,
                          struct error *error)
@@ -41,6 +58,33 @@ static PGresult *look_at(struct link *link, const struct alteration *alteration,
     g_autofree char *old_name = link_literal(link, alteration->old_name ?: "");
 
     return link_query(link, error, state_sql, name, old_name, column, namespace, name);
+}
+
+/* Appends what takes the obstacles away to `before`, and what brings them back to `after`. */
+static int put_detour(struct target *target, const struct alteration *alteration,
+                      const PGresult *state, const char *type, GString *before, GString *after,
+                      struct error *error)
+{
+    g_autofree char *literal = link_literal(target->link, type);
+    g_autoptr(PGresult) obstacles =
+        link_query(target->link, error, obstacles_sql, PQgetvalue(state, 0, OID),
+                   PQgetvalue(state, 0, NUMBER), literal);
+
+    for (int row = 0; row < PQntuples(obstacles); row++) {
+        const char *generated = PQgetvalue(obstacles, row, 0);
+        const struct computed_column *computed = schema_find_computed(alteration->table, generated);
+        g_autofree char *name =
+            link_identifier(target->link, *generated != '\0' ? generated : alteration->column);
+        if (*generated == '\0' && alteration->kind == ALTER_RETYPE) {
+            g_string_append_printf(before, "ALTER COLUMN %s DROP DEFAULT, ", name);
+            g_string_append_printf(after, ", ALTER COLUMN %s SET DEFAULT (%s)::text::%s", name,
+                                   PQgetvalue(obstacles, row, 1), type);
+        } else if (computed != NULL) {
+            g_string_append_printf(before, "DROP COLUMN %s, ", name);
+            create_put_computed(target, computed, g_string_append(after, ", ADD COLUMN "));
+        }
+    }
+    return obstacles != NULL ? 0 : -1;
 }
 
 static int put_retype(struct target *target, const struct alteration *alteration,
@@ -56,9 +100,16 @@ static int put_retype(struct target *target, const struct alteration *alteration
     int holds = widens ? table_holds_column(target, PQgetvalue(state, 0, OID), column, error) : 0;
     if (holds != 0)
         return MIN(holds, 0);
-    g_string_append_printf(action, "ALTER COLUMN %s TYPE %s", name, type);
+
+    g_autoptr(GString) after = g_string_new(NULL);
+    if (put_detour(target, alteration, state, type, action, after, error) != 0)
+        return -1;
+
+    g_autofree char *collate = column_collation_to_create(column);
+    g_string_append_printf(action, "ALTER COLUMN %s TYPE %s%s", name, type, collate);
     if (!widens)
         g_string_append_printf(action, " USING %s::text::%s", name, type);
+    g_string_append(action, after->str);
     return 0;
 }
 
@@ -71,7 +122,8 @@ static void put_addition(struct target *target, const struct alteration *alterat
                             action);
     } else {
         g_autofree char *type = column_type_to_create(alteration_column(alteration));
-        g_string_append_printf(action, "%s %s", name, type);
+        g_autofree char *collate = column_collation_to_create(alteration_column(alteration));
+        g_string_append_printf(action, "%s %s%s", name, type, collate);
     }
 }
 
@@ -105,10 +157,38 @@ static int put_action(struct target *target, const struct alteration *alteration
                        g_string_append(action, PQgetvalue(state, 0, DROP_KEY)));
         return 0;
     default:
-        if (alteration->kind == ALTER_DROP ? has_column : result_is_true(state, 0, IS_GENERATED))
+        /* An inherited column goes with its parent's. */
+        if ((alteration->kind == ALTER_DROP ? has_column
+                                            : result_is_true(state, 0, IS_GENERATED)) &&
+            !result_is_true(state, 0, IS_INHERITED))
             g_string_append_printf(action, "DROP COLUMN %s", name);
         return 0;
     }
+}
+
+/* A column gets the source's collation only once a generated one may depend on it. */
+static int put_collations(struct target *target, const struct schema *schema, const PGresult *state,
+                          GString *sql, struct error *error)
+{
+    for (guint i = 0; i < schema->columns->len; i++) {
+        const struct column *column = schema_column(schema, i);
+        if (!column->is_native || column->collation == NULL)
+            continue;
+        g_autofree char *name = link_literal(target->link, column->name);
+        g_autofree char *collation = link_literal(target->link, column->collation);
+        g_autoptr(PGresult) change = link_query(
+            target->link, error,
+            "SELECT format('ALTER TABLE %%s ALTER COLUMN %%I TYPE %%s COLLATE %%s; ', "
+            "attrelid::regclass,"
+            " attname, format_type(atttypid, atttypmod), %s) FROM pg_attribute"
+            " WHERE attrelid = %s AND attname = %s AND attcollation = " DEFAULT_COLLATION,
+            collation, PQgetvalue(state, 0, OID), name);
+        if (change == NULL)
+            return -1;
+        if (PQntuples(change) > 0)
+            g_string_prepend(sql, PQgetvalue(change, 0, 0));
+    }
+    return 0;
 }
 
 static int put_statements(struct target *target, const struct alteration *alteration,
@@ -123,6 +203,8 @@ static int put_statements(struct target *target, const struct alteration *altera
         if (link_run(target->link, error, CREATION_LOCK_SQL) != 0)
             return -1;
         return create_plan_types(target, schema, sql, error);
+    case ALTER_REDEFINE:
+        return namesakes_redefine(target, alteration, PQgetvalue(state, 0, OID), error);
     case ALTER_EMPTY:
         g_string_printf(sql, "%s %s%s;", *drop_references != '\0' ? "DELETE FROM" : "TRUNCATE",
                         PQgetvalue(state, 0, ONLY), table);
@@ -137,7 +219,9 @@ static int put_statements(struct target *target, const struct alteration *altera
             g_autofree char *action = g_strdup(sql->str);
             g_string_printf(sql, "ALTER TABLE %s %s;", table, action);
         }
-        return 0;
+        return alteration->kind == ALTER_ADD_COMPUTED && sql->len > 0
+                   ? put_collations(target, schema, state, sql, error)
+                   : 0;
     }
 }
 

@@ -77,6 +77,13 @@ char *column_type_to_create(const struct column *column)
     }
 }
 
+char *column_collation_to_create(const struct column *column)
+{
+    return column->is_native && column->collation != NULL
+               ? g_strconcat(" COLLATE ", column->collation, NULL)
+               : g_strdup("");
+}
+
 static bool is_array(const char *type_name)
 {
     return g_str_has_suffix(type_name, "[]");
@@ -123,8 +130,9 @@ static bool holds_elements(const struct extent *elements, const struct column *s
 
 bool column_match(struct target_column *target, const struct column *source)
 {
-    bool is_same = source->is_native && (strcmp(target->type_name, source->type_name) == 0 ||
-                                         strcmp(target->base_name, source->type_name) == 0);
+    bool goes_by_name = source->is_native && !target->is_namesake;
+    bool is_same = goes_by_name && (strcmp(target->type_name, source->type_name) == 0 ||
+                                    strcmp(target->base_name, source->type_name) == 0);
     struct extent values = source->extent;
     struct extent room;
 
@@ -137,8 +145,7 @@ bool column_match(struct target_column *target, const struct column *source)
         (is_same || (is_understood && holds_elements(&room, source))))
         return true;
     if (is_array(target->base_name) || !is_understood) {
-        if (!is_same &&
-            !(source->is_native && is_same_but_wider(target->base_name, source->type_name)))
+        if (!is_same && !(goes_by_name && is_same_but_wider(target->base_name, source->type_name)))
             return false;
         room = (struct extent){.lacks = LACKS_NUL_CHARACTER};
     }

@@ -9,6 +9,8 @@ char *columns_list(const struct link *link, const struct schema *schema);
 
 /* The type to create for a projection's column. The caller frees it. */
 char *column_type_to_create(const struct column *column);
+/* What follows that type, which is mostly nothing. The caller frees it. */
+char *column_collation_to_create(const struct column *column);
 
 /* A column of a target's table. */
 struct target_column {
@@ -20,6 +22,7 @@ struct target_column {
     GStrv labels;    /* of an enum, or NULL */
     bool not_null;
     bool is_identity; /* GENERATED ALWAYS, so that no UPDATE may set it */
+    bool is_namesake; /* its type has the name of one of the source's, and another definition */
 
     /* Set by column_match. */
     enum value_type spelling; /* the type that values must be written as */

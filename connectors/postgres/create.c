@@ -1,5 +1,5 @@
 /* Creating a missing table on the target: columns, their types, and the key. */
-#include "connectors/postgres/target.h"
+#include "connectors/postgres/namesakes.h"
 
 enum {
     MOST_KEY_COLUMNS = 32,
@@ -96,17 +96,17 @@ static int need_type(struct target *target, const struct custom_type *type, GStr
                      struct error *error)
 {
     g_autofree char *literal = link_literal(target->link, type->type_name);
-    g_autoptr(PGresult) found =
-        link_query(target->link, error, "SELECT to_regtype(%s) IS NOT NULL", literal);
+    int is_there = namesakes_plan_drop(target, type, statements, error);
 
-    if (found == NULL || result_is_true(found, 0, 0))
-        return found != NULL ? need_labels(target, type, literal, statements, error) : -1;
+    if (is_there != 0)
+        return is_there > 0 ? need_labels(target, type, literal, statements, error) : -1;
     /* A multirange comes into being with its range. */
     if (strstr(statements->str, type->type_name) != NULL && *type->definition == '\0')
         return 0;
     if (*type->definition == '\0') {
         error_set(error, ENOENT, "the target lacks the type %s", type->type_name);
-        return error_hint(error, "create it there first; it may need CREATE EXTENSION");
+        return error_hint(error,
+                          "create it there first; if it is a table's row type, create that table");
     }
     if (need_namespace(target, type->namespace, statements, error) != 0)
         return -1;
@@ -167,14 +167,18 @@ int create_table(struct target *target, const struct schema *schema, struct erro
         const struct column *column = schema_column(schema, i);
         g_autofree char *name = link_identifier(target->link, column->name);
         g_autofree char *type = column_type_to_create(column);
+        g_autofree char *collate = column_collation_to_create(column);
         put_computed(target, schema, i, list);
-        g_string_append_printf(list, "%s%s %s%s", list->len > 0 ? ", " : "", name, type,
+        g_string_append_printf(list, "%s%s %s%s%s", list->len > 0 ? ", " : "", name, type, collate,
                                column->not_null ? " NOT NULL" : "");
     }
     put_computed(target, schema, schema->columns->len, list);
-    if (link_run(target->link, error, "CREATE TABLE %s (%s)", table, list->str) != 0)
-        return error_wrap(error, "cannot create it on the target");
-    return 0;
+    if (link_run(target->link, error, "CREATE TABLE %s (%s)", table, list->str) == 0)
+        return 0;
+    if (link_failed_with(target->link, SQLSTATE_NO_FUNCTION))
+        error_hint(error,
+                   "a generated column calls it: create it on the target, or `omit` the column");
+    return error_wrap(error, "cannot create it on the target");
 }
 
 static int create_indexes(struct target *target, const struct schema *schema, const char *table,

@@ -7,6 +7,7 @@
 #include <libpq-fe.h>
 
 #define DIALECT "postgresql"
+#define DEFAULT_COLLATION "100" /* its oid */
 
 /* Makes a session find names and rows as the role's other sessions do. */
 #define AS_USER_SQL "RESET search_path; RESET row_security"
@@ -69,6 +70,10 @@ static inline bool link_failed_with(const struct link *link, const char *sqlstat
     return g_str_equal(link->sqlstate, sqlstate);
 }
 
+#define SQLSTATE_FOREIGN_KEY_VIOLATION "23503"
+#define SQLSTATE_CHECK_VIOLATION "23514"
+#define SQLSTATE_GENERATED_ALWAYS "428C9"
+#define SQLSTATE_NO_FUNCTION "42883"
 #define SQLSTATE_NO_PRIVILEGE "42501"
 #define SQLSTATE_LOCK_TIMEOUT "55P03"
 #define SQLSTATE_IN_USE "55006"

@@ -11,7 +11,8 @@ struct wire_relation {
     bool is_chosen;
     bool has_dropped_changes;
     bool has_identity;
-    struct schema *schema; /* made at its first change that is not dropped */
+    struct schema *schema;  /* made at its first change that is not dropped */
+    unsigned types_version; /* the tracker's, at that time */
     /* For each column on the wire, its column in the schema, or NULL if it is generated. */
     const struct column **columns;
     uint64_t gap_commit; /* the transaction in which it last got a gap in place of a change */
@@ -176,11 +177,14 @@ static int make_schema(struct decoder *decoder, struct wire_relation *wire, stru
     const GArray *sent = wire->relation.columns;
     guint next = 0;
 
+    g_clear_pointer(&wire->schema, schema_unref);
+    g_clear_pointer(&wire->columns, g_free);
     log_suspend_trail(decoder->tracker->output.log, true);
     wire->schema = tracker_take_relation(decoder->tracker, &wire->relation, error);
     log_suspend_trail(decoder->tracker->output.log, false);
     if (wire->schema == NULL)
         return -1;
+    wire->types_version = decoder->tracker->types_version;
     wire->columns = g_new0(const struct column *, sent->len + 1);
     for (guint i = 0; i < sent->len && next < wire->schema->columns->len; i++) {
         const struct column *column = schema_column(wire->schema, next);
@@ -209,7 +213,9 @@ static int find_relation(struct decoder *decoder, uint32_t oid, struct wire_rela
     }
     if (decoder->is_resent || !wire->is_chosen)
         return 0;
-    return wire->schema != NULL || make_schema(decoder, wire, error) == 0 ? 1 : -1;
+    if (wire->schema != NULL && wire->types_version == decoder->tracker->types_version)
+        return 1;
+    return make_schema(decoder, wire, error) == 0 ? 1 : -1;
 }
 
 /* A partition is announced right before its first change, which bears its root's oid. If it logs

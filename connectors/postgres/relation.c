@@ -22,6 +22,8 @@ static void complete_columns(GArray *columns, const struct shape *shape, bool lo
             column->key_rank = is_known_key ? known->key_rank : 0;
         if (known != NULL && known->type == column->type && known->modifier == column->modifier)
             column->type_name = known->type_name;
+        if (known != NULL && known->type == column->type)
+            column->collation = known->collation;
         column->not_null = known != NULL && known->not_null;
     }
     for (guint i = 0; logs_whole_rows && keys_missing > 0 && i < columns->len; i++)

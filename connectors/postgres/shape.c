@@ -2,7 +2,7 @@
 
 enum {
     SHAPE_FIELDS = 8,
-    COLUMN_FIELDS = 10
+    COLUMN_FIELDS = 10 /* and the collation, unless an older release has stored the shape */
 };
 enum {
     LEAF_ID,
@@ -27,7 +27,7 @@ static bool add_column(struct shape *shape, const char *text)
 {
     g_auto(GStrv) fields = array_split(text);
 
-    if (g_strv_length(fields) != COLUMN_FIELDS)
+    if (g_strv_length(fields) < COLUMN_FIELDS)
         return false;
 
     struct shape_column column = {
@@ -40,7 +40,8 @@ static bool add_column(struct shape *shape, const char *text)
         .key_rank = to_number(fields[6]),
         .expression = fields[7],
         .version = fields[8],
-        .labels = fields[9],
+        .spellings = fields[9],
+        .collation = fields[10],
     };
     column.fields = g_steal_pointer(&fields);
     g_array_append_val(shape->columns, column);
@@ -93,13 +94,13 @@ const struct shape_column *shape_find_column(const struct shape *shape, const ch
     return NULL;
 }
 
-/* Renaming an enum's label changes every value that has it. */
-static bool keeps_labels(const struct shape_column *before, const struct shape_column *column)
+/* Renaming an enum's label, or altering a composite, changes every value that has it. */
+static bool keeps_spellings(const struct shape_column *before, const struct shape_column *column)
 {
-    g_auto(GStrv) labels = g_strsplit(before->labels, " ", -1);
+    g_auto(GStrv) spellings = g_strsplit(before->spellings, " ", -1);
 
-    for (char **label = labels; *label != NULL; label++) {
-        if (strstr(column->labels, *label) == NULL)
+    for (char **spelling = spellings; *spelling != NULL; spelling++) {
+        if (strstr(column->spellings, *spelling) == NULL)
             return false;
     }
     return true;
@@ -121,7 +122,7 @@ static bool compare_columns(const struct shape *old, const struct shape *new,
         else
             difference->values_changed |=
                 before->number != column->number || before->type != column->type ||
-                !keeps_labels(before, column) ||
+                !keeps_spellings(before, column) ||
                 (*before->expression != '\0' && *column->expression == '\0');
     }
     return is_redefined;
@@ -191,6 +192,7 @@ struct shape_difference shape_compare(const struct shape *old, const struct shap
      * a rewrite. */
     difference.values_changed |= moved > 0 && is_redefined;
     difference.may_be_truncated = new->is_partitioned &&moved > 0;
+    difference.truncator = mover != NULL ? to_number(mover) : 0;
     difference.rows_changed = kept < g_hash_table_size(old_leaves) ||
                               (difference.may_be_truncated && (moved < kept || !has_one_mover));
     return difference;

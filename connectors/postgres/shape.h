@@ -16,7 +16,8 @@ struct shape_column {
     unsigned key_rank;
     const char *expression; /* empty unless the column is generated */
     const char *version;    /* changes whenever its definition does */
-    const char *labels;     /* of its enum, hashed, with blanks between */
+    const char *spellings;  /* hashes of its type's labels and fields, with blanks between */
+    const char *collation;  /* if generated columns may depend on it; else NULL or empty */
 };
 
 struct shape {
@@ -54,6 +55,7 @@ struct shape_difference {
     bool values_changed;     /* if it has rows */
     bool rows_changed;       /* whether or not it has any now */
     bool may_be_truncated;   /* as a whole, which the stream shows, or else by its partitions */
+    uint32_t truncator;      /* then the transaction that did so last */
     GArray *attached_leaves; /* uint32_t; they bring their rows, if they have any */
 };
 

@@ -35,15 +35,31 @@ const char *setup_publication(const struct source_setup *setup)
 
 #define MATCHES(table) "(" LABEL_OF(table) " ~ chosen AND " LABEL_OF(table) " !~ excluded)"
 
+/* A hash of each enum label, and of each composite's fields, however deep in the type of `a`.
+ * A label's version and the dropped fields give away a change that has been undone. */
+#define SPELLINGS_SQL                                                                              \
+    "WITH RECURSIVE used (type) AS (SELECT a.atttypid UNION SELECT part FROM used,"                \
+    "  LATERAL (SELECT unnest(ARRAY[typelem, typbasetype]"                                         \
+    "   || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid)"                     \
+    "   || ARRAY(SELECT rngsubtype FROM pg_range r WHERE typtype IN ('r', 'm') AND type::text"     \
+    "    IN (rngtypid::text, to_jsonb(r) ->> 'rngmultitypid')))"                                   \
+    "   FROM pg_type WHERE oid = type) parts (part) WHERE part >= 16384)"                          \
+    " SELECT string_agg(id || ':' || spelling, ' ' ORDER BY id) FROM used, LATERAL ("              \
+    "  SELECT oid, md5(enumlabel) || '@' || xmin || '.' FROM pg_enum WHERE enumtypid = type"       \
+    "  UNION ALL SELECT type, md5(ARRAY(SELECT attname FROM pg_attribute"                          \
+    "   WHERE attrelid = typrelid AND attnum > 0 ORDER BY attnum)::text)"                          \
+    "  FROM pg_type WHERE oid = type AND typtype = 'c') spellings (id, spelling)"
+
 static const char columns_sql[] =
     "ARRAY(SELECT ARRAY[a.attnum::text, a.attname::text, a.atttypid::text, a.atttypmod::text,"
     "   format_type(a.atttypid, a.atttypmod), a.attnotnull::text,"
     "   array_position(identity.key, a.attname)::text,"
     "   CASE WHEN a.attgenerated <> '' THEN (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"
     "    WHERE adrelid = c.oid AND adnum = a.attnum) END, a.xmin::text,"
-    "   (SELECT string_agg(e.oid || ':' || md5(e.enumlabel), ' ' ORDER BY e.oid)"
-    "    FROM pg_type t JOIN pg_enum e ON e.enumtypid IN (t.oid, t.typelem, t.typbasetype)"
-    "    WHERE t.oid = a.atttypid AND a.atttypid >= 16384)]::text"
+    "   CASE WHEN a.atttypid >= 16384 THEN (" SPELLINGS_SQL ") END,"
+    "   CASE WHEN a.attcollation NOT IN (0, " DEFAULT_COLLATION ")"
+    "    AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '')"
+    "    THEN a.attcollation::regcollation::text END]::text"
     "  FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped"
     "  ORDER BY a.attnum)::text";
 

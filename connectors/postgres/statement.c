@@ -63,7 +63,7 @@ static char *next_parameter(struct parts *parts, bool is_set, const char *cast)
 
     if (!is_set)
         return g_strdup_printf("$%u::text::%s", number, cast);
-    add(parts->inputs, ", ", "unnest($%u::text[]) AS v%u", number, number);
+    add(parts->inputs, ", ", "pg_catalog.unnest($%u::text[]) AS v%u", number, number);
     return g_strdup_printf("u.v%u::%s", number, cast);
 }
 
@@ -102,13 +102,13 @@ static char *match_by_content(const struct postgres_table *table, struct parts *
         return NULL;
     }
     add(parts->matches, " AND ", "t.tableoid = u.part AND t.ctid = u.place AND u.rank <= u.wanted");
-    return g_strdup_printf("(SELECT s.tableoid AS part, s.ctid AS place, wanted,"
-                           " row_number() OVER (PARTITION BY content) AS rank FROM %s%s s JOIN"
-                           " (SELECT ROW(%s)::text COLLATE \"C\" AS content, count(*) AS wanted "
-                           "FROM (SELECT %s) u GROUP BY 1)"
-                           " sought ON ROW(%s)::text COLLATE \"C\" = sought.content) u",
-                           table->only, table->name, parts->sought->str, parts->inputs->str,
-                           parts->stored->str);
+    return g_strdup_printf(
+        "(SELECT s.tableoid AS part, s.ctid AS place, sought.wanted,"
+        " row_number() OVER (PARTITION BY sought.content) AS rank FROM %s%s s JOIN"
+        " (SELECT ROW(%s)::text COLLATE \"C\" AS content, count(*) AS wanted "
+        "FROM (SELECT %s) u GROUP BY 1)"
+        " sought ON ROW(%s)::text COLLATE \"C\" = sought.content) u",
+        table->only, table->name, parts->sought->str, parts->inputs->str, parts->stored->str);
 }
 
 static char *assemble_insert(const struct postgres_table *table, const struct parts *parts)
@@ -146,13 +146,19 @@ static char *assemble(const struct postgres_table *table, enum op op, struct par
     const char *joiner = op == OP_DELETE ? "USING" : parts->names->len > 0 ? "FROM" : ",";
     g_autofree char *rest = g_strdup_printf("%s %s WHERE %s", input != NULL ? joiner : "",
                                             input != NULL ? input : "", parts->matches->str);
-    if (op == OP_DELETE)
-        return g_strdup_printf("DELETE FROM %s%s t %s", table->only, table->name, rest);
     /* With nothing to write, the rows must still be there. */
-    if (parts->names->len == 0)
+    if (op == OP_UPDATE && parts->names->len == 0)
         return g_strdup_printf("SELECT FROM %s%s t %s", table->only, table->name, rest);
-    return g_strdup_printf("UPDATE %s%s t SET %s %s", table->only, table->name,
-                           parts->assignments->str, rest);
+
+    g_autofree char *change =
+        op == OP_DELETE ? g_strdup_printf("DELETE FROM %s%s t %s", table->only, table->name, rest)
+                        : g_strdup_printf("UPDATE %s%s t SET %s %s", table->only, table->name,
+                                          parts->assignments->str, rest);
+    if (is_set || !table->may_skip_rows)
+        return g_steal_pointer(&change);
+    /* A row counts if it was there, whatever a trigger makes of its change. */
+    return g_strdup_printf("WITH change AS (%s) SELECT FROM %s%s t %s", change, table->only,
+                           table->name, rest);
 }
 
 char *statement_sql(const struct postgres_table *table, const char *uses, bool is_set)

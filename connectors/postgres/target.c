@@ -81,7 +81,7 @@ static int set_up_application(struct link *link, struct error *error)
 static void close_target(struct target *target)
 {
     link_close(target->link);
-    g_ptr_array_unref(target->respelled);
+    g_hash_table_unref(target->tables);
     g_string_free(target->scratch, TRUE);
     g_free(target);
 }
@@ -98,7 +98,7 @@ static struct target *open_target(struct task *task, const struct target_setup *
     struct target *target = g_new0(struct target, 1);
     target->link = link;
     target->fires_triggers = setup->fires_triggers;
-    target->respelled = g_ptr_array_new();
+    target->tables = g_hash_table_new(NULL, NULL);
     target->scratch = g_string_new(NULL);
     target->is_application = setup->is_application;
     if ((setup->is_application ? set_up_application(link, error)
@@ -115,8 +115,11 @@ static struct target *open_target(struct task *task, const struct target_setup *
 static int run(struct target *target, const char *sql, struct sql_result *result,
                struct error *error)
 {
-    g_autoptr(PGresult) last = link_query(target->link, error, "%s", sql);
+    bool fires = target->has_deferred && g_str_has_suffix(sql, "COMMIT");
+    g_autoptr(PGresult) last =
+        link_query(target->link, error, "%s%s", fires ? USERS_PATH_SQL : "", sql);
 
+    target->has_deferred &= !fires;
     if (last == NULL || result == NULL)
         return last != NULL ? 0 : -1;
     result->affected = g_ascii_strtoull(PQcmdTuples(last), NULL, 10);

@@ -16,8 +16,9 @@ struct target {
     unsigned statements_prepared;
     GString *scratch;
 
-    GPtrArray *respelled; /* the open tables in which some values need another spelling */
+    GHashTable *tables;                   /* schema -> the open table that has it */
     const struct postgres_table *loading; /* if it is among those */
+    bool has_deferred;                    /* triggers may be waiting for the commit */
 };
 
 struct postgres_table {
@@ -26,9 +27,12 @@ struct postgres_table {
     const char *only; /* "ONLY ", unless it is partitioned */
     bool is_indexed;  /* by its key, or a part of it */
     bool may_truncate;
+    bool is_respelled;      /* some values need another spelling */
+    bool calls_functions;   /* of users, when a row is written */
+    bool may_skip_rows;     /* a trigger can suppress a change */
     GArray *columns;        /* struct target_column, one for each of the schema's */
     GHashTable *statements; /* what a prepared statement does -> its name */
-    GPtrArray *respelled;   /* the target's, if the table is among them */
+    GHashTable *siblings;   /* the target's `tables` */
 };
 
 static inline struct postgres_table *postgres_table(struct target_table *table)
@@ -45,7 +49,7 @@ static inline const struct target_column *target_column(const struct postgres_ta
 static inline struct value spelled(const struct postgres_table *table, guint index,
                                    struct value value)
 {
-    if (G_UNLIKELY(table->respelled != NULL))
+    if (G_UNLIKELY(table->is_respelled))
         value.text = fit_spell(schema_column(table->table.schema, index)->type,
                                target_column(table, index)->spelling, value.text);
     return value;
@@ -53,6 +57,10 @@ static inline struct value spelled(const struct postgres_table *table, guint ind
 
 /* Serialises creating schemas, types and position rows among appliers, until the commit. */
 #define CREATION_LOCK_SQL "SELECT pg_advisory_xact_lock(hashtext('cdcfs'));"
+
+/* Users' functions find names as in the role's other sessions, and cdcfs only in the catalog. */
+#define USERS_PATH_SQL "SET LOCAL search_path TO DEFAULT;"
+#define OWN_PATH_SQL "SET LOCAL search_path = pg_catalog, pg_temp;"
 
 /* Follows `pg_attribute a,` and gives the type and the modifier under its domains. */
 #define BASE_TYPE_SQL                                                                              \
@@ -95,6 +103,11 @@ void create_put_computed(const struct target *target, const struct computed_colu
 void create_put_key(const struct target *target, const struct schema *schema, GString *sql);
 
 /* write.c */
+/* These go around whatever changes the table's rows; `table` may be NULL. The second takes the
+ * outcome, 0 or -1, and returns it. */
+int write_enter(struct target *target, const struct postgres_table *table, struct error *error);
+int write_leave(struct target *target, const struct postgres_table *table, int result,
+                struct error *error);
 int load_start(struct target *target, const struct schema *schema, bool is_binary,
                struct error *error);
 int load_rows(struct target *target, struct slice rows, struct error *error);

@@ -1,5 +1,5 @@
 /* Binding a source's schema to the table of that name on the target. */
-#include "connectors/postgres/target.h"
+#include "connectors/postgres/namesakes.h"
 
 /* Triggers and rules are looked for on the partitions too. Foreign keys are triggers. */
 static const char table_sql[] =
@@ -8,10 +8,24 @@ static const char table_sql[] =
     "  WHERE n.nspname = %s AND c.relname = %s),"
     " below (oid) AS (SELECT oid FROM found UNION ALL SELECT inhrelid FROM below"
     "  JOIN pg_inherits ON inhparent = below.oid WHERE (SELECT relkind FROM found) = 'p'),"
-    " firing (mode) AS (SELECT tgenabled FROM below JOIN pg_trigger ON tgrelid = below.oid"
-    "  UNION ALL SELECT ev_enabled FROM below JOIN pg_rewrite ON ev_class = below.oid)"
-    " SELECT oid, relkind, EXISTS (SELECT FROM firing WHERE mode = 'O'),"
-    "  EXISTS (SELECT FROM firing WHERE mode = 'A' OR mode = '%c'),"
+    " actions (mode, is_before_row) AS (SELECT tgenabled, tgtype & 3 = 3 FROM below"
+    "  JOIN pg_trigger ON tgrelid = below.oid"
+    "  UNION ALL SELECT ev_enabled, NULL FROM below JOIN pg_rewrite ON ev_class = below.oid),"
+    " firing AS (SELECT * FROM actions WHERE mode = 'A' OR mode = '%c'),"
+    " parts (class, id) AS (SELECT 'pg_class'::regclass::oid, oid FROM below"
+    "  UNION ALL SELECT classid, objid FROM below JOIN pg_depend ON refobjid = below.oid"
+    "   WHERE refclassid = 'pg_class'::regclass AND classid <> 'pg_trigger'::regclass"
+    "  UNION ALL SELECT k.tableoid, k.oid FROM found JOIN pg_attribute ON attrelid = found.oid"
+    "   JOIN pg_constraint k ON contypid = atttypid AND atttypid >= 16384)"
+    " SELECT oid, relkind, EXISTS (SELECT FROM actions WHERE mode = 'O'),"
+    "  EXISTS (SELECT FROM firing),"
+    "  (SELECT bool_or(is_before_row) AND count(is_before_row) = count(*) FROM firing),"
+    "  EXISTS (SELECT FROM parts JOIN pg_depend ON classid = class AND objid = id"
+    "   WHERE refclassid = 'pg_proc'::regclass AND refobjid >= 16384),"
+    "  CASE WHEN relispartition THEN ARRAY(SELECT name::text FROM "
+    "pg_partition_ancestors(found.oid) a"
+    "   JOIN pg_class c ON c.oid = a.relid JOIN pg_namespace n ON n.oid = c.relnamespace,"
+    "   unnest(ARRAY[n.nspname, c.relname]) name WHERE c.oid <> found.oid) END,"
     "  has_table_privilege(oid, 'TRUNCATE') AND NOT EXISTS (SELECT FROM pg_constraint"
     "   WHERE confrelid IN (SELECT oid FROM below)),"
     "  (SELECT string_agg(p, ', ') FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p"
@@ -22,6 +36,9 @@ enum {
     KIND,
     HAS_TRIGGERS,
     FIRES_TRIGGERS,
+    MAY_SKIP_ROWS,
+    CALLS_FUNCTIONS,
+    ANCESTORS,
     MAY_TRUNCATE,
     LACKING_RIGHTS,
     IS_UNLOGGED
@@ -68,10 +85,10 @@ void table_close(struct target_table *base)
 {
     struct postgres_table *table = postgres_table(base);
 
-    if (table->respelled != NULL) {
-        g_ptr_array_remove(table->respelled, table);
-        g_ptr_array_unref(table->respelled);
-    }
+    if (g_hash_table_lookup(table->siblings, base->schema) == table)
+        g_hash_table_remove(table->siblings, base->schema);
+    g_hash_table_unref(table->siblings);
+    g_strfreev(base->ancestors);
     schema_unref(base->schema);
     g_free(base->extents);
     g_free(table->name);
@@ -120,7 +137,8 @@ static struct target_column column_of(const char *name, const PGresult *found, i
         g_strdup(PQgetvalue(found, row, TYPE_NAME)),
         g_strdup(PQgetvalue(found, row, BASE_NAME)),
         g_strdup(PQgetvalue(found, row, CAST)),
-        g_strdup(PQgetisnull(found, row, EQUALS) ? "=" : PQgetvalue(found, row, EQUALS)),
+        g_strdup(PQgetisnull(found, row, EQUALS) ? "OPERATOR(pg_catalog.=)"
+                                                 : PQgetvalue(found, row, EQUALS)),
         PQgetisnull(found, row, LABELS) ? NULL : array_split(PQgetvalue(found, row, LABELS)),
         .not_null = result_is_true(found, row, NOT_NULL),
         .is_identity = result_is_true(found, row, IS_IDENTITY),
@@ -147,7 +165,7 @@ int table_holds_column(struct target *target, const char *oid, const struct colu
 /* `row` is -1 if the target has no column of that name. */
 static int bind_column(const struct target *target, struct postgres_table *table,
                        const struct column *source, const PGresult *found, int row,
-                       struct error *error)
+                       GHashTable *namesakes, struct error *error)
 {
     g_autofree char *name = link_identifier(target->link, source->name);
     g_autofree char *type = column_type_to_create(source);
@@ -159,6 +177,10 @@ static int bind_column(const struct target *target, struct postgres_table *table
     }
 
     struct target_column column = column_of(name, found, row);
+    const struct custom_type *namesake =
+        namesakes_find(namesakes, column.base_name) ?: namesakes_find(namesakes, column.type_name);
+    column.is_namesake = namesake != NULL;
+
     bool holds = column_match(&column, source);
     g_array_append_val(table->columns, column);
     table->is_indexed |= source->key_rank > 0 && result_is_true(found, row, LEADS_INDEX);
@@ -170,13 +192,19 @@ static int bind_column(const struct target *target, struct postgres_table *table
     }
     if (holds)
         return 0;
+    if (namesake != NULL) {
+        error_set(error, EINVAL, "%s.%s has the type %s, which is defined otherwise on the target",
+                  table->table.schema->label, source->name, namesake->type_name);
+        error_hint(error, "make it as on the source: %s;", namesake->definition);
+        return error_as_conflict(error);
+    }
 
     g_autofree char *remedy =
         g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s TYPE %s;", table->name, name, type);
     return target_alters_column(table->table.schema, source, column.type_name, remedy, error);
 }
 
-static void note_special_care(struct target *target, struct postgres_table *table)
+static void note_special_care(struct postgres_table *table)
 {
     const struct schema *schema = table->table.schema;
 
@@ -186,11 +214,7 @@ static void note_special_care(struct target *target, struct postgres_table *tabl
             table->table.extents = g_new0(struct extent, schema->columns->len);
         if (column->needs_checks)
             table->table.extents[i] = column->extent;
-        if (fit_needs_spelling(schema_column(schema, i)->type, column->spelling) &&
-            table->respelled == NULL) {
-            table->respelled = g_ptr_array_ref(target->respelled);
-            g_ptr_array_add(table->respelled, table);
-        }
+        table->is_respelled |= fit_needs_spelling(schema_column(schema, i)->type, column->spelling);
     }
 }
 
@@ -205,9 +229,10 @@ static int bind_columns(struct target *target, struct postgres_table *table, con
     const struct schema *schema = table->table.schema;
     g_autoptr(PGresult) found = link_query(target->link, error, columns_sql, oid);
     g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) namesakes = found != NULL ? namesakes_of(target, schema, error) : NULL;
     guint plain_columns = 0;
 
-    if (found == NULL)
+    if (namesakes == NULL)
         return -1;
     for (int row = 0; row < PQntuples(found); row++) {
         g_hash_table_insert(rows, PQgetvalue(found, row, NAME), GINT_TO_POINTER(row + 1));
@@ -215,7 +240,8 @@ static int bind_columns(struct target *target, struct postgres_table *table, con
     }
     for (guint i = 0; i < schema->columns->len; i++) {
         const struct column *source = schema_column(schema, i);
-        if (bind_column(target, table, source, found, row_of(rows, source->name), error) != 0)
+        if (bind_column(target, table, source, found, row_of(rows, source->name), namesakes,
+                        error) != 0)
             return -1;
     }
     for (guint i = 0; i < schema->computed->len; i++) {
@@ -225,9 +251,22 @@ static int bind_columns(struct target *target, struct postgres_table *table, con
         if (row >= 0 && !result_is_true(found, row, IS_GENERATED))
             return target_goes_stale(schema, computed, error);
     }
-    note_special_care(target, table);
+    note_special_care(table);
+    g_hash_table_insert(target->tables, table->table.schema, table);
     table->table.has_extra_columns = plain_columns > schema->columns->len;
     return 0;
+}
+
+/* `names` has each table's schema and then its name. */
+static GStrv identities_of(const char *names)
+{
+    g_auto(GStrv) parts = array_split(names);
+    size_t count = g_strv_length(parts) / 2;
+    GStrv identities = g_new0(char *, count + 1);
+
+    for (size_t i = 0; i < count; i++)
+        identities[i] = schema_identity(parts[2 * i], parts[2 * i + 1]);
+    return identities;
 }
 
 static int examine(struct target *target, struct postgres_table *table, struct error *error)
@@ -242,6 +281,10 @@ static int examine(struct target *target, struct postgres_table *table, struct e
         return found != NULL ? 0 : -1;
     table->table.exists = true;
     table->table.runs_triggers = result_is_true(found, 0, FIRES_TRIGGERS);
+    table->table.ancestors = identities_of(PQgetvalue(found, 0, ANCESTORS));
+    table->may_skip_rows = !target->is_application && result_is_true(found, 0, MAY_SKIP_ROWS);
+    table->calls_functions = !target->is_application && (table->table.runs_triggers ||
+                                                         result_is_true(found, 0, CALLS_FUNCTIONS));
     table->only = *PQgetvalue(found, 0, KIND) == 'p' ? "" : "ONLY ";
     table->may_truncate = result_is_true(found, 0, MAY_TRUNCATE);
     if (check_table(target, table, found, error) != 0)
@@ -255,6 +298,7 @@ struct target_table *table_open(struct target *target, const struct schema *sche
     struct postgres_table *table = g_new0(struct postgres_table, 1);
 
     table->table.schema = schema_ref(schema);
+    table->siblings = g_hash_table_ref(target->tables);
     table->name = link_table_name(target->link, schema->namespace, schema->name);
     table->columns = g_array_new(FALSE, FALSE, sizeof(struct target_column));
     g_array_set_clear_func(table->columns, clear_column);
@@ -274,11 +318,18 @@ int table_has_rows(struct target *target, struct target_table *base, struct erro
     return row != NULL ? PQntuples(row) : -1;
 }
 
-/* TRUNCATE refuses a table that a foreign key refers to, even where keys are not enforced. */
+/* TRUNCATE refuses a table that a foreign key refers to, even where keys are not enforced, and one
+ * with deferred triggers waiting. */
 int table_empty(struct target *target, struct target_table *base, struct error *error)
 {
     const struct postgres_table *table = postgres_table(base);
+    const char *verb = !table->may_truncate  ? "DELETE FROM"
+                       : base->runs_triggers ? "SET CONSTRAINTS ALL IMMEDIATE; TRUNCATE"
+                                             : "TRUNCATE";
 
-    return link_run(target->link, error, "%s %s%s",
-                    table->may_truncate ? "TRUNCATE" : "DELETE FROM", table->only, table->name);
+    if (write_enter(target, table, error) != 0)
+        return -1;
+    return write_leave(target, table,
+                       link_run(target->link, error, "%s %s%s", verb, table->only, table->name),
+                       error);
 }

@@ -147,9 +147,14 @@ static int differs_unseen(struct tracker *tracker, const struct sighting *sighti
 {
     struct shape_difference difference = shape_compare(old, shape);
     g_autoptr(GArray) attached = difference.attached_leaves;
-    bool was_truncated = g_hash_table_remove(tracker->truncated, GUINT_TO_POINTER(sighting->oid));
-    int differs = difference.rows_changed || (difference.may_be_truncated && !was_truncated) ||
-                  strcmp(old->membership, shape->membership) != 0;
+    void *truncator = NULL;
+
+    g_hash_table_steal_extended(tracker->truncated, GUINT_TO_POINTER(sighting->oid), NULL,
+                                &truncator);
+    int differs =
+        difference.rows_changed ||
+        (difference.may_be_truncated && difference.truncator != GPOINTER_TO_UINT(truncator)) ||
+        strcmp(old->membership, shape->membership) != 0;
 
     difference.values_changed |= reuses_column_name(tracker, old, shape);
     /* Only at the change itself does an empty table prove that no row was affected. */
@@ -218,6 +223,31 @@ static int put_departure(struct tracker *tracker, const struct catalog_entry *en
                                    error);
 }
 
+/* Whether the stream shows columns under other names, which they have given back since. */
+static bool was_renamed_meanwhile(const struct schema *before, const struct schema *shown,
+                                  const struct schema *sighted)
+{
+    int last = -1;
+
+    for (guint i = 0; i < before->columns->len; i++) {
+        const char *name = schema_column(before, i)->name;
+        if (schema_find_column(sighted, name) < 0)
+            continue;
+        int place = schema_find_column(shown, name);
+        if (place <= last)
+            return true;
+        last = place;
+    }
+    return false;
+}
+
+/* What to remember of a sighting that may be from later than the rows. Where they differ, the next
+ * survey must find news although the catalog has not changed. The caller frees it. */
+static char *memo_of(const char *shape, const struct schema *shown, const struct schema *sighted)
+{
+    return g_strconcat(shape, look_alike(shown, sighted) ? "" : " ", NULL);
+}
+
 /* `shown`, if not NULL, is what the stream's rows have now, where the sighting is from later. */
 static int take(struct tracker *tracker, const struct sighting *sighting, struct schema *shown,
                 struct error *error)
@@ -234,18 +264,28 @@ static int take(struct tracker *tracker, const struct sighting *sighting, struct
     struct schema *schema = shown != NULL ? shown : sighted;
     bool captured = is_captured(tracker, shape);
     int gap = captured ? has_gap(tracker, sighting, shape, error) : 0;
+    if (gap == 0 && captured && entry != NULL && shown != NULL)
+        gap = was_renamed_meanwhile(entry->schema, shown, sighted);
+
+    /* It has borrowed a name, whose owner gets these rows, and will come back as a stranger. */
+    bool has_borrowed = gap == 0 && captured && strcmp(schema->identity, sighted->identity) != 0;
+    g_autofree char *memo = has_borrowed ? g_strdup("") : memo_of(sighting->shape, schema, sighted);
+
     bool is_renamed = entry == NULL || strcmp(entry->schema->identity, schema->identity) != 0;
+    bool has_new_types = captured && entry != NULL && !schema_has_same_types(entry->schema, schema);
     /* A partition's columns change with its parent's, which has its own event. */
     bool is_news = sighting->is_subject || is_renamed ||
                    (!look_alike(entry->schema, schema) && (captured || !shape->is_partition)) ||
-                   (captured && !schema_has_same_types(entry->schema, schema));
+                   has_new_types;
     if (gap < 0 ||
         (is_renamed && entry != NULL && entry->is_captured &&
          put_departure(tracker, entry, sighting->sql, error) != 0) ||
         (is_news && put_ddl(tracker, schema, sighting->sql, error) != 0) ||
-        (gap > 0 && tracker_put_gap(tracker, sighted, error) != 0))
+        ((gap > 0 || has_borrowed) &&
+         tracker_put_gap(tracker, gap > 0 ? sighted : schema, error) != 0))
         return -1;
-    put_entry(tracker, sighting->oid, schema, sighting->shape, captured);
+    tracker->types_version += has_new_types;
+    put_entry(tracker, sighting->oid, schema, memo, captured);
     return 0;
 }
 
@@ -316,7 +356,7 @@ int tracker_take(struct tracker *tracker, const struct sighting *sighting, struc
 void tracker_take_truncation(struct tracker *tracker, uint32_t oid)
 {
     outdate_pending(tracker, oid);
-    g_hash_table_add(tracker->truncated, GUINT_TO_POINTER(oid));
+    g_hash_table_insert(tracker->truncated, GUINT_TO_POINTER(oid), GUINT_TO_POINTER(tracker->xid));
 }
 
 /* It may get its name back before any survey sees it without. */

@@ -26,8 +26,10 @@ struct tracker {
     struct types *types;
     /* oid -> struct sighting, from a survey that the stream has yet to reach */
     GHashTable *pending;
-    /* the oids whose truncation the stream has shown since their last sighting */
+    /* oid -> the xid of the latest truncation that the stream has shown since its last sighting */
     GHashTable *truncated;
+    /* Counts the changes to captured tables' types, after which the stream sends no Relation. */
+    unsigned types_version;
     uint32_t xid;      /* of the transaction being decoded */
     GArray *unsettled; /* the xids that have changed the catalog, and may not be visible yet */
     bool wants_scan;   /* the catalog may be out of step although the source's has not changed */

@@ -15,7 +15,7 @@ struct type {
 };
 
 /* A definition has what values need, and leaves out the checks that the source has made already.
- * An extension's type, and a table's row type, have none: they must exist on a target. */
+ * A table's row type has none: it must exist on a target. */
 static const char type_sql[] =
     "SELECT t.typtype, t.typdelim, t.typinput = 'array_in'::regproc,"
     " CASE t.typtype WHEN 'd' THEN ARRAY[t.typbasetype]"
@@ -26,8 +26,9 @@ static const char type_sql[] =
     "   WHERE to_jsonb(r) ->> 'rngmultitypid' = t.oid::text)"
     "  ELSE CASE WHEN t.typinput = 'array_in'::regproc THEN ARRAY[t.typelem] END END,"
     " n.nspname, name,"
-    " CASE WHEN NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_type'::regclass"
-    "   AND objid = t.oid AND deptype = 'e') THEN CASE t.typtype"
+    " coalesce((SELECT format('CREATE EXTENSION IF NOT EXISTS %%I SCHEMA %%s CASCADE', extname,"
+    "   extnamespace::regnamespace) FROM pg_depend JOIN pg_extension e ON e.oid = refobjid"
+    "  WHERE classid = 'pg_type'::regclass AND objid = t.oid AND deptype = 'e'), CASE t.typtype"
     "  WHEN 'd' THEN format('CREATE DOMAIN %%s AS %%s', name, format_type(t.typbasetype, "
     "t.typtypmod))"
     "  WHEN 'e' THEN format('CREATE TYPE %%s AS ENUM (%%s)', name, (SELECT string_agg("
@@ -40,9 +41,9 @@ static const char type_sql[] =
     "  WHEN 'c' THEN (SELECT format('CREATE TYPE %%s AS (%%s)', name, (SELECT string_agg("
     "    format('%%I %%s', attname, format_type(atttypid, atttypmod)), ', ' ORDER BY attnum)"
     "    FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped))"
-    "   FROM pg_class WHERE oid = t.typrelid AND relkind = 'c') END END"
+    "   FROM pg_class WHERE oid = t.typrelid AND relkind = 'c') END)"
     " FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace, format_type(t.oid, NULL) name"
-    " WHERE t.oid = %u";
+    " WHERE t.oid = %s";
 
 enum {
     KIND,
@@ -142,7 +143,8 @@ static const struct type *look_up(struct types *types, uint32_t oid, struct erro
     if (type != NULL)
         return type;
 
-    g_autoptr(PGresult) row = link_query(types->sql, error, type_sql, oid);
+    g_autofree char *number = g_strdup_printf("%u::oid", oid);
+    g_autoptr(PGresult) row = link_query(types->sql, error, type_sql, number);
     if (row == NULL)
         return NULL;
 
@@ -161,6 +163,17 @@ static const struct type *look_up(struct types *types, uint32_t oid, struct erro
         describe(type, oid, row);
     g_hash_table_insert(types->known, GUINT_TO_POINTER(oid), type);
     return type;
+}
+
+int types_find_definition(struct link *sql, const char *type_name, char **definition,
+                          struct error *error)
+{
+    g_autofree char *literal = link_literal(sql, type_name);
+    g_autofree char *oid = g_strdup_printf("to_regtype(%s)", literal);
+    g_autoptr(PGresult) row = link_query(sql, error, type_sql, oid);
+
+    *definition = PQntuples(row) > 0 ? g_strdup(PQgetvalue(row, 0, DEFINITION)) : NULL;
+    return row != NULL ? 0 : -1;
 }
 
 static void add_custom_types(struct schema *schema, const struct type *type, GHashTable *added)
@@ -210,6 +223,8 @@ struct schema *types_make_schema(struct types *types, const char *namespace, con
             struct column column = {g_strdup(found->name), type_name,
                                     type->value_type,      type->array_delimiter,
                                     found->not_null,       .key_rank = found->key_rank};
+            if (found->collation != NULL && *found->collation != '\0')
+                column.collation = g_strdup(found->collation);
             g_array_append_val(schema->columns, column);
         }
     }

@@ -9,18 +9,53 @@ enum {
     TEXT_OID = 25
 };
 
+/* One statement on the source is many here, so a deferrable constraint must wait for all. */
+int write_enter(struct target *target, const struct postgres_table *table, struct error *error)
+{
+    if (table == NULL || !table->calls_functions)
+        return 0;
+    target->has_deferred |= table->table.runs_triggers;
+    return link_run(target->link, error, USERS_PATH_SQL "SET CONSTRAINTS ALL DEFERRED");
+}
+
+static void explain_refusal(const struct target *target, const struct postgres_table *table,
+                            struct error *error)
+{
+    if (link_failed_with(target->link, SQLSTATE_CHECK_VIOLATION) && *table->only == '\0')
+        error_hint(error,
+                   "give %s the partition, or change the check, so that it takes the source's "
+                   "rows; the applier then goes on by itself",
+                   table->name);
+    else if (link_failed_with(target->link, SQLSTATE_FOREIGN_KEY_VIOLATION) &&
+             target->fires_triggers)
+        error_hint(error, "with `triggers = fire` foreign keys act too: drop that one, or leave "
+                          "`triggers` off and use ALTER TABLE ... ENABLE ALWAYS TRIGGER");
+}
+
+int write_leave(struct target *target, const struct postgres_table *table, int result,
+                struct error *error)
+{
+    PGTransactionStatusType state = PQtransactionStatus(target->link->connection);
+
+    if (table == NULL || target->is_application)
+        return result;
+    if (result != 0 && state == PQTRANS_INERROR)
+        explain_refusal(target, table, error);
+    if (table->calls_functions && state == PQTRANS_INTRANS &&
+        link_run(target->link, error, OWN_PATH_SQL) != 0)
+        return -1;
+    return result;
+}
+
 int load_start(struct target *target, const struct schema *schema, bool is_binary,
                struct error *error)
 {
     g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
     g_autofree char *columns = columns_list(target->link, schema);
 
-    target->loading = NULL;
-    for (guint i = 0; i < target->respelled->len; i++) {
-        const struct postgres_table *open = target->respelled->pdata[i];
-        if (open->table.schema == schema)
-            target->loading = open;
-    }
+    target->loading = g_hash_table_lookup(target->tables, schema);
+    if (write_enter(target, target->loading, error) != 0)
+        return -1;
     if (*columns == '\0')
         return link_run(target->link, error, "COPY %s FROM STDIN", table);
     return link_run(target->link, error, "COPY %s (%s) FROM STDIN%s", table, columns,
@@ -68,7 +103,7 @@ static void respell_lines(const struct postgres_table *table, struct slice lines
 
 int load_rows(struct target *target, struct slice rows, struct error *error)
 {
-    if (target->loading == NULL)
+    if (target->loading == NULL || !target->loading->is_respelled)
         return send_lines(target, rows, error);
 
     g_autoptr(GString) lines = g_string_sized_new(rows.length);
@@ -76,17 +111,22 @@ int load_rows(struct target *target, struct slice rows, struct error *error)
     return send_lines(target, slice_of(lines), error);
 }
 
-static PGresult *end_load(struct link *link, struct error *error)
+static PGresult *end_load(struct target *target, struct error *error)
 {
-    if (PQputCopyEnd(link->connection, NULL) == 1)
-        return link_collect(link, error);
-    fail_to_load(link, error);
-    return NULL;
+    g_autoptr(PGresult) result = NULL;
+
+    if (PQputCopyEnd(target->link->connection, NULL) == 1)
+        result = link_collect(target->link, error);
+    else
+        fail_to_load(target->link, error);
+    return write_leave(target, target->loading, result != NULL ? 0 : -1, error) == 0
+               ? g_steal_pointer(&result)
+               : NULL;
 }
 
 int load_finish(struct target *target, struct error *error)
 {
-    g_autoptr(PGresult) result = end_load(target->link, error);
+    g_autoptr(PGresult) result = end_load(target, error);
 
     return result != NULL ? 0 : -1;
 }
@@ -103,7 +143,7 @@ static PGresult *insert_set(struct target *target, const struct schema *schema,
         if (load_rows(target, slice_of(target->scratch), error) != 0)
             return NULL;
     }
-    return end_load(target->link, error);
+    return end_load(target, error);
 }
 
 /* A statement's parameters, all in binary form, which for text is the text itself. */
@@ -198,7 +238,8 @@ static PGresult *change_set(struct target *target, const struct postgres_table *
         if (arrays->pdata[i] != NULL)
             parameters_add(&parameters, (struct value){VALUE_TEXT, slice_of(arrays->pdata[i])});
     }
-    if (!table->is_indexed && link_run(link, error, PLAN_FREELY_SQL) != 0)
+    if ((!table->is_indexed && link_run(link, error, PLAN_FREELY_SQL) != 0) ||
+        write_enter(target, table, error) != 0)
         return NULL;
     if (!PQsendQueryParams(link->connection, sql, parameters.count, NULL, parameters.values,
                            parameters.lengths, parameters.formats, 0)) {
@@ -207,7 +248,8 @@ static PGresult *change_set(struct target *target, const struct postgres_table *
     }
 
     g_autoptr(PGresult) result = link_collect(link, error);
-    if (result == NULL || (!table->is_indexed && link_run(link, error, PLAN_BY_INDEX_SQL) != 0))
+    if (write_leave(target, table, result != NULL ? 0 : -1, error) != 0 ||
+        (!table->is_indexed && link_run(link, error, PLAN_BY_INDEX_SQL) != 0))
         return NULL;
     return g_steal_pointer(&result);
 }
@@ -269,7 +311,27 @@ static bool send_row(struct target *target, const char *statement, const struct 
                                parameters.values, parameters.lengths, parameters.formats, 0);
 }
 
-static int check_row(struct target *target, PGresult *result, struct error *error)
+/* An identity that is GENERATED ALWAYS cannot be updated, so a new value finds no row. */
+static int suggest_plain_identity(const struct row_change *row, struct error *error)
+{
+    const struct postgres_table *table = postgres_table(row->table);
+
+    for (guint i = 0; row->change.op == OP_UPDATE && i < table->columns->len; i++) {
+        const struct target_column *column = target_column(table, i);
+        if (!column->is_identity ||
+            (error->code == ENOENT && schema_column(row->table->schema, i)->key_rank > 0))
+            continue;
+        g_autofree char *otherwise = g_strdup(error->hint);
+        return error_hint(error,
+                          "if the update changes %s: ALTER TABLE %s ALTER COLUMN %s SET GENERATED "
+                          "BY DEFAULT;  else %s",
+                          column->name, table->name, column->name, otherwise);
+    }
+    return -1;
+}
+
+static int check_row(struct target *target, const struct row_change *row, PGresult *result,
+                     struct error *error)
 {
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
         link_fail(target->link, result, error);
@@ -283,11 +345,16 @@ static int check_row(struct target *target, PGresult *result, struct error *erro
     }
 
     uint64_t affected = g_ascii_strtoull(PQcmdTuples(result), NULL, 10);
-    return affected == 1 || target->is_application ? 0 : target_miscount(affected, error);
+    if (affected == 1 || target->is_application ||
+        (row->change.op == OP_INSERT && postgres_table(row->table)->may_skip_rows))
+        return 0;
+    target_miscount(affected, error);
+    return affected == 0 ? suggest_plain_identity(row, error) : -1;
 }
 
 /* Reads every result up to the pipeline's end. `done` counts the rows before the first failure. */
-static int collect_rows(struct target *target, size_t *done, struct error *error)
+static int collect_rows(struct target *target, const struct row_change *changes, size_t *done,
+                        struct error *error)
 {
     struct link *link = target->link;
     bool has_failed = false;
@@ -308,7 +375,7 @@ static int collect_rows(struct target *target, size_t *done, struct error *error
         if (result != NULL && PQresultStatus(result) == PGRES_PIPELINE_SYNC)
             break;
         if (result != NULL && !has_failed) {
-            has_failed = check_row(target, result, error) != 0;
+            has_failed = check_row(target, &changes[*done], result, error) != 0;
             *done += !has_failed;
         }
     }
@@ -317,8 +384,8 @@ static int collect_rows(struct target *target, size_t *done, struct error *error
     return has_failed ? -1 : 0;
 }
 
-int write_rows(struct target *target, const struct row_change *changes, size_t count,
-               size_t *failed, struct error *error)
+static int send_rows(struct target *target, const struct row_change *changes, size_t count,
+                     size_t *failed, struct error *error)
 {
     struct link *link = target->link;
 
@@ -327,7 +394,9 @@ int write_rows(struct target *target, const struct row_change *changes, size_t c
         size_t bytes = 0;
         if (find_statement(target, first) == NULL &&
             prepare_statement(target, postgres_table(first->table), error) != 0)
-            return -1;
+            return link_failed_with(link, SQLSTATE_GENERATED_ALWAYS)
+                       ? suggest_plain_identity(first, error)
+                       : -1;
         if (!PQenterPipelineMode(link->connection))
             return link_fail(link, NULL, error);
         for (size_t i = 0; i < MIN(count - *failed, PIPELINE_DEPTH) && bytes < PIPELINE_BYTES;
@@ -339,8 +408,29 @@ int write_rows(struct target *target, const struct row_change *changes, size_t c
                 return link_fail(link, NULL, error);
             bytes += first[i].change.before.length + first[i].change.after.length;
         }
-        if (collect_rows(target, failed, error) != 0)
+        if (collect_rows(target, changes, failed, error) != 0)
             return -1;
     }
     return 0;
+}
+
+int write_rows(struct target *target, const struct row_change *changes, size_t count,
+               size_t *failed, struct error *error)
+{
+    const struct postgres_table *caller = NULL;
+
+    *failed = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct postgres_table *table = postgres_table(changes[i].table);
+        if (table->calls_functions && (caller == NULL || table->table.runs_triggers))
+            caller = table;
+    }
+    if (write_enter(target, caller, error) != 0)
+        return -1;
+
+    int result = send_rows(target, changes, count, failed, error);
+    bool is_refused = result != 0 && *failed < count &&
+                      PQtransactionStatus(target->link->connection) == PQTRANS_INERROR;
+    return write_leave(target, is_refused ? postgres_table(changes[*failed].table) : caller, result,
+                       error);
 }

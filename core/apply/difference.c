@@ -232,6 +232,8 @@ void difference_find(const struct schema *old, const struct schema *new, bool gu
                                       g_array_new(FALSE, FALSE, sizeof(struct alteration))};
     if (new->custom_types->len > 0 && (old == NULL || !schema_has_same_types(old, new)))
         add(difference->widening, ALTER_TYPES, new, NULL, NULL);
+    if (old != NULL && schema_redefines_types(old, new))
+        add(difference->rewriting, ALTER_REDEFINE, new, NULL, NULL);
     for (guint i = 0; old == NULL && i < new->columns->len; i++)
         add(difference->widening, ALTER_ADD, new, schema_column(new, i)->name, NULL);
     if (old != NULL)

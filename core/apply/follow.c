@@ -143,7 +143,7 @@ int follow_widen(struct worker *worker, struct applied_table *table, const struc
         return -1;
     if (present_shape(table) == NULL)
         return adopt(worker, table, schema, difference->widening, error);
-    if (is_ddl && difference->rewriting->len > 0) {
+    if (is_ddl ? difference->rewriting->len > 0 : difference_rewrites(difference, ALTER_REDEFINE)) {
         if (!worker_copies_again(worker) && !retelling_starts_anew(worker, table))
             return refuse(table, "only a new copy would give the target the same rows",
                           "and skip this transaction", error);
@@ -379,6 +379,7 @@ static int rewrite(struct worker *worker, struct applied_table *table,
 {
     const struct difference *difference = &comparison->difference;
     bool empties = difference_rewrites(difference, ALTER_RETYPE) ||
+                   difference_rewrites(difference, ALTER_REDEFINE) ||
                    difference_rewrites(difference, ALTER_REKEY);
     struct alteration emptying = {ALTER_EMPTY, .table = comparison->new->to};
 

@@ -295,6 +295,27 @@ int table_project(struct worker *worker, struct applied_table *table, const stru
     return table->projection != NULL ? 0 : -1;
 }
 
+/* As when the source has detached a partition: the target's parent would show both tables' rows. */
+static int check_ancestors(struct worker *worker, const struct applied_table *table,
+                           struct error *error)
+{
+    for (char **identity = table->bound->ancestors; identity != NULL && *identity != NULL;
+         identity++) {
+        const struct applied_table *parent = g_hash_table_lookup(worker->destinations, *identity);
+        if (parent == NULL)
+            continue;
+        g_autoptr(schema_ref_t) origin =
+            schema_seal(schema_new("", parent->state.source_namespace, parent->state.source_name));
+        if (!apply_job_captures(worker->job, origin))
+            continue;
+        error_set(error, EINVAL, "%s is a partition of %s.%s on the target, but not on the source",
+                  table->bound->schema->label, parent->state.namespace, parent->state.name);
+        error_hint(error, "detach it there too, and the applier goes on by itself");
+        return error_as_conflict(error);
+    }
+    return 0;
+}
+
 int table_bind(struct worker *worker, struct applied_table *table, const struct schema *schema,
                struct error *error)
 {
@@ -306,7 +327,8 @@ int table_bind(struct worker *worker, struct applied_table *table, const struct 
     if (table->bound == NULL)
         return -1;
     worker->has_triggers |= table->bound->runs_triggers;
-    if (resolver_check_table(worker->resolver, table, error) == 0 &&
+    if (check_ancestors(worker, table, error) == 0 &&
+        resolver_check_table(worker->resolver, table, error) == 0 &&
         retelling_check_cascades(worker, error) == 0)
         return 0;
     table_unbind(worker, table);

@@ -23,6 +23,7 @@ enum alteration_kind {
     /* Only between like engines. The drop is only of a column that is generated on the target. */
     ALTER_ADD_COMPUTED,
     ALTER_DROP_COMPUTED,
+    ALTER_REDEFINE, /* gives the custom types of an empty table the definitions of `table` */
     ALTER_EMPTY,
     ALTER_DROP_TABLE, /* `table` has only its names */
 };

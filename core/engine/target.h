@@ -38,6 +38,7 @@ struct target_table {
     bool has_extra_columns; /* whose values a delete and an insert would not carry over */
     bool runs_triggers;     /* so every change, to any table, must come singly and in order */
     bool keeps_collations;  /* it compares text just as the source does */
+    GStrv ancestors;        /* NULL, or the identities of the tables that it is a partition of */
     /* NULL, or assignments, each after a comma, that keep columns from updating themselves. */
     const char *pinned;
     bool upserts; /* set by an application: an insert updates the row that has its key */

@@ -411,3 +411,43 @@ bool schema_has_same_types(const struct schema *a, const struct schema *b)
     }
     return a->custom_types->len == b->custom_types->len;
 }
+
+/* A range's multirange is not named before PostgreSQL 14. */
+static struct slice essence_of(const char *definition)
+{
+    const char *extra = strstr(definition, ", multirange_type_name = ");
+
+    return (struct slice){definition, extra != NULL
+                                          ? (size_t)(extra - definition)
+                                          : strlen(definition) - g_str_has_suffix(definition, ")")};
+}
+
+static bool is_spelled_out(const char *definition)
+{
+    return g_str_has_prefix(definition, "CREATE TYPE ") ||
+           g_str_has_prefix(definition, "CREATE DOMAIN ");
+}
+
+bool custom_type_differs(const struct custom_type *type, const char *definition)
+{
+    struct custom_type other = {type->namespace, type->type_name, (char *)definition};
+
+    return is_spelled_out(type->definition) && is_spelled_out(definition) &&
+           (custom_type_labels(type).data == NULL || custom_type_labels(&other).data == NULL) &&
+           !slice_equal(essence_of(type->definition), essence_of(definition));
+}
+
+bool schema_redefines_types(const struct schema *old, const struct schema *new)
+{
+    for (guint i = 0; i < new->custom_types->len; i++) {
+        const struct custom_type *type = &g_array_index(new->custom_types, struct custom_type, i);
+        for (guint j = 0; j < old->custom_types->len; j++) {
+            const struct custom_type *was =
+                &g_array_index(old->custom_types, struct custom_type, j);
+            if (strcmp(was->type_name, type->type_name) == 0 &&
+                custom_type_differs(type, was->definition))
+                return true;
+        }
+    }
+    return false;
+}

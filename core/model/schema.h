@@ -12,7 +12,7 @@ struct column {
     bool not_null;
     unsigned key_rank; /* its place in the key, from 1; 0 if outside it */
 
-    char *collation; /* on MySQL; else NULL */
+    char *collation; /* on MySQL, and where computed columns may depend on it; else NULL */
 
     struct slice json_name; /* "name": */
 
@@ -128,6 +128,12 @@ const struct computed_column *schema_find_computed(const struct schema *schema, 
 
 /* Whether their custom types are defined alike. */
 bool schema_has_same_types(const struct schema *a, const struct schema *b);
+
+/* Whether a type of that name and definition may take or spell values otherwise than this one.
+ * Enums differ only in what they take, and an extension's types are its own affair. */
+bool custom_type_differs(const struct custom_type *type, const char *definition);
+/* Whether `new` has a type that differs so from its namesake in `old`. */
+bool schema_redefines_types(const struct schema *old, const struct schema *new);
 
 /* An enum's labels as SQL literals with ", " between. Without data for any other type. */
 struct slice custom_type_labels(const struct custom_type *type);

@@ -266,8 +266,8 @@ static bool is_mentioned(const struct shaper *shaper, const struct custom_type *
     return is_found;
 }
 
-/* A type without a definition must be on the target, but not for a column that does not get there.
- */
+/* A type that no definition spells out, such as an extension's, is not needed for a column that
+ * does not get to the target. */
 static void add_custom_types(const struct shaper *shaper)
 {
     bool has_rules = g_hash_table_size(shaper->fates->by_name) > 0;
@@ -275,7 +275,7 @@ static void add_custom_types(const struct shaper *shaper)
     for (guint i = 0; shaper->rules->is_like && i < shaper->from->custom_types->len; i++) {
         const struct custom_type *type =
             &g_array_index(shaper->from->custom_types, struct custom_type, i);
-        if (has_rules && *type->definition == '\0' && !is_mentioned(shaper, type))
+        if (has_rules && !is_mentioned(shaper, type))
             continue;
 
         struct custom_type copy = {g_strdup(type->namespace), g_strdup(type->type_name),

@@ -53,6 +53,11 @@ static int check_names(const struct schema *schema, struct error *error)
     const char *earlier = NULL;
     const char *twin = target_find_twins(schema, g_utf8_strdown, &earlier);
 
+    if (schema->columns->len == 0) {
+        error_set(error, EINVAL, "%s has no columns, which MySQL does not allow", schema->label);
+        error_hint(error, "exclude the table in the applier's config");
+        return error_as_conflict(error);
+    }
     if (check_name(schema, schema->namespace, error) != 0 ||
         check_name(schema, schema->name, error) != 0)
         return -1;

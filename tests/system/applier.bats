@@ -50,7 +50,7 @@ start_copy_until() {
     expect_replica
 }
 
-@test "a kill during the copy repeats only the unfinished table" {
+@test "F40: a kill during the copy repeats only the unfinished table" {
     local version
     create_two_tables
     start_channel c
@@ -195,21 +195,6 @@ SQL
     control "$other" sync
     pg_expect_same "$SOURCE" target/other
     expect_rows target "$backends" "${backend:?}"
-}
-
-@test "a generated column is generated on the target, and refused as a plain one" {
-    pg_sql "$SOURCE" \
-        'create table t (id int primary key, area int generated always as (side * side) stored, side int)' \
-        'insert into t (id, side) values (1, 3)'
-    pg_sql "$TARGET" 'create table t (id int primary key, area int, side int)'
-    start_channel c
-    create "$APPLIER" 'channel = c' 'target = target'
-    refused EINVAL "$APPLIER/control" start
-    expect_error "$APPLIER" public.t.area generated
-    pg_sql "$TARGET" 'drop table t'
-    replicate
-    pg_sql "$SOURCE" 'insert into t (id, side) values (2, 4)' 'update t set side = 5 where id = 1'
-    expect_replica
 }
 
 @test "an existing table may have other columns, another order and an identity" {

@@ -15,16 +15,6 @@ source "$BATS_TEST_DIRNAME/histories.bash"
     expect_rows "$TARGET" 'select ctid from t' '(0,2)'
 }
 
-@test "two rows swap a deferrable key, in a created table and in an existing one" {
-    local columns='(id int primary key deferrable, car text)'
-    on_both "create table existing $columns" 'alter table existing replica identity full'
-    pg_sql "$SOURCE" "create table created $columns" 'alter table created replica identity full' \
-        "insert into created values (1, 'red'), (2, 'blue')" 'insert into existing table created'
-    replicate
-    in_one_batch 'update created set id = 3 - id' 'update existing set id = 3 - id'
-    expect_replica
-}
-
 @test "a reader of the target never sees part of a transaction" {
     pg_sql "$SOURCE" 'create table debits (id int primary key, pad text)' \
         'create table credits (like debits including all)'

@@ -13,7 +13,7 @@ source "$BATS_TEST_DIRNAME/pipeline.bash"
     expect_equal next_trx "$(status_of "$CHANNEL" next_trx)" 2
 }
 
-@test "an unsent large value is named as unchanged, and never null" {
+@test "F8: an unsent large value is named as unchanged, and never null" {
     pg_sql "$SOURCE" 'create table t (id int primary key, n int, body text)' \
         'alter table t alter body set storage external' \
         "insert into t values (1, 0, repeat('a', 9000)), (2, 0, repeat('b', 9000))"
@@ -51,7 +51,7 @@ SQL
     expect_replica
 }
 
-@test "a table without a usable key is refused unpublished, until prepare" {
+@test "F11: a table without a usable key is refused unpublished, until prepare" {
     pg_sql "$SOURCE" 'create table bare (n int)' 'create table lanes (id int primary key deferrable)' \
         'insert into bare values (1)' 'insert into lanes values (1)'
     create "$CHANNEL" 'source = source'
@@ -107,7 +107,7 @@ SQL
         '1:truncate:parent:false 1:truncate:child:true'
 }
 
-@test "a generated column is left out, and precheck says so" {
+@test "F13: a generated column is left out, and precheck says so" {
     pg_sql "$SOURCE" \
         'create table t (id int primary key, area int generated always as (side * side) stored, side int)' \
         'alter table t replica identity full'

@@ -172,7 +172,7 @@ expect_gap_until_skipped() {
     expect_gap_until_skipped 'is already at'
 }
 
-@test "a slot that has lost its WAL is a gap" {
+@test "F33: a slot that has lost its WAL is a gap" {
     stop_with_a_change_pending
     on_close pg_sql source 'alter system reset max_slot_wal_keep_size' 'select pg_reload_conf()'
     sql "alter system set max_slot_wal_keep_size = '1MB'" 'select pg_reload_conf()'

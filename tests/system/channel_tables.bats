@@ -95,7 +95,7 @@ spares_a_table_without_a_key() {
     expect_equal events "$(changes)" insert:future_1:1
 }
 
-@test "a transaction that is open while its table is added does not arrive in part" {
+@test "F37: a transaction that is open while its table is added does not arrive in part" {
     add_tables t late
     start_channel c 'tables = t'
     start_applier a c

@@ -23,7 +23,7 @@ expect_histories() {
     done
 }
 
-@test "an update that omits a large value keeps it, also after an insert in the same batch" {
+@test "F8: an update that omits a large value keeps it, also after an insert in the same batch" {
     create_large_bodies
     replicate
     in_one_batch "insert into t values (3, 0, repeat('c', 9000))" 'update t set body = null where id = 2' \
@@ -31,14 +31,14 @@ expect_histories() {
     expect_replica
 }
 
-@test "a chain of key changes carries a large value along" {
+@test "F42: a chain of key changes carries a large value along" {
     create_large_bodies
     replicate
     in_one_batch 'begin; update t set id = 3 where id = 2; update t set id = 2 where id = 1; commit'
     expect_replica
 }
 
-@test "two rows swap a unique value" {
+@test "F41: two rows swap a unique value" {
     on_both 'create table t (id int primary key, seat int not null unique)'
     db_sql "$SOURCE" 'insert into t values (1, 10), (2, 20)'
     replicate
@@ -47,7 +47,7 @@ expect_histories() {
     expect_replica
 }
 
-@test "the target's own cascades remove just the rows that the source's did" {
+@test "F45: the target's own cascades remove just the rows that the source's did" {
     on_both 'create table shelves (id int primary key, label varchar(9))' 'create table boxes (id int primary key,
         shelf int, foreign key (shelf) references shelves (id) on delete cascade)'
     db_sql "$SOURCE" "insert into shelves values (1, 'a'), (2, 'b'), (4, 'd')" \

@@ -262,6 +262,7 @@ CHANGES
 }
 
 @test "what is undone between two surveys still gets a gap" {
+    local swap='alter table t rename v to x; alter table t rename n to v; alter table t rename x to n'
     use_ordinary_role
     start_with_rows
     start_applier a c
@@ -272,6 +273,37 @@ CHANGES
     expect_gaps p 'create table passing partition of p for values from (40) to (50);
         insert into p values (41); drop table passing'
     expect_replica t p
+    expect_gaps t "alter table t rename n to m; insert into t values (4, 'd', 4); alter table t rename m to n"
+    expect_replica t p
+    expect_gaps t "$swap; insert into t values (5, 'e', 5); $swap"
+    expect_replica t p
+}
+
+@test "partitions that are truncated after their root get a gap" {
+    start_with_rows
+    expect_gaps '' 'truncate p' 'insert into p values (1)'
+    control channels/c stop
+    sql 'truncate p' 'insert into p values (1)' 'truncate p1, p2, p3'
+    control channels/c start
+    sync_channel
+    expect_equal events "$(changes)" 'truncate:p insert:p:1 truncate:p insert:p:1 gap:p'
+}
+
+@test "an ordinary role that reads late ends with the present names and columns" {
+    local swap='alter table a rename to x; alter table b rename to a; alter table x rename to b'
+    use_ordinary_role
+    add_tables a b passing narrowed
+    sql 'insert into a values (1)' 'insert into b values (2)' 'insert into passing values (3)'
+    start_channel c
+    start_applier a c
+    expect_replica
+    control channels/c stop
+    sql "$swap" 'insert into a values (4)' "$swap" \
+        'alter table passing rename to y' 'insert into y values (5)' 'alter table y rename to passing' \
+        'alter table narrowed add n int' "insert into narrowed values (6, 'gone', 6)" 'alter table narrowed drop v'
+    control channels/c start
+    expect_replica
+    expect_equal tables "$(pg_tables "$TARGET")" "$(pg_tables "$SOURCE")"
 }
 
 @test "a column that comes back under its old name, and a renamed enum label, get a gap" {

@@ -108,7 +108,7 @@ source "$BATS_TEST_DIRNAME/mysql_target.bash"
     expect_rows "$TARGET" 'select count(*) from t' 3
 }
 
-@test "keys that a collation merges stop the applier, and again after a restart" {
+@test "F44: keys that a collation merges stop the applier, and again after a restart" {
     db_sql "$SOURCE" 'create table codes (k varchar(9) primary key, n int)'
     db_sql "$TARGET" 'create table codes (k varchar(9) collate utf8mb4_general_ci primary key, n int)'
     replicate

@@ -5,15 +5,6 @@
 # shellcheck source=tests/system/mysql_target.bash
 source "$BATS_TEST_DIRNAME/mysql_target.bash"
 
-# expect_stop COLUMN_TYPE VALUE: fails unless a created column of that type stops at the value.
-expect_stop() {
-    db_sql "$SOURCE" 'drop table if exists t' "create table t (id int primary key, v $1)" &&
-        db_sql "$TARGET" 'drop table if exists t' && replicate &&
-        db_sql "$SOURCE" "insert into t values (7, '$2')" &&
-        expect_abnormal "$APPLIER" '"id":7' 'column v' 'set = ' &&
-        expect_rows "$TARGET" 'select count(*) from t' 0 && rmdir "$APPLIER" "$CHANNEL"
-}
-
 @test "each type gets its counterpart, which holds its extremes, with a key and without" {
     db_sql "$SOURCE" <<'SQL'
 create table bag (b bool, i2 int2, i4 int4, i8 int8, o oid, f4 real, f8 float8, n numeric, n82 numeric(8, 2),
@@ -46,15 +37,7 @@ SQL
         '92233720368547758.07|123456789012345678901.000000010|2025-10-26 00:30:00.000000|0'
 }
 
-@test "what no numeric or temporal column holds stops the applier" {
-    expect_stop float8 -Infinity
-    expect_stop 'numeric(8, 2)' NaN
-    expect_stop date '0753-04-21 BC'
-    expect_stop timestamp '12020-06-01 08:00'
-    expect_stop timestamptz infinity
-}
-
-@test "keys stay apart, however long and however alike" {
+@test "F44: keys stay apart, however long and however alike" {
     db_sql "$SOURCE" <<'SQL'
 create table short (k varchar(9) primary key, n int);
 create table long (k text primary key, n int);

@@ -65,7 +65,7 @@ expect_gap() {
     expect_rows "$TARGET" 'table t' 1
 }
 
-@test "a slot that is dropped, or made anew, is a gap until skip-gap" {
+@test "F33: a slot that is dropped, or made anew, is a gap until skip-gap" {
     local slot
     replicate
     insert 1
@@ -120,7 +120,7 @@ expect_gap() {
     expect_equal rows "$(jq .after.id "$CHANNEL/history")" 1
 }
 
-@test "a quiet channel lets go of a busy server's WAL, and takes that for no gap" {
+@test "F34: a quiet channel lets go of a busy server's WAL, and takes that for no gap" {
     local database
     start_channel c 'tables = public.t'
     insert 1

@@ -13,7 +13,7 @@ export FUZZ_SEEDS=$work/seeds
 # The tests whose inputs are a fuzzer's seeds. Each also leaves seeds for the others.
 declare -A seeded_by=(
     [binlog]='/mysql_source_binlog.bats /mysql_source_transactions.bats'
-    [config]='/test_config.c /test_secrets.c /test_rules.c /config_files.bats /services_requests.bats'
+    [config]='/test_config.c /test_secrets.c /test_rules_expressions.c /test_rules_projection.c /config_files.bats /services_requests.bats'
     [log]='/test_log.c /capture.bats'
     [mysql_ddl]='/test_mysql_ddl.c'
     [mysql_values]='/test_mysql_values.c /mysql_values.bats /mysql_values_mysql.bats /mysql_values_mariadb.bats'

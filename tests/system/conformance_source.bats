@@ -111,6 +111,14 @@ SQL
         expect_equal next_offset "$(status_of "$CHANNEL" next_offset)" $((id + 1))
     done
     expect_ids 5
+
+    # The channel is behind when sync begins, and gets no time to catch up afterwards.
+    control "$CHANNEL" stop
+    for id in {1..8}; do
+        echo "insert into t (id) select n + ${id}00000 from $(numbers 20000);"
+    done | db_sql "$SOURCE"
+    control "$CHANNEL" $'start\nsync\nstop'
+    expect_equal next_offset "$(status_of "$CHANNEL" next_offset)" 160006
 }
 
 @test "a stopped channel reads nothing, and then misses nothing" {

@@ -124,6 +124,9 @@ expect_tables() {
     control channels/whole start
     sql "insert into ${SCHEMA}b.t values (2)" 'insert into t values (1, 0)' "create user x identified by 'classified'" \
         "create table mysql.notes (id int)" 'insert into mysql.notes values (3)' 'drop table mysql.notes' 'drop user x'
+    # Nor does an applier's own table.
+    # shellcheck disable=SC2016
+    sql 'create table `$GRADELY_APPLY_POSITION$` (id int)' 'insert into `$GRADELY_APPLY_POSITION$` values (4)'
     expect_events insert:t:1
     expect_tables "$SCHEMA.t"
     expect_equal 'all databases' "$(CHANNEL=channels/whole changes .schema)" "${SCHEMA}b $SCHEMA"

@@ -12,11 +12,13 @@ void fake_block_pack(struct block *block, uint64_t segment_seed, GString *stored
     SEED("log");
     g_autoptr(GString) part = g_string_new(NULL);
 
-    seed_set_context(&seed, slice_of_text("")); /* no damage */
+    /* Most seeds come with some damage for the fuzzer to vary. */
+    uint32_t damage = g_random_int();
+    seed_set_context(&seed, (struct slice){(char *)&damage, damage % 3 > 0 ? sizeof damage : 0});
     if (block->flags & BLOCK_KEY)
         seed_save(&seed, 0, USUAL_SEED);
     if (seed.parts == NULL)
-        seed_add(&seed, slice_of_text(""));
+        seed_add(&seed, slice_of(seed.context));
     bytes_put_byte(part, (int)block->flags);
     bytes_put_slice(part, slice_of(block->records));
     seed_add(&seed, slice_of(part));

@@ -67,9 +67,9 @@ SQL
 }
 
 @test "a type that is defined otherwise on the target alters no value" {
-    local tables='create table t (id int primary key, v price); create table u (id int primary key, v pair[])'
-    pg_sql "$SOURCE" 'create domain price as numeric(8,4); create type pair as (v price)' "$tables"
-    pg_sql "$TARGET" 'create domain price as numeric(8,2); create type pair as (v price)' "$tables"
+    local create='create table t (id int primary key, v price); create table u (id int primary key, v pair[])'
+    pg_sql "$SOURCE" 'create domain price as numeric(8,4); create type pair as (v price)' "$create"
+    pg_sql "$TARGET" 'create domain price as numeric(8,2); create type pair as (v price)' "$create"
     start_channel c
     create "$APPLIER" 'channel = c' 'target = target'
     refused EINVAL "$APPLIER/control" start

@@ -134,8 +134,9 @@ create_teams() {
     db_sql "$SOURCE" 'create table u (id int primary key, v int)' 'insert into u values (1, 1), (2, 2)'
     replicate
     db_sql "$TARGET" 'delete from u' 'alter table u add check (pg_advisory_xact_lock_shared(1) is not null)'
-    db_sql "$SOURCE" 'update u set v = 3' 'alter table u change v w varchar(9), add n int default 7'
+    db_sql "$SOURCE" 'update u set v = 3'
     wait_until 60 grep -q stuck "$APPLIER/error"
+    db_sql "$SOURCE" 'alter table u modify v bigint, add n int' 'update u set n = 7'
     session_open "$TARGET" 'select pg_advisory_lock(1)'
     control "$APPLIER" 'copy u'
     wait_for_blocked "$TARGET" 1

@@ -6,6 +6,7 @@ usage: kafka_admin.py ADDRESS create|grow TOPIC PARTITIONS
        kafka_admin.py ADDRESS delete TOPIC...
 """
 import sys
+import time
 from ctypes import CDLL, POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p, cast
 
 library = CDLL("librdkafka.so.1")
@@ -33,6 +34,17 @@ def setting(topic, assignment):
     return resource
 
 
+def shows(client, queue, topic, assignment):
+    call("DescribeConfigs", client, byref(call("ConfigResource_new", TOPIC_RESOURCE, topic)), c_size_t(1), None, queue)
+    count = c_size_t()
+    resources = cast(call("DescribeConfigs_result_resources", call("queue_poll", queue, -1), byref(count)), POINTER(c_void_p))
+    entries = cast(call("ConfigResource_configs", c_void_p(resources[0]), byref(count)), POINTER(c_void_p))
+    return any(
+        [call("ConfigEntry_" + part, c_void_p(entry), gives=c_char_p) for part in ("name", "value")] == assignment.encode().split(b"=", 1)
+        for entry in entries[: count.value]
+    )
+
+
 def main(address, verb, *arguments):
     topics = arguments if verb == "delete" else arguments[:1]
     value = arguments[-1]
@@ -52,6 +64,11 @@ def main(address, verb, *arguments):
     answer = call("queue_poll", queue, -1)
     if call("event_error", answer, gives=bool):
         sys.exit(cast(call("event_error_string", answer), c_char_p).value)
+    deadline = time.monotonic() + 60
+    while verb == "set" and not shows(client, queue, topics[0].encode(), value):
+        if time.monotonic() > deadline:
+            sys.exit(f"{topics[0]} does not show {value}")
+        time.sleep(0.02)
     if verb == "delete":
         results = cast(call("DeleteTopics_result_topics", answer, byref(c_size_t())), POINTER(c_void_p))
         for name, result in zip(topics, results):

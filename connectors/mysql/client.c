@@ -239,7 +239,7 @@ static int set_up_session(struct client *client, enum client_patience patience, 
         client, error, session_sql, patience == CLIENT_BRIEF ? BRIEF_PATIENCE - 5 : 31536000,
         client->is_mariadb ? "max_statement_time = 0, idle_transaction_timeout = 0,"
                              " idle_readonly_transaction_timeout = 0,"
-                             " idle_write_transaction_timeout = 0"
+                             " idle_write_transaction_timeout = 0, system_versioning_asof = DEFAULT"
                            : "max_execution_time = 0"
                              " /*!80030 , show_gipk_in_create_table_and_information_schema = 1 */",
         client->is_mariadb ? "@@server_id" : "@@server_uuid");

@@ -192,7 +192,7 @@ expect_gaps() {
         "insert into u (id, ts) values (1, '2025-10-26 00:30'), (2, '2025-10-26 01:30')"
     replicate
     expect_gaps '' "set sql_mode = '', time_zone = 'Europe/Berlin'" \
-        'alter table t add n int, modify v varchar(20)' 'alter table u add n int, modify v varchar(20)' \
+        'alter table t add n int, modify v varchar(20)' 'alter table u add n int, modify v varchar(20), algorithm = inplace' \
         "set sql_mode = 'ALLOW_INVALID_DATES', time_zone = '+02:00'" 'alter table u modify n bigint' \
         'alter table t modify n bigint'
     expect_replica
@@ -200,6 +200,23 @@ expect_gaps() {
     expect_gaps t "set sql_mode = ''" 'alter table t modify d datetime(3)'
     expect_gaps t "set sql_mode = 'NO_ZERO_IN_DATE'" 'alter table t force, algorithm = copy'
     expect_replica
+}
+
+# bats test_tags=mysql-sqlite
+@test "a copy of the rows that the statement does not show gives a gap if it has altered their times" {
+    [[ $(db_sql source 'select count(*) from mysql.time_zone') == 1 ]] || my_teach_zone source
+    db_sql "$SOURCE" 'create table t (id int primary key, v text, d date, fulltext (v))' \
+        'create table u (id int primary key, d datetime)' 'create table sound like t' \
+        'create table z (id int primary key, ts timestamp default current_timestamp)' \
+        "set sql_mode = 'ALLOW_INVALID_DATES'" "insert into t (id, d) values (1, '2019-02-31')" \
+        "insert into u values (1, '2019-02-31')" "insert into sound (id, d) values (1, '2019-02-28'), (2, null)" \
+        "insert into z values (1, '2025-10-26 01:30')"
+    start_channel c
+    expect_gaps '' "set time_zone = 'Europe/Berlin'" 'alter table z add n int' 'optimize table z'
+    expect_gaps t 'optimize table sound, t'
+    expect_rows "$SOURCE" 'select d + 0 from t' 0
+    expect_gaps 'u z' "set old_alter_table = 1, sql_mode = '', time_zone = 'Europe/Berlin'" \
+        'alter table u add n int' 'alter table sound add n int' 'create index i on z (n)'
 }
 
 # bats test_tags=mariadb-mariadb
@@ -234,4 +251,16 @@ expect_gaps() {
     expect_equal events "$(changes .key)" '{"my_row_id":2}'
     control "$APPLIER" sync
     expect_rows "$TARGET" 'select my_row_id, n from t order by 1' '1|5 2|6'
+}
+
+# bats test_tags=mysql-sqlite
+@test "a BLACKHOLE table is refused, also when an ALTER makes it one" {
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'create table hole (id int) engine BLACKHOLE'
+    run ! start_channel c
+    expect_match precheck "$(<"$CHANNEL/precheck")" 'hole is a BLACKHOLE table'
+    start_channel c "tables = $SCHEMA.t"
+    db_sql "$SOURCE" 'alter table t engine BLACKHOLE' 'insert into t values (1)'
+    expect_abnormal "$CHANNEL" 't is a BLACKHOLE table'
+    expect_gaps t 'alter table t engine InnoDB'
+    expect_equal events "$(changes .op)" gap
 }

@@ -51,7 +51,12 @@ source "$BATS_TEST_DIRNAME/mysql_source.bash"
         'create table kids (id int primary key, t int, foreign key (t) references t (id) on delete cascade)' \
         'insert into t values (1, 0), (2, 0), (3, 0), (4, 0)' 'delete from t where id = 4' \
         'insert into kids values (1, 1), (2, 2), (3, 3)' 'insert into u (id) values (1), (2)' 'update u set v = 1'
+    on_close my_sql source 'set global system_versioning_asof = default'
+    sql "set global system_versioning_asof = '2001-01-01 00:00:00'"
     replicate
+    control "$APPLIER" sync
+    expect_rows "$TARGET" 'select count(*) from t' 3
+    sql 'set global system_versioning_asof = default'
     sql 'update t set v = 1 where id = 1' 'delete from t where id = 2' 'replace into t values (3, 3)' \
         'update u set v = 2 where id = 1' 'delete from u where id = 2' 'delete history from t' 'delete history from u'
     expect_events 'update:t:1 delete:t:2 delete:t:3 insert:t:3 update:u:1 delete:u:2'
@@ -70,4 +75,15 @@ source "$BATS_TEST_DIRNAME/mysql_source.bash"
     run ! start_channel c
     expect_match precheck "$(<"$CHANNEL/precheck")" 'whole is a MERGE table' 'by_id is versioned by transaction ids'
     start_channel c "tables = $SCHEMA.part"
+}
+
+@test "a write through an excluded MERGE table gives its parts a gap" {
+    sql 'create table part (id int primary key) engine MyISAM' 'create table aside (id int primary key)' \
+        'create table whole (id int primary key) engine MERGE union (part) insert_method last' \
+        'create trigger pass after insert on aside for each row insert into part values (new.id)'
+    start_channel c "tables = $SCHEMA.part"
+    sql 'insert into aside values (1)' 'truncate aside' 'insert into whole values (2)' 'truncate whole'
+    expect_events 'insert:part:1 gap:part gap:part'
+    sql 'set binlog_format = statement' 'insert into whole values (3)'
+    expect_stop 'insert:part:1 gap:part gap:part' "$SCHEMA.whole"
 }

@@ -100,16 +100,23 @@ const struct field *definition_row_end(const struct definition *table)
     return NULL;
 }
 
+bool definition_is_merge(const struct definition *table)
+{
+    return g_strcmp0(table->engine, "merge") == 0 || g_strcmp0(table->engine, "mrg_myisam") == 0;
+}
+
 const char *definition_flaw(const struct definition *table)
 {
     const struct field *end = definition_row_end(table);
 
     if (end != NULL && end->type != FIELD_TIMESTAMP)
         return "is versioned by transaction ids, so its changes are logged as statements";
-    if (g_strcmp0(table->engine, "merge") == 0 || g_strcmp0(table->engine, "mrg_myisam") == 0)
+    if (definition_is_merge(table))
         return "is a MERGE table, and no write through it is logged as a change to its parts";
     if (g_strcmp0(table->engine, "federated") == 0)
         return "is FEDERATED, so its rows change on another server";
+    if (g_strcmp0(table->engine, "blackhole") == 0)
+        return "is a BLACKHOLE table, so it keeps none of the rows that are logged for it";
     return NULL;
 }
 

@@ -81,6 +81,8 @@ bool definition_keeps_foreign_keys(const struct definition *table);
  * added its own, which only the binlog shows. */
 const struct field *definition_row_end(const struct definition *table);
 
+bool definition_is_merge(const struct definition *table);
+
 /* Why the binlog does not tell what becomes of the table's rows, to follow its name; or NULL. */
 const char *definition_flaw(const struct definition *table);
 

@@ -4,7 +4,7 @@
 #define OTHER_OBJECTS                                                                              \
     "procedure|function|event|package|library|tablespace|logfile group|reference system"
 #define HIDDEN_VERBS                                                                               \
-    "grant|revoke|set password|set default role|set role|flush|optimize|analyze table|analyze "    \
+    "grant|revoke|set password|set default role|set role|flush|analyze table|analyze "             \
     "tables|analyze local|analyze no_write_to_binlog|release savepoint|install|uninstall"
 #define DEFINED_OBJECTS "view|json|trigger|procedure|function|event|package|aggregate|sql security"
 
@@ -185,6 +185,29 @@ static void read_truncate(struct tokens *tokens, struct statement *statement)
     ddl_add_table(statement->tables, table);
 }
 
+static void read_optimize(struct tokens *tokens, struct statement *statement)
+{
+    statement->kind = STATEMENT_OPTIMIZE;
+    tokens_take(tokens, "local|no_write_to_binlog");
+    tokens_take(tokens, "table|tables");
+    do
+        ddl_add_table(statement->tables, tokens_table(tokens, tokens->text->database));
+    while (tokens_take(tokens, ","));
+}
+
+/* The last ALGORITHM counts. */
+static bool is_in_place(struct tokens tokens)
+{
+    bool found = false;
+
+    for (;;) {
+        tokens_skip_to(&tokens, "algorithm");
+        if (!tokens_take(&tokens, "algorithm =|algorithm"))
+            return found;
+        found = tokens_see(&tokens, "instant|inplace|nocopy");
+    }
+}
+
 static void read_temporary(struct tokens *tokens, struct statement *statement)
 {
     tokens_take(tokens, "table|sequence");
@@ -202,6 +225,7 @@ static void read_ddl(struct tokens *tokens, const struct ddl_opening *opening,
     if (opening->object == DDL_UNKNOWN)
         return;
     statement->kind = opening->object >= DDL_TEMPORARY ? STATEMENT_HIDDEN : STATEMENT_DDL;
+    statement->is_in_place = is_in_place(*tokens);
     statement->may_hold_secret = statement->kind == STATEMENT_DDL && may_hold_secret(tokens);
     if (opening->verb != DDL_CREATE ||
         (opening->object != DDL_TABLE && opening->object != DDL_TEMPORARY))
@@ -229,6 +253,8 @@ void statement_read(const struct statement_text *text, struct statement *stateme
         statement->kind = STATEMENT_HIDDEN;
     else if (tokens_take(&tokens, "truncate table|truncate"))
         read_truncate(&tokens, statement);
+    else if (tokens_take(&tokens, "optimize"))
+        read_optimize(&tokens, statement);
     else if (ddl_read_opening(&tokens, &opening))
         read_ddl(&tokens, &opening, statement);
     else

@@ -29,12 +29,13 @@ enum statement_kind {
     STATEMENT_XA_COMMIT,
     STATEMENT_XA_ROLLBACK,
     /* Changes neither rows nor the schema, or must never be shown: accounts, roles, grants and
-     * servers; FLUSH, ANALYZE, OPTIMIZE; temporary tables. */
+     * servers; FLUSH, ANALYZE; temporary tables. */
     STATEMENT_HIDDEN,
     STATEMENT_DDL,
     STATEMENT_TRUNCATE,
     /* Changes rows that are not logged as such. So does whatever is not understood. */
     STATEMENT_WRITE,
+    STATEMENT_OPTIMIZE,
 };
 
 struct table_name {
@@ -48,8 +49,8 @@ GArray *table_names_new(void);
 struct statement {
     enum statement_kind kind;
     char *name; /* a savepoint's, in lower case; or an XA id, spelled the same wherever it stands */
-    /* struct table_name: the one that is truncated, or all that a write may change directly. A
-     * write without any may change every table. */
+    /* struct table_name: those that are truncated or optimized, or all that a write may change
+     * directly. A write without any may change every table. */
     GArray *tables;
     struct table_name temporary; /* the temporary table that it creates, or NULLs */
     /* The next three are of a write, or of the query in a CREATE TABLE, even a temporary one. */
@@ -61,6 +62,7 @@ struct statement {
     /* The DDL may hold a password, as a federated table's CONNECTION does, or a routine's body that
      * has an account statement. */
     bool may_hold_secret;
+    bool is_in_place; /* the DDL names an algorithm that copies no rows */
 };
 
 void statement_read(const struct statement_text *text, struct statement *statement);

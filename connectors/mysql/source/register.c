@@ -1,5 +1,6 @@
 #include "connectors/mysql/source/register.h"
 
+#include "connectors/mysql/source/rebuild.h"
 #include "connectors/mysql/source/server.h"
 #include "core/model/cascade.h"
 
@@ -367,6 +368,9 @@ int register_take_ddl(struct table_register *tables, const struct query *query,
             continue;
         if (log_event(tables, OP_DDL, table->database, table->name, sql, error) != 0 ||
             (gaps[i] && register_gap(tables, table->database, table->name, error) != 0))
+            return -1;
+        if (!gaps[i] && outcome_at(outcomes, i)->kind == OUTCOME_ALTERED &&
+            rebuild_check(tables, query, table, error) != 0)
             return -1;
     }
     return gap_unsettled_children(tables, outcomes, error);

@@ -3,6 +3,7 @@
 #include "connectors/mysql/binlog/unpack.h"
 #include "connectors/mysql/binlog/wire.h"
 #include "connectors/mysql/source/mark.h"
+#include "connectors/mysql/source/merge.h"
 #include "connectors/mysql/values/layout.h"
 #include "core/model/cascade.h"
 
@@ -13,6 +14,8 @@ enum {
     NO_FOREIGN_KEY_CHECKS = 2,
     CASCADES_ARE_LOGGED = 16, /* MySQL's, from 9.6 on */
 };
+
+#define NO_ID UINT64_MAX
 
 struct mapped_table {
     uint64_t id;
@@ -27,7 +30,8 @@ struct mapped_table {
     bool is_needed; /* also if its changes cascade into one that is */
     bool is_met;
     bool has_marks;
-    struct layout *layout;     /* NULL if it is not needed, or lacks its metadata */
+    uint64_t cleared_id;   /* of the last table that was found to be no MERGE part of this one */
+    struct layout *layout; /* NULL if it is not needed, or lacks its metadata */
     struct schema *schemas[2]; /* for rows written with foreign key checks, and without */
 };
 
@@ -38,6 +42,11 @@ struct row_decoder {
     GString *unpacked;
     GString *before;
     GString *after;
+
+    /* Of the statement that is being examined. */
+    GArray *mapped_ids;
+    uint64_t written_id; /* of its last rows; NO_ID before the first */
+    GPtrArray *parts;    /* see rows_merged_parts */
 };
 
 struct row_event {
@@ -77,7 +86,10 @@ struct row_decoder *row_decoder_new(struct table_register *tables, struct charse
                              g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_table),
                              g_string_new(NULL),
                              g_string_new(NULL),
-                             g_string_new(NULL)};
+                             g_string_new(NULL),
+                             g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                             NO_ID,
+                             g_ptr_array_new_with_free_func(g_free)};
     return decoder;
 }
 
@@ -89,6 +101,8 @@ void row_decoder_free(struct row_decoder *decoder)
     g_string_free(decoder->unpacked, TRUE);
     g_string_free(decoder->before, TRUE);
     g_string_free(decoder->after, TRUE);
+    g_array_unref(decoder->mapped_ids);
+    g_ptr_array_unref(decoder->parts);
     g_free(decoder);
 }
 
@@ -124,6 +138,7 @@ static int describe(struct row_decoder *decoder, struct mapped_table *table, str
     forget_layout(table);
     table->version = decoder->tables->version;
     table->is_met = false;
+    table->cleared_id = NO_ID;
     table->is_captured = register_captures(decoder->tables, table->database, table->name);
     table->has_marks = marks_are_in(table->name);
     table->is_needed = table->is_captured || table->has_marks ||
@@ -227,19 +242,71 @@ static bool matters(const struct row_event *event)
             (event->table->is_needed && event->op != OP_INSERT && event->checks_keys));
 }
 
+static void note_map(struct row_decoder *decoder, const struct mapped_table *table)
+{
+    if (decoder->written_id != NO_ID)
+        g_array_set_size(decoder->mapped_ids, 0);
+    decoder->written_id = NO_ID;
+    g_array_append_val(decoder->mapped_ids, table->id);
+}
+
+static uint64_t width_of(const struct mapped_table *table)
+{
+    struct reader in = reader_of(table->columns);
+
+    return reader_packed(&in);
+}
+
+/* A statement that writes a MERGE table maps its parts too. */
+static int find_parts(struct row_decoder *decoder, struct mapped_table *table, struct error *error)
+{
+    bool is_new = decoder->written_id != table->id;
+
+    decoder->written_id = table->id;
+    for (guint i = 0; is_new && !table->is_captured && i < decoder->mapped_ids->len; i++) {
+        const struct mapped_table *part =
+            g_hash_table_lookup(decoder->maps, &g_array_index(decoder->mapped_ids, uint64_t, i));
+        if (part == NULL || !part->is_captured || part->id == table->cleared_id ||
+            width_of(part) != width_of(table))
+            continue;
+
+        int found =
+            merge_may_reach(decoder->tables, &(struct table_name){table->database, table->name},
+                            &(struct table_name){part->database, part->name}, error);
+        if (found < 0)
+            return -1;
+        if (found)
+            g_ptr_array_add(decoder->parts, schema_identity(part->database, part->name));
+        else
+            table->cleared_id = part->id;
+    }
+    return 0;
+}
+
+const GPtrArray *rows_merged_parts(const struct row_decoder *decoder)
+{
+    return decoder->parts;
+}
+
 int rows_examine(struct row_decoder *decoder, enum binlog_type type, struct slice body,
                  struct error *obstacle, struct error *error)
 {
     struct row_event event;
 
     obstacle->code = 0;
+    if (decoder->parts->len > 0)
+        g_ptr_array_set_size(decoder->parts, 0);
     if (type == BINLOG_TABLE_MAP) {
         const struct mapped_table *table = take_map(decoder, body, error);
-        return table != NULL ? table->is_needed : -1;
+        if (table == NULL)
+            return -1;
+        note_map(decoder, table);
+        return table->is_needed;
     }
-    if (take_apart(decoder, type, body, &event, error) != 0)
+    if (take_apart(decoder, type, body, &event, error) != 0 ||
+        (event.table != NULL && find_parts(decoder, event.table, error) != 0))
         return -1;
-    if (!matters(&event))
+    if (event.table == NULL || !matters(&event))
         return 0;
     if (event.table->layout == NULL || !event.is_whole) {
         const char *setting = event.is_whole ? "binlog_row_metadata" : "binlog_row_image";

@@ -22,3 +22,7 @@ int rows_examine(struct row_decoder *decoder, enum binlog_type type, struct slic
 /* Appends its changes to the log's open transaction, or a gap for those that cannot be read. */
 int rows_log(struct row_decoder *decoder, enum binlog_type type, struct slice body,
              struct error *error);
+
+/* The identities of the captured tables that the event examined last may have changed through a
+ * MERGE table. */
+const GPtrArray *rows_merged_parts(const struct row_decoder *decoder);

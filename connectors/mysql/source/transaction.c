@@ -2,11 +2,14 @@
 
 #include "connectors/mysql/binlog/unpack.h"
 #include "connectors/mysql/source/mark.h"
+#include "connectors/mysql/source/merge.h"
+#include "connectors/mysql/source/rebuild.h"
 #include "connectors/mysql/source/unlogged.h"
 #include "connectors/mysql/source/verdicts.h"
 
 enum {
-    SPACE_CHECK_EVERY = 4 << 20
+    SPACE_CHECK_EVERY = 4 << 20,
+    SPOOLED_GAP = 255, /* no server's type of event; its body is a table's identity */
 };
 
 struct savepoint {
@@ -52,14 +55,31 @@ static int log_query(struct assembler *assembler, enum binlog_type type, struct 
                    &query, error) != 0)
         return -1;
     mark_take_query(tables->output.log, &query);
-    if (query.statement.kind == STATEMENT_TRUNCATE && query.statement.tables->len == 1)
-        return register_truncate(
-            tables, &g_array_index(query.statement.tables, struct table_name, 0), error);
+    for (guint i = 0; i < query.statement.tables->len; i++) {
+        const struct table_name *table =
+            &g_array_index(query.statement.tables, struct table_name, i);
+        if (query.statement.kind == STATEMENT_OPTIMIZE
+                ? rebuild_check(tables, &query, table, error) != 0
+                : merge_gap_parts(tables, table, error) != 0)
+            return -1;
+        if (query.statement.kind == STATEMENT_TRUNCATE)
+            return register_truncate(tables, table, error);
+    }
     if (query.statement.kind == STATEMENT_DDL &&
         (register_take_ddl(tables, &query, &assembler->place, error) != 0 ||
          verdicts_take_ddl(tables, &query.text, error) != 0))
         return -1;
     return unlogged_may_be_in(&query.statement) ? unlogged_log(tables, &query.statement, error) : 0;
+}
+
+static int log_gap(struct assembler *assembler, struct slice body, struct error *error)
+{
+    g_autofree char *identity = g_strndup(body.data, body.length);
+    g_autofree char *database = NULL;
+    g_autofree char *name = NULL;
+
+    schema_split_identity(identity, &database, &name);
+    return register_gap(assembler->tables, database, name, error);
 }
 
 static int log_events(struct assembler *assembler, struct spool *events, struct error *error)
@@ -70,6 +90,7 @@ static int log_events(struct assembler *assembler, struct spool *events, struct 
 
     while ((found = spool_next(events, &type, &body, error)) > 0) {
         if ((type == BINLOG_INCIDENT ? register_gap_all(assembler->tables, error)
+             : type == SPOOLED_GAP   ? log_gap(assembler, body, error)
              : query_is_in(type)     ? log_query(assembler, type, body, error)
                                      : rows_log(assembler->rows, type, body, error)) != 0 ||
             task_check(client_of(assembler)->task, error) != 0)
@@ -152,6 +173,12 @@ static int take_rows(struct assembler *assembler, const struct binlog_event *eve
     int is_needed = rows_examine(assembler->rows, event->type, event->body, &obstacle, error);
     if (is_needed < 0 || stop_unless_tolerated(assembler, &obstacle, error) != 0)
         return -1;
+
+    const GPtrArray *parts = rows_merged_parts(assembler->rows);
+    for (guint i = 0; i < parts->len; i++) {
+        if (spool_add(assembler->events, SPOOLED_GAP, slice_of_text(parts->pdata[i]), error) != 0)
+            return -1;
+    }
     return is_needed || assembler->start.is_xa ? keep(assembler, event->type, event->body, error)
                                                : 0;
 }

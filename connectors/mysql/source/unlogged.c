@@ -1,6 +1,7 @@
 #include "connectors/mysql/source/unlogged.h"
 
 #include "connectors/mysql/grants.h"
+#include "connectors/mysql/source/merge.h"
 #include "connectors/mysql/source/server.h"
 #include "connectors/mysql/source/verdicts.h"
 
@@ -141,6 +142,8 @@ int unlogged_examine(struct table_register *tables, const struct statement *writ
     for (guint i = 0; i < write->tables->len; i++) {
         const struct table_name *table = name_at(write->tables, i);
         int captured = is_captured(tables, table, error);
+        if (captured == 0)
+            captured = merge_may_reach_any(tables, table, error);
         if (captured < 0)
             return -1;
         if (captured ||

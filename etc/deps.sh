@@ -16,6 +16,7 @@ packagers=(debhelper)
 packages=(
     "${builders[@]}" "${packagers[@]}" lintian
     libcmocka-dev bats procps jq python3 vim postgresql-common sqlite3 sysbench graphviz kcat openssl curl
+    locales
     e2fsprogs mariadb-server-core mariadb-client # the -core package has the programs, and no system service
 )
 linters=(clang-format clang-tidy shellcheck flake8)

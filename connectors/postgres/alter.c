@@ -80,6 +80,8 @@ static int put_detour(struct target *target, const struct alteration *alteration
             g_string_append_printf(after, ", ALTER COLUMN %s SET DEFAULT (%s)::text::%s", name,
                                    PQgetvalue(obstacles, row, 1), type);
         } else if (computed != NULL) {
+            if (create_check_locale(target, alteration->table, computed, error) != 0)
+                return -1;
             g_string_append_printf(before, "DROP COLUMN %s, ", name);
             create_put_computed(target, computed, g_string_append(after, ", ADD COLUMN "));
         }
@@ -219,9 +221,12 @@ static int put_statements(struct target *target, const struct alteration *altera
             g_autofree char *action = g_strdup(sql->str);
             g_string_printf(sql, "ALTER TABLE %s %s;", table, action);
         }
-        return alteration->kind == ALTER_ADD_COMPUTED && sql->len > 0
-                   ? put_collations(target, schema, state, sql, error)
-                   : 0;
+        if (alteration->kind != ALTER_ADD_COMPUTED || sql->len == 0)
+            return 0;
+        if (create_check_locale(target, schema, schema_find_computed(schema, alteration->column),
+                                error) != 0)
+            return -1;
+        return put_collations(target, schema, state, sql, error);
     }
 }
 

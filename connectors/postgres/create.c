@@ -1,4 +1,5 @@
 /* Creating a missing table on the target: columns, their types, and the key. */
+#include "connectors/postgres/locale_sql.h"
 #include "connectors/postgres/namesakes.h"
 
 enum {
@@ -138,6 +139,28 @@ int create_prerequisites(struct target *target, const struct schema *schema, con
     return 0;
 }
 
+int create_check_locale(struct target *target, const struct schema *schema,
+                        const struct computed_column *column, struct error *error)
+{
+    const char *note = g_strrstr(column->expression, LOCALE_NOTE_START);
+
+    if (note == NULL || !g_str_has_suffix(note, LOCALE_NOTE_END))
+        return 0;
+    note += strlen(LOCALE_NOTE_START);
+
+    g_autofree char *wanted = g_strndup(note, strlen(note) - strlen(LOCALE_NOTE_END));
+    g_autoptr(PGresult) own = link_query(target->link, error, "SELECT " LOCALE_SQL);
+    if (own == NULL || strcmp(PQgetvalue(own, 0, 0), wanted) == 0)
+        return own != NULL ? 0 : -1;
+    error_set(error, EINVAL,
+              "the generated column %s.%s depends on the database's locale, which is %s on the "
+              "source but %s on the target",
+              schema->label, column->name, wanted, PQgetvalue(own, 0, 0));
+    error_hint(error, "use a database with the source's locale, or create the column yourself with "
+                      "a COLLATE in its expression, or `omit` it");
+    return error_as_conflict(error);
+}
+
 void create_put_computed(const struct target *target, const struct computed_column *column,
                          GString *sql)
 {
@@ -163,6 +186,12 @@ int create_table(struct target *target, const struct schema *schema, struct erro
     g_autofree char *table = link_table_name(target->link, schema->namespace, schema->name);
     g_autoptr(GString) list = g_string_new(NULL);
 
+    for (guint i = 0; i < schema->computed->len; i++) {
+        if (create_check_locale(target, schema,
+                                &g_array_index(schema->computed, struct computed_column, i),
+                                error) != 0)
+            return -1;
+    }
     for (guint i = 0; i < schema->columns->len; i++) {
         const struct column *column = schema_column(schema, i);
         g_autofree char *name = link_identifier(target->link, column->name);

@@ -286,6 +286,17 @@ static void ignore_notice(void *data G_GNUC_UNUSED, const PGresult *notice G_GNU
 {
 }
 
+static int pin_settings(struct link *link, struct error *error)
+{
+    g_autoptr(PGresult) decimals = link_query(
+        link, error, "SELECT pg_catalog.scale('0'::pg_catalog.money::pg_catalog.numeric)");
+
+    if (decimals == NULL)
+        return -1;
+    link->misreads_money = result_number(decimals, 0, 0) != 2;
+    return link_run(link, error, "%s", session_settings);
+}
+
 static int connect_to(struct link *link, const struct config *connection, enum link_kind kind,
                       struct error *error)
 {
@@ -304,7 +315,7 @@ static int connect_to(struct link *link, const struct config *connection, enum l
     PQsetErrorVerbosity(link->connection, PQERRORS_TERSE);
     PQsetnonblocking(link->connection, true);
     if (PQserverVersion(link->connection) >= OLDEST_VERSION)
-        return link_run(link, error, "%s", session_settings);
+        return pin_settings(link, error);
     error_set(error, EPROTONOSUPPORT, "the server is PostgreSQL %s",
               PQparameterStatus(link->connection, "server_version"));
     return error_hint(error, "cdcfs needs PostgreSQL 13 or later");

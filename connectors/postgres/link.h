@@ -26,6 +26,9 @@ struct link {
     char sqlstate[6];  /* of the latest failure */
     bool hides_values; /* takes them out of the server's messages */
     bool is_streaming; /* changes, which closing alone ends */
+    /* The database's own lc_monetary has other than two decimals. Money is stored without a scale,
+     * so this session would read and write other amounts than the rest do. */
+    bool misreads_money;
 
     /* If set, called about once a second while a wait goes on, to set what the task waits on. */
     void (*while_waiting)(void *data);

@@ -1,5 +1,6 @@
 /* The one query that says what a source's tables look like, and which of them can be captured.
  * The daemon runs it, and so does the event trigger. */
+#include "connectors/postgres/locale_sql.h"
 #include "connectors/postgres/shape.h"
 
 bool setup_owns(const struct source_setup *setup, const char *key)
@@ -38,12 +39,7 @@ const char *setup_publication(const struct source_setup *setup)
 /* A hash of each enum label, and of each composite's fields, however deep in the type of `a`.
  * A label's version and the dropped fields give away a change that has been undone. */
 #define SPELLINGS_SQL                                                                              \
-    "WITH RECURSIVE used (type) AS (SELECT a.atttypid UNION SELECT part FROM used,"                \
-    "  LATERAL (SELECT unnest(ARRAY[typelem, typbasetype]"                                         \
-    "   || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid)"                     \
-    "   || ARRAY(SELECT rngsubtype FROM pg_range r WHERE typtype IN ('r', 'm') AND type::text"     \
-    "    IN (rngtypid::text, to_jsonb(r) ->> 'rngmultitypid')))"                                   \
-    "   FROM pg_type WHERE oid = type) parts (part) WHERE part >= 16384)"                          \
+    USED_TYPES_SQL                                                                                 \
     " SELECT string_agg(id || ':' || spelling, ' ' ORDER BY id) FROM used, LATERAL ("              \
     "  SELECT oid, md5(enumlabel) || '@' || xmin || '.' FROM pg_enum WHERE enumtypid = type"       \
     "  UNION ALL SELECT type, md5(ARRAY(SELECT attname FROM pg_attribute"                          \
@@ -54,7 +50,9 @@ static const char columns_sql[] =
     "ARRAY(SELECT ARRAY[a.attnum::text, a.attname::text, a.atttypid::text, a.atttypmod::text,"
     "   format_type(a.atttypid, a.atttypmod), a.attnotnull::text,"
     "   array_position(identity.key, a.attname)::text,"
-    "   CASE WHEN a.attgenerated <> '' THEN (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"
+    "   CASE WHEN a.attgenerated <> '' THEN (SELECT pg_get_expr(adbin, adrelid)"
+    "    || CASE WHEN " USES_LOCALE_SQL " THEN '" LOCALE_NOTE_START "' || " LOCALE_SQL
+    "     || '" LOCALE_NOTE_END "' ELSE '' END FROM pg_attrdef"
     "    WHERE adrelid = c.oid AND adnum = a.attnum) END, a.xmin::text,"
     "   CASE WHEN a.atttypid >= 16384 THEN (" SPELLINGS_SQL ") END,"
     "   CASE WHEN a.attcollation NOT IN (0, " DEFAULT_COLLATION ")"
@@ -124,7 +122,11 @@ static const char flaws_sql[] =
     " (7, (SELECT to_jsonb(r) ->> 'prqual' IS NOT NULL OR to_jsonb(r) ->> 'prattrs' IS NOT NULL"
     "    FROM pg_publication_rel r WHERE r.prrelid = c.oid AND r.prpubid = publication_oid),"
     "   'is published with a row filter or a column list', 'publish all of it, or exclude it', "
-    "false)"
+    "false),"
+    " (8, CASE WHEN misreads_money THEN EXISTS (SELECT FROM pg_attribute a"
+    "    WHERE a.attrelid = c.oid AND " HAS_MONEY_SQL ") END,"
+    "   'has money, whose amounts would be misread, since lc_monetary has other than two decimals',"
+    "   'change money to numeric in its columns, or exclude it', false)"
     ") flaws (rank, applies, flaw, remedy, is_mendable)"
     " WHERE applies AND is_matched AND c.relpersistence = 'p' ORDER BY rank LIMIT 1";
 
@@ -157,12 +159,13 @@ static char *settings_sql(const struct link *link, const struct source_setup *se
 
     return g_strdup_printf(
         "SELECT %s::text AS chosen, %s::text AS excluded, %s AS whole_rows, %s AS is_own,"
-        " publication, p.oid AS publication_oid, p.xmin AS publication_version"
+        " %s AS misreads_money, publication, p.oid AS publication_oid, p.xmin AS "
+        "publication_version"
         " FROM (SELECT %s::text AS publication) named"
         " LEFT JOIN pg_publication p ON p.pubname = publication",
         chosen_literal, excluded_literal,
         setup != NULL && config_is(setup->channel, "before", "full") ? "true" : "false",
-        is_own ? "true" : "false", publication);
+        is_own ? "true" : "false", link->misreads_money ? "true" : "false", publication);
 }
 
 /* It differs whenever the table has left the publication, or that has been altered. */

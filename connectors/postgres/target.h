@@ -97,6 +97,9 @@ int create_key(struct target *target, const struct schema *schema, struct error 
 /* Appends the statements for the schema's custom types and enum labels that the target lacks. */
 int create_plan_types(struct target *target, const struct schema *schema, GString *statements,
                       struct error *error);
+/* Fails if the target's locale would give the column other values than the source's does. */
+int create_check_locale(struct target *target, const struct schema *schema,
+                        const struct computed_column *column, struct error *error);
 void create_put_computed(const struct target *target, const struct computed_column *column,
                          GString *sql);
 /* Appends what follows ALTER TABLE and its name. */

@@ -1,4 +1,5 @@
 /* Binding a source's schema to the table of that name on the target. */
+#include "connectors/postgres/locale_sql.h"
 #include "connectors/postgres/namesakes.h"
 
 /* Triggers and rules are looked for on the partitions too. Foreign keys are triggers. */
@@ -204,6 +205,32 @@ static int bind_column(const struct target *target, struct postgres_table *table
     return target_alters_column(table->table.schema, source, column.type_name, remedy, error);
 }
 
+static int check_money(struct target *target, const struct schema *schema, const char *oid,
+                       struct error *error)
+{
+    if (!target->link->misreads_money)
+        return 0;
+
+    g_autoptr(PGresult) found = link_query(
+        target->link, error,
+        "SELECT attname FROM pg_attribute a WHERE a.attrelid = %s AND " HAS_MONEY_SQL, oid);
+    for (int row = 0; row < PQntuples(found); row++) {
+        const char *name = PQgetvalue(found, row, 0);
+        if (schema_find_column(schema, name) < 0)
+            continue;
+        error_set(error, EINVAL,
+                  "%s.%s has money, whose amounts would be scaled, since the target's lc_monetary "
+                  "has other than two decimals",
+                  schema->label, name);
+        error_hint(error,
+                   "make it a decimal on the target, with this rule:  set = %s: %s decimal = %s  "
+                   "or `omit` it",
+                   schema->label, name, name);
+        return error_as_conflict(error);
+    }
+    return found != NULL ? 0 : -1;
+}
+
 static void note_special_care(struct postgres_table *table)
 {
     const struct schema *schema = table->table.schema;
@@ -287,7 +314,8 @@ static int examine(struct target *target, struct postgres_table *table, struct e
                                                          result_is_true(found, 0, CALLS_FUNCTIONS));
     table->only = *PQgetvalue(found, 0, KIND) == 'p' ? "" : "ONLY ";
     table->may_truncate = result_is_true(found, 0, MAY_TRUNCATE);
-    if (check_table(target, table, found, error) != 0)
+    if (check_table(target, table, found, error) != 0 ||
+        check_money(target, schema, PQgetvalue(found, 0, OID), error) != 0)
         return -1;
     return bind_columns(target, table, PQgetvalue(found, 0, OID), error);
 }

@@ -39,6 +39,7 @@ replicate() {
 }
 
 # in_one_batch [SQL...]: runs SQL (or stdin) on the source, and only then lets the applier see it.
+# shellcheck disable=SC2120
 in_one_batch() {
     control "$APPLIER" stop && db_sql "$SOURCE" "$@" && control "$CHANNEL" sync &&
         control "$APPLIER" start

@@ -60,12 +60,11 @@ static void describe_disk(fuse_req_t request, fuse_ino_t id G_GNUC_UNUSED)
 }
 
 /* Takes several in a row where they are waiting, which saves a round of the loop for each. */
-static gboolean on_request(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
+static void take_requests(struct serving *serving)
 {
     enum {
         MOST_IN_A_ROW = 16
     };
-    struct serving *serving = data;
     struct fuse_session *session = serving->filesystem.session;
 
     for (int taken = 0, size = 1; taken < MOST_IN_A_ROW && size > 0 && !serving->is_over; taken++) {
@@ -75,6 +74,11 @@ static gboolean on_request(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_U
         serving->is_over |=
             fuse_session_exited(session) || (size <= 0 && size != -EINTR && size != -EAGAIN);
     }
+}
+
+static gboolean on_request(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, void *data)
+{
+    take_requests(data);
     return G_SOURCE_CONTINUE;
 }
 
@@ -101,6 +105,18 @@ static bool expects_talk(const struct filesystem *filesystem)
     return g_get_monotonic_time() - filesystem->last_talk < POLLING_US;
 }
 
+/* A read takes less time than a round of the loop, and so notices a request sooner. */
+static void poll_briefly(struct serving *serving)
+{
+    enum {
+        READS_A_ROUND = 4
+    };
+
+    for (int i = 0; i < READS_A_ROUND; i++)
+        take_requests(serving);
+    g_main_context_iteration(NULL, FALSE);
+}
+
 static void serve(struct serving *serving)
 {
     int fd = fuse_session_fd(serving->filesystem.session);
@@ -110,8 +126,12 @@ static void serve(struct serving *serving)
 
     /* A request can be withdrawn between the poll and the read. */
     g_unix_set_fd_nonblocking(fd, TRUE, NULL);
-    while (!serving->is_over)
-        g_main_context_iteration(NULL, !(may_poll && expects_talk(&serving->filesystem)));
+    while (!serving->is_over) {
+        if (may_poll && expects_talk(&serving->filesystem))
+            poll_briefly(serving);
+        else
+            g_main_context_iteration(NULL, TRUE);
+    }
     g_source_remove(hangup);
     (void)signal(SIGHUP, SIG_IGN);
     g_source_remove(requests);

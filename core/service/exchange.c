@@ -245,8 +245,8 @@ static void write_requests(struct dialog *dialog, struct slice bytes, struct req
     exchange->call.caller = request->caller;
     inbox_add(inbox, bytes);
     if (exchange->call.form == RESULT_WHOLE) {
+        request_finish(request, NULL); /* first, so that the job runs while its caller wakes */
         pump(exchange);
-        request_finish(request, NULL);
     } else if (was_skipping) {
         inbox_clear(inbox);
         request_fail(request, EFBIG, "the request is too large");

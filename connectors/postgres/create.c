@@ -142,9 +142,9 @@ int create_prerequisites(struct target *target, const struct schema *schema, con
 int create_check_locale(struct target *target, const struct schema *schema,
                         const struct computed_column *column, struct error *error)
 {
-    const char *note = g_strrstr(column->expression, LOCALE_NOTE_START);
+    const char *note = column->expression + computed_column_formula(column).length;
 
-    if (note == NULL || !g_str_has_suffix(note, LOCALE_NOTE_END))
+    if (*note == '\0')
         return 0;
     note += strlen(LOCALE_NOTE_START);
 

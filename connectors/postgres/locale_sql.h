@@ -36,7 +36,3 @@
     "'lower|upper|initcap|casefold|regex|icn?like|similar|to_ts|(_|char)(lt|le|gt|ge|larger|"      \
     "smaller)$|cmp$'"                                                                              \
     "))"
-
-/* Such an expression of a generated column ends in a comment that names the source's locale. */
-#define LOCALE_NOTE_START " /* locale: "
-#define LOCALE_NOTE_END " */"

@@ -13,7 +13,7 @@ static bool keeps_computed(const struct computed_column *column, const struct sc
     const struct computed_column *other = schema_find_computed(schema, column->name);
 
     return other != NULL && strcmp(other->type_name, column->type_name) == 0 &&
-           strcmp(other->expression, column->expression) == 0;
+           slice_equal(computed_column_formula(other), computed_column_formula(column));
 }
 
 /* One that is not known, or is only a charset's name, counts as the same as any of that charset. */

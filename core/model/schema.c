@@ -391,6 +391,15 @@ const struct computed_column *schema_find_computed(const struct schema *schema, 
     return NULL;
 }
 
+struct slice computed_column_formula(const struct computed_column *column)
+{
+    const char *note = g_strrstr(column->expression, LOCALE_NOTE_START);
+
+    if (note == NULL || !g_str_has_suffix(note, LOCALE_NOTE_END))
+        return slice_of_text(column->expression);
+    return (struct slice){column->expression, (size_t)(note - column->expression)};
+}
+
 struct slice custom_type_labels(const struct custom_type *type)
 {
     g_autofree char *start = g_strdup_printf("CREATE TYPE %s AS ENUM (", type->type_name);
@@ -401,12 +410,21 @@ struct slice custom_type_labels(const struct custom_type *type)
                           strlen(type->definition) - strlen(start) - strlen(")")};
 }
 
+/* In older logs, an extension's type has no definition. */
+static bool only_names_extension(const struct custom_type *old, const struct custom_type *type)
+{
+    return *old->definition == '\0' && g_str_has_prefix(type->definition, "CREATE EXTENSION ") &&
+           strcmp(old->type_name, type->type_name) == 0;
+}
+
 bool schema_has_same_types(const struct schema *a, const struct schema *b)
 {
     for (guint i = 0; a->custom_types->len == b->custom_types->len && i < a->custom_types->len;
          i++) {
-        if (strcmp(g_array_index(a->custom_types, struct custom_type, i).definition,
-                   g_array_index(b->custom_types, struct custom_type, i).definition) != 0)
+        const struct custom_type *one = &g_array_index(a->custom_types, struct custom_type, i);
+        const struct custom_type *other = &g_array_index(b->custom_types, struct custom_type, i);
+        if (strcmp(one->definition, other->definition) != 0 && !only_names_extension(one, other) &&
+            !only_names_extension(other, one))
             return false;
     }
     return a->custom_types->len == b->custom_types->len;

@@ -23,6 +23,10 @@ struct column {
     bool wants_index; /* cascades find rows by it, and it does not lead the key */
 };
 
+/* An expression that depends on the source's locale ends in a comment that names it. */
+#define LOCALE_NOTE_START " /* locale: "
+#define LOCALE_NOTE_END " */"
+
 /* A column that the source computes, and neither streams nor copies. */
 struct computed_column {
     char *name;
@@ -125,6 +129,9 @@ int schema_find_column(const struct schema *schema, const char *name);
 
 /* NULL if it has none of that name. */
 const struct computed_column *schema_find_computed(const struct schema *schema, const char *name);
+
+/* The expression without its note on the locale. */
+struct slice computed_column_formula(const struct computed_column *column);
 
 /* Whether their custom types are defined alike. */
 bool schema_has_same_types(const struct schema *a, const struct schema *b);

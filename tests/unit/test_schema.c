@@ -1,4 +1,5 @@
-/* Encoding schemas. */
+/* Encoding and comparing schemas. */
+#include "core/apply/difference.h"
 #include "tests/unit/support.h"
 
 static struct schema *elaborate_schema(void)
@@ -41,6 +42,31 @@ TEST(every_part_comes_back)
     assert_string_equal(mood->type_name, "shop.mood");
     assert_string_equal(mood->definition, "CREATE TYPE");
     assert_int_equal(schema->fingerprint, original->fingerprint);
+}
+
+static struct schema *schema_with(const char *expression, const char *type, const char *definition)
+{
+    struct schema *schema = schema_new("test", "s", "t");
+    struct computed_column computed = {g_strdup("c"), g_strdup("text"), g_strdup(expression), 0};
+    struct custom_type custom = {g_strdup("s"), g_strdup(type), g_strdup(definition)};
+
+    g_array_append_val(schema->computed, computed);
+    g_array_append_val(schema->custom_types, custom);
+    return schema_seal(schema);
+}
+
+TEST(what_an_older_release_has_left_out_is_no_change)
+{
+    g_autoptr(schema_ref_t) old = schema_with("lower(v)", "s.citext", "");
+    g_autoptr(schema_ref_t) noted = schema_with("lower(v) /* locale: c */", "s.citext", "");
+    g_autoptr(schema_ref_t) defined = schema_with("lower(v)", "s.citext", "CREATE EXTENSION c");
+    g_autoptr(schema_ref_t) changed = schema_with("upper(v) /* locale: c */", "s.citext", "");
+    g_autoptr(schema_ref_t) retyped = schema_with("lower(v)", "s.hstore", "CREATE EXTENSION h");
+
+    assert_true(difference_is_none(old, noted) && difference_is_none(noted, old));
+    assert_true(difference_is_none(old, defined) && difference_is_none(defined, old));
+    assert_false(difference_is_none(noted, changed));
+    assert_false(difference_is_none(old, retyped));
 }
 
 /* Existing logs hold these bytes. */
@@ -111,7 +137,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_part_comes_back),
-        cmocka_unit_test(the_encoding_is_fixed),
+        cmocka_unit_test(what_an_older_release_has_left_out_is_no_change), cmocka_unit_test(the_encoding_is_fixed),
         cmocka_unit_test(too_few_or_too_many_bytes_are_no_schema),
         cmocka_unit_test(an_unknown_type_is_no_schema),
         cmocka_unit_test(a_bad_byte_in_any_text_is_noticed),

@@ -412,3 +412,9 @@ GStrv array_split(const char *text)
     }
     return g_strv_builder_end(items);
 }
+
+int link_act_as_user(struct link *link, struct error *error)
+{
+    return link_run(link, error, "RESET search_path; RESET row_security%s",
+                    link->misreads_money ? "; RESET lc_monetary" : "");
+}

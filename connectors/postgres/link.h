@@ -9,9 +9,6 @@
 #define DIALECT "postgresql"
 #define DEFAULT_COLLATION "100" /* its oid */
 
-/* Makes a session find names and rows as the role's other sessions do. */
-#define AS_USER_SQL "RESET search_path; RESET row_security"
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 
 enum link_kind {
@@ -67,6 +64,10 @@ int link_await_result(struct link *link, struct error *error);
 PGresult *link_collect(struct link *link, struct error *error);
 /* Makes an error of a failed result, or with NULL of the connection's state. */
 int link_fail(struct link *link, const PGresult *result, struct error *error);
+
+/* Makes the session find names and rows, and convert money, as the role's other sessions do. With
+ * `misreads_money`, values of money must then be neither sent nor read. */
+int link_act_as_user(struct link *link, struct error *error);
 
 static inline bool link_failed_with(const struct link *link, const char *sqlstate)
 {

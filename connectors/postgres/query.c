@@ -1,5 +1,6 @@
 #include "connectors/postgres/query.h"
 
+#include "connectors/postgres/locale_sql.h"
 #include "connectors/postgres/types.h"
 
 struct query_session {
@@ -34,8 +35,8 @@ static struct query_session *open_session(struct task *task, const struct config
 {
     g_autoptr(link_t) link = link_open(task, connection, LINK_SQL, error);
 
-    if (link == NULL ||
-        link_run(link, error, AS_USER_SQL "; SET default_transaction_read_only = on") != 0)
+    if (link == NULL || link_act_as_user(link, error) != 0 ||
+        link_run(link, error, "SET default_transaction_read_only = on") != 0)
         return NULL;
     link->patience = 0;
 
@@ -69,6 +70,23 @@ static struct schema *columns_of(struct types *types, const PGresult *described,
     return types_make_schema(types, "", "", columns, error);
 }
 
+/* Fails if the type of a column or a parameter has money that would be misread. */
+static int check_money(struct link *link, Oid type, const char *what, const char *name,
+                       struct error *error)
+{
+    if (!link->misreads_money)
+        return 0;
+
+    g_autoptr(PGresult) found = link_query(
+        link, error, "SELECT FROM (SELECT %u::oid) a (atttypid) WHERE " HAS_MONEY_SQL, type);
+    if (found == NULL || PQntuples(found) == 0)
+        return found != NULL ? 0 : -1;
+    error_set(error, EINVAL, "the %s%s has money, and lc_monetary has other than two decimals",
+              what, name);
+    error_hint(error, "go through numeric, as in price::numeric or :price::numeric::money");
+    return error_as_conflict(error);
+}
+
 static int describe(struct query_session *session, struct prepared *prepared, const char *sql,
                     struct error *error)
 {
@@ -89,8 +107,16 @@ static int describe(struct query_session *session, struct prepared *prepared, co
         return query_refuse_writing(error);
     prepared->parameter_count = (size_t)PQnparams(described);
     prepared->parameter_types = g_new(Oid, prepared->parameter_count);
-    for (size_t i = 0; i < prepared->parameter_count; i++)
+    for (size_t i = 0; i < prepared->parameter_count; i++) {
         prepared->parameter_types[i] = PQparamtype(described, (int)i);
+        if (check_money(link, prepared->parameter_types[i],
+                        "parameter :", prepared->query.parameters[i], error) != 0)
+            return -1;
+    }
+    for (int i = 0; i < PQnfields(described); i++) {
+        if (check_money(link, PQftype(described, i), "column ", PQfname(described, i), error) != 0)
+            return -1;
+    }
     prepared->arguments = query_row_new(prepared->parameter_count);
     prepared->pointers = g_new(const char *, prepared->parameter_count);
     prepared->row = g_new(struct datum, PQnfields(described));

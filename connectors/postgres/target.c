@@ -73,7 +73,7 @@ static int set_up_applier(struct target *target, const struct target_setup *setu
 static int set_up_application(struct link *link, struct error *error)
 {
     link->hides_values = true;
-    if (link_run(link, error, AS_USER_SQL "; RESET TimeZone") != 0)
+    if (link_act_as_user(link, error) != 0 || link_run(link, error, "RESET TimeZone") != 0)
         return -1;
     return describe_set_up(link, error);
 }

@@ -222,10 +222,14 @@ static int check_money(struct target *target, const struct schema *schema, const
                   "%s.%s has money, whose amounts would be scaled, since the target's lc_monetary "
                   "has other than two decimals",
                   schema->label, name);
-        error_hint(error,
-                   "make it a decimal on the target, with this rule:  set = %s: %s decimal = %s  "
-                   "or `omit` it",
-                   schema->label, name, name);
+        if (target->is_application)
+            error_hint(error, "change that column to numeric, or leave it out of the sink");
+        else
+            error_hint(
+                error,
+                "make it a decimal on the target, with this rule:  set = %s: %s decimal = %s  "
+                "or `omit` it",
+                schema->label, name, name);
         return error_as_conflict(error);
     }
     return found != NULL ? 0 : -1;

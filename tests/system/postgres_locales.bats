@@ -55,3 +55,24 @@ use_dinars() {
     expect_replica
     expect_rows "$TARGET" 'select m from u' '{1.234}'
 }
+
+@test "a service has the right amounts of money, or refuses it, where there are other than two decimals" {
+    use_dinars "$SOURCE"
+    pg_sql "$SOURCE" 'create domain price as money' \
+        'create table t (n numeric, m price default 2::numeric::money)' 'insert into t (m) values (1.234)'
+    serve() {
+        create "services/$1" '[input]' 'columns = n decimal' '[lookup found]' 'connection = source' \
+            "query = $2" '[output]' 'from = found' "${@:3}" && control "services/$1" start
+    }
+    serve cast 'select m::numeric from t where m = :n::numeric::money' \
+        '[sink out]' 'from = input' 'connection = source' 'table = t'
+    exec 7<>"$MNT/services/cast/call"
+    echo '{"n":"1.234"}' >&7
+    expect_match reply "$(python3 -c 'print(input())' <&7)" '"m":"1.234"'
+    exec 7>&-
+    expect_rows "$SOURCE" 'select m::numeric::float from t where n is not null' 2
+    serve reads 'select array[m] as prices from t where n = :n' || true
+    expect_match error "$(<"$MNT/services/reads/error")" 'column prices has money.*lc_monetary'
+    serve binds 'select 1 as one from t where m = :n' || true
+    expect_match error "$(<"$MNT/services/binds/error")" 'parameter :n has money.*lc_monetary'
+}

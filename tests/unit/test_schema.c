@@ -137,7 +137,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_part_comes_back),
-        cmocka_unit_test(what_an_older_release_has_left_out_is_no_change), cmocka_unit_test(the_encoding_is_fixed),
+        cmocka_unit_test(what_an_older_release_has_left_out_is_no_change),
+        cmocka_unit_test(the_encoding_is_fixed),
         cmocka_unit_test(too_few_or_too_many_bytes_are_no_schema),
         cmocka_unit_test(an_unknown_type_is_no_schema),
         cmocka_unit_test(a_bad_byte_in_any_text_is_noticed),

@@ -90,6 +90,14 @@ static inline struct field *fields_at(const GArray *fields, size_t place)
     return &g_array_index(fields, struct field, place);
 }
 
+/* NULL if there is none. */
+static inline struct field *fields_named(const GArray *fields, const char *name)
+{
+    int place = fields_find(fields, name);
+
+    return place >= 0 ? fields_at(fields, (size_t)place) : NULL;
+}
+
 /* Names of columns, indexes and constraints are the same in any letter case. */
 bool field_names_match(const char *a, const char *b);
 bool field_has_charset(const struct field *field, const char *charset);

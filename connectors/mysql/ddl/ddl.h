@@ -215,9 +215,7 @@ static inline struct index_part *ddl_part_at(const struct table_index *index, gu
 static inline struct field *ddl_field_of(const struct definition *table,
                                          const struct index_part *part)
 {
-    int place = fields_find(table->fields, part->column);
-
-    return place >= 0 ? fields_at(table->fields, (size_t)place) : NULL;
+    return fields_named(table->fields, part->column);
 }
 
 /* retype.c: whether a column certainly has the values that it had. */

@@ -273,9 +273,8 @@ static bool may_copy_rows(const struct work *work)
 
     for (guint i = 0; !may_copy && i < table->fields->len; i++) {
         const struct field *field = fields_at(table->fields, i);
-        int place = fields_find(work->old->fields, field->name);
-        may_copy =
-            place >= 0 && !ddl_keeps_storage(fields_at(work->old->fields, (size_t)place), field);
+        const struct field *old = fields_named(work->old->fields, field->name);
+        may_copy = old != NULL && !ddl_keeps_storage(old, field);
     }
     return may_copy;
 }

@@ -294,9 +294,7 @@ static bool feeds_generated(const struct definition *table, char **columns)
 
 static const struct field *field_named(const struct known_table *table, const char *name)
 {
-    int place = table != NULL ? fields_find(table->definition->fields, name) : -1;
-
-    return place >= 0 ? fields_at(table->definition->fields, (size_t)place) : NULL;
+    return table != NULL ? fields_named(table->definition->fields, name) : NULL;
 }
 
 /* InnoDB compares and copies what is stored: a label's number, and a char's padding. */

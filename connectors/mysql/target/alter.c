@@ -27,9 +27,7 @@ struct alterer {
 
 static const struct field *find_field(const struct definition *definition, const char *name)
 {
-    int place = name != NULL ? fields_find(definition->fields, name) : -1;
-
-    return place >= 0 ? fields_at(definition->fields, (size_t)place) : NULL;
+    return name != NULL ? fields_named(definition->fields, name) : NULL;
 }
 
 static void put_action(struct alterer *alterer, const char *action, const char *name)

@@ -63,10 +63,9 @@ static int add_column(struct parsed_layout *parsed, struct description it, struc
 {
     struct slice name = charset_to_utf8(&charset_utf8, it.column->name, parsed->scratch.converted);
     struct field field = {.name = g_strndup(name.data, name.length)};
-    int place =
-        known != NULL && known->fields != NULL ? fields_find(known->fields, field.name) : -1;
 
-    it.declared = place >= 0 ? fields_at(known->fields, (size_t)place) : NULL;
+    it.declared =
+        known != NULL && known->fields != NULL ? fields_named(known->fields, field.name) : NULL;
     it.field = &field;
     it.cell = &slot->cell;
     int result = describe_logged_column(&it, error);

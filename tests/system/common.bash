@@ -27,6 +27,8 @@ common_setup_file() {
 # shellcheck disable=SC2120
 common_setup() {
     local database=test$BATS_TEST_NUMBER absent
+    # Tracing every helper's commands, for bats' stack traces, would take a quarter of all the time.
+    set +T
     TEST_MARK=$(sandbox_mark)
     absent=$(_engines_installed 2>&1) || skip "$absent"
     SOURCE=source/$database TARGET=target/$database SCHEMA=$database

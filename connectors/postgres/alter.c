@@ -15,7 +15,7 @@ static const char state_sql[] =
     "   conname), '') FROM pg_constraint WHERE confrelid = c.oid AND conparentid = 0),"
     " CASE c.relkind WHEN 'r' THEN 'ONLY ' END, CASE WHEN NOT pg_has_role(c.relowner, 'USAGE')"
     "  THEN format('ALTER TABLE %%s OWNER TO %%I;', c.oid::regclass, current_user) END,"
-    " a.attinhcount > 0, a.attnum"
+    " a.attinhcount > 0, a.attnum, a.attcollation::regcollation"
     " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = %s AND a.attnum > 0"
     " WHERE n.nspname = %s AND c.relname = %s AND c.relkind IN ('r', 'p')";
@@ -32,7 +32,8 @@ enum {
     ONLY,
     TAKE_OWNERSHIP,
     IS_INHERITED,
-    NUMBER
+    NUMBER,
+    COLLATION
 };
 
 /* What keeps a column from taking a type: the generated columns that read it, and without a name,
@@ -95,8 +96,11 @@ static int put_retype(struct target *target, const struct alteration *alteration
     const struct column *column = alteration_column(alteration);
     g_autofree char *type = column_type_to_create(column);
     bool widens = alteration->kind == ALTER_WIDEN;
+    bool has_other_collation = !widens && column->is_native && column->collation != NULL &&
+                               strcmp(column->collation, PQgetvalue(state, 0, COLLATION)) != 0;
 
-    if (!result_is_true(state, 0, HAS_COLUMN) || strcmp(type, PQgetvalue(state, 0, TYPE_NAME)) == 0)
+    if (!result_is_true(state, 0, HAS_COLUMN) ||
+        (strcmp(type, PQgetvalue(state, 0, TYPE_NAME)) == 0 && !has_other_collation))
         return 0;
 
     int holds = widens ? table_holds_column(target, PQgetvalue(state, 0, OID), column, error) : 0;
@@ -168,23 +172,36 @@ static int put_action(struct target *target, const struct alteration *alteration
     }
 }
 
+static bool may_read(const struct computed_column *computed, const struct column *column)
+{
+    g_autoptr(GString) name = g_string_new(column->name);
+
+    g_string_replace(name, "\"", "\"\"", 0);
+
+    g_autofree char *escaped = g_regex_escape_string(name->str, -1);
+    g_autofree char *word = g_strdup_printf("(?<!\\w)%s(?!\\w)", escaped);
+    return g_regex_match_simple(word, computed->expression, 0, 0);
+}
+
 /* A column gets the source's collation only once a generated one may depend on it. */
-static int put_collations(struct target *target, const struct schema *schema, const PGresult *state,
+static int put_collations(struct target *target, const struct schema *schema,
+                          const struct computed_column *computed, const PGresult *state,
                           GString *sql, struct error *error)
 {
     for (guint i = 0; i < schema->columns->len; i++) {
         const struct column *column = schema_column(schema, i);
-        if (!column->is_native || column->collation == NULL)
+        if (!column->is_native || column->collation == NULL || !may_read(computed, column))
             continue;
         g_autofree char *name = link_literal(target->link, column->name);
         g_autofree char *collation = link_literal(target->link, column->collation);
-        g_autoptr(PGresult) change = link_query(
-            target->link, error,
-            "SELECT format('ALTER TABLE %%s ALTER COLUMN %%I TYPE %%s COLLATE %%s; ', "
-            "attrelid::regclass,"
-            " attname, format_type(atttypid, atttypmod), %s) FROM pg_attribute"
-            " WHERE attrelid = %s AND attname = %s AND attcollation = " DEFAULT_COLLATION,
-            collation, PQgetvalue(state, 0, OID), name);
+        g_autoptr(PGresult) change =
+            link_query(target->link, error,
+                       "SELECT format('ALTER TABLE %%s ALTER COLUMN %%I TYPE %%s COLLATE %%s; ', "
+                       "attrelid::regclass,"
+                       " attname, format_type(atttypid, atttypmod), %s) FROM pg_attribute"
+                       " WHERE attrelid = %s AND attname = %s AND attcollation <> 0"
+                       " AND attcollation::regcollation::text <> %s",
+                       collation, PQgetvalue(state, 0, OID), name, collation);
         if (change == NULL)
             return -1;
         if (PQntuples(change) > 0)
@@ -223,10 +240,11 @@ static int put_statements(struct target *target, const struct alteration *altera
         }
         if (alteration->kind != ALTER_ADD_COMPUTED || sql->len == 0)
             return 0;
-        if (create_check_locale(target, schema, schema_find_computed(schema, alteration->column),
-                                error) != 0)
+
+        const struct computed_column *computed = schema_find_computed(schema, alteration->column);
+        if (create_check_locale(target, schema, computed, error) != 0)
             return -1;
-        return put_collations(target, schema, state, sql, error);
+        return put_collations(target, schema, computed, state, sql, error);
     }
 }
 

@@ -7,7 +7,6 @@
 #include <libpq-fe.h>
 
 #define DIALECT "postgresql"
-#define DEFAULT_COLLATION "100" /* its oid */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 

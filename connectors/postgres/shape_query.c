@@ -55,7 +55,7 @@ static const char columns_sql[] =
     "     || '" LOCALE_NOTE_END "' ELSE '' END FROM pg_attrdef"
     "    WHERE adrelid = c.oid AND adnum = a.attnum) END, a.xmin::text,"
     "   CASE WHEN a.atttypid >= 16384 THEN (" SPELLINGS_SQL ") END,"
-    "   CASE WHEN a.attcollation NOT IN (0, " DEFAULT_COLLATION ")"
+    "   CASE WHEN a.attcollation <> 0"
     "    AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '')"
     "    THEN a.attcollation::regcollation::text END]::text"
     "  FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped"

@@ -179,4 +179,12 @@ SQL
         alter table tiles alter side type bigint; alter table tiles add area int generated always as (side * side) stored'
     expect_replica
     expect_rows "$TARGET" 'select loud from early union all select loud from late' 'İ İ'
+
+    local add_loud='add loud text generated always as (upper(word)) stored'
+    pg_sql "$SOURCE" "alter table early drop loud, alter word type text; alter table early $add_loud" \
+        'alter table late drop loud' 'alter table late alter word type text collate "C"'
+    control "$CHANNEL" sync
+    pg_sql "$SOURCE" "alter table late $add_loud"
+    control "$CHANNEL" sync && control "$APPLIER" sync
+    expect_rows "$TARGET" 'select loud from early union all select loud from late' 'I I'
 }

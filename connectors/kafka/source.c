@@ -153,8 +153,10 @@ static int survey(struct source *base, bool fence, struct error *error)
 }
 
 static int make_checkpoint(struct source *source, struct checkpoint *checkpoint,
-                           struct error *error G_GNUC_UNUSED)
+                           struct error *error)
 {
+    if (decoder_log_owed(own(source)->decoder, error) != 0)
+        return -1;
     checkpoint_make(own(source), checkpoint);
     return 0;
 }

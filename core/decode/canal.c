@@ -38,8 +38,10 @@ static int take_statement(struct decoder *decoder, struct known_table *table,
     if (cascades_check_statement(decoder, table, sql, error) != 0 ||
         known_table_tell(decoder, table, OP_DDL, sql, error) != 0)
         return -1;
+    /* The statement's gap does not cover the older rows that other partitions have yet to bring. */
     if (node_is(type, "ALTER"))
-        known_table_flag(decoder, table, TABLE_ALTERED, true);
+        known_table_flag(decoder, table, TABLE_ALTERED,
+                         decoder->record->is_in_order || !changes_rows(type, sql));
     return known_table_has_columns(table) && changes_rows(type, sql)
                ? known_table_tell(decoder, table, OP_GAP, none, error)
                : 0;

@@ -77,6 +77,7 @@ struct decoder *decoder_new(const struct source_setup *setup, struct source_outp
         .declarations = new_cache(free_fields),
         .schemas = new_cache(schema_unref),
         .nameless = schema_seal(schema_new(STANDARD_DIALECT, "", "")),
+        .straggled = g_ptr_array_new(),
         .gaps = g_array_new(FALSE, FALSE, sizeof(struct gap)),
         .value = document_new(),
         .key = document_new(),
@@ -93,6 +94,7 @@ void decoder_free(struct decoder *decoder)
     g_hash_table_unref(decoder->declarations);
     g_hash_table_unref(decoder->schemas);
     schema_unref(decoder->nameless);
+    g_ptr_array_unref(decoder->straggled);
     g_array_unref(decoder->gaps);
     document_free(decoder->value);
     document_free(decoder->key);

@@ -68,6 +68,8 @@ int decoder_skip(struct decoder *decoder, struct lane *lane, const struct input 
                  struct error *error);
 /* Logs such gaps for records that are lost, from this one on. */
 int decoder_note_loss(struct decoder *decoder, const struct input *record, struct error *error);
+/* Before each checkpoint: logs the gaps that stand for many records, and must follow them. */
+int decoder_log_owed(struct decoder *decoder, struct error *error);
 
 /* That of its latest record, or NULL. */
 const char *decoder_position(const struct decoder *decoder);

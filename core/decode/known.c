@@ -16,6 +16,7 @@ void known_table_free(void *data)
     g_ptr_array_unref(table->topics);
     g_ptr_array_unref(table->tags);
     g_array_unref(table->writers);
+    stragglers_forget(table);
     g_free(table);
 }
 
@@ -254,6 +255,7 @@ void decoder_save(struct decoder *decoder, GString *out)
         for (guint i = 0; i < table->topics->len; i++)
             bytes_put_text(out, table->topics->pdata[i]);
         writers_save(table, out);
+        stragglers_save(table, out);
     }
     decoder->has_learnt = false;
 }
@@ -274,6 +276,7 @@ void decoder_restore(struct decoder *decoder, struct reader *in, bool is_early)
         for (uint64_t topics = reader_varint(in); topics > 0 && !in->overrun; topics--)
             g_ptr_array_add(table->topics, reader_text(in));
         writers_restore(table, in, is_early);
+        stragglers_restore(table, in);
     }
     decoder->has_learnt = false;
 }

@@ -26,6 +26,7 @@ enum table_flag {
     TABLE_ALTERED = 1 << 6,     /* a statement has told of the columns that come next */
     TABLE_FROM_MYSQL = 1 << 7,  /* by another tool */
     TABLE_MAY_SCATTER = 1 << 8, /* its topic has several partitions */
+    TABLE_WATCHED = 1 << 9,     /* it has `watched` */
 };
 
 struct gap {
@@ -50,6 +51,9 @@ struct known_table {
 
     GPtrArray *tags; /* of the sources that have had records for it */
     GArray *writers; /* struct writer */
+
+    GPtrArray *watched; /* NULL, or the names of its newest columns that may have defaults */
+    GArray *witnesses;  /* of those; see stragglers.c */
 };
 
 enum {
@@ -72,6 +76,7 @@ struct decoder {
     GHashTable *declarations; /* their text as a GString -> their fields, or NULL */
     GHashTable *schemas;      /* a stamp's text as a GString -> its schema */
     struct schema *nameless;
+    GPtrArray *straggled; /* struct known_table, that decoder_log_owed gives a gap */
 
     /* For the record in hand. */
     const struct input *record;
@@ -177,6 +182,17 @@ int repeats_take_offset(struct decoder *decoder, const struct json_node *offset,
  * Debezium's. Logs a gap if it may be a repeat, and fails if no repeat could be told. */
 int repeats_check_keyless(struct decoder *decoder, struct known_table *table, struct origin origin,
                           const struct json_node *source, bool was_known, struct error *error);
+
+/* stragglers.c */
+
+/* Takes the names, in place of those that it has watched so far. */
+void stragglers_watch(struct known_table *table, GPtrArray *columns);
+void stragglers_forget(struct known_table *table);
+/* For a record that names every column of its own shape. */
+void stragglers_note(struct decoder *decoder, struct known_table *table, const GArray *fields,
+                     bool has_all_columns);
+void stragglers_save(const struct known_table *table, GString *out);
+void stragglers_restore(struct known_table *table, struct reader *in);
 
 /* cascades.c */
 

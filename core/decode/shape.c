@@ -157,6 +157,22 @@ static struct schema *rebuild(const struct decoder *decoder, const struct known_
     return schema_seal(g_steal_pointer(&schema));
 }
 
+/* While the table still has its old schema. */
+static void watch_new_columns(const struct decoder *decoder, struct known_table *table,
+                              const struct sighting *sighting)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+    for (guint i = 0; i < sighting->fields->len; i++) {
+        const struct record_field *field = &g_array_index(sighting->fields, struct record_field, i);
+        g_autofree char *name = g_strndup(field->name.data, field->name.length);
+        if (schema_find_column(table->schema, name) < 0 &&
+            may_have_default(decoder, sighting, field))
+            g_ptr_array_add(names, g_steal_pointer(&name));
+    }
+    stragglers_watch(table, names);
+}
+
 /* A column that comes while another goes may be that one under a new name. */
 int shape_settle(struct decoder *decoder, struct known_table *table,
                  const struct sighting *sighting, struct error *error)
@@ -176,6 +192,10 @@ int shape_settle(struct decoder *decoder, struct known_table *table,
         table->width = sighting->fields->len;
         decoder->has_learnt = true;
     }
+    if (verdict.hides_values && !decoder->record->is_in_order)
+        watch_new_columns(decoder, table, sighting);
+    if (sighting->is_complete)
+        stragglers_note(decoder, table, sighting->fields, verdict.shared == table->types->len);
     if (schema == NULL)
         return 0;
     if (drops && decoder_end_earlier(decoder, error) != 0)

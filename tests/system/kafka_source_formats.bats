@@ -81,6 +81,25 @@ typed() {
     expect_target 'select * from t order by id' '1|a|1|25 2|b|2|'
 }
 
+@test "an old shape that another partition brings late is a gap, and a dropped column is none" {
+    local cap='{"field":"cap","type":"int32","optional":true,"default":25}'
+    admin create a 3
+    inserts t 1 | enveloped '' | produce a -p 0
+    change c t '{"id":3}' null '{"id":3,"cap":3}' | enveloped "$cap" | produce a -p 0
+    read_topics debezium
+    expect_events .op insert ddl gap insert
+    mount_kill_and_start && cd "$MNT"
+    inserts t 2 | enveloped '' | produce a -p 1
+    expect_events 'select(.offset > 4) | .op' insert gap
+
+    inserts t 4 | enveloped '' | produce a -p 0
+    control "$CHANNEL" sync
+    inserts t 5 | enveloped '' | produce a -p 2
+    expect_events 'select(.offset > 6) | .op' insert insert
+    change c t '{"id":6}' null '{"id":6,"cap":6}' | enveloped "$cap" | produce a -p 0
+    expect_events 'select(.offset > 8) | .op' insert gap
+}
+
 @test "F50: a null stays null although the schema or the target has a default" {
     db_sql "$TARGET" 'create table t (id int primary key, cap int default 25)'
     {

@@ -33,15 +33,6 @@ static struct slice header_of(const rd_kafka_message_t *message, const char *nam
     return (struct slice){value, size};
 }
 
-static bool is_read(const struct kafka_source *source, const char *topic)
-{
-    char **glob = source->globs;
-
-    while (*glob != NULL && !g_pattern_match_simple(*glob, topic))
-        glob++;
-    return *glob != NULL;
-}
-
 /* The first of those topics that the channel does not read, or NULL. The caller frees it. */
 static char *find_unread(struct kafka_source *source, struct slice topics)
 {
@@ -51,7 +42,7 @@ static char *find_unread(struct kafka_source *source, struct slice topics)
     g_autofree char *text = g_utf8_make_valid(topics.data, (gssize)topics.length);
     g_auto(GStrv) names = g_strsplit(text, ",", -1);
     for (char **name = names; *name != NULL; name++) {
-        if (!is_read(source, *name))
+        if (!topic_is_chosen(source->globs, source->setup->connection, *name))
             return g_strdup(*name);
     }
     g_free(source->read_parents);

@@ -143,6 +143,7 @@ bool merge_holds_back(const struct kafka_source *source, uint64_t arrivals);
 /* The topics that the globs choose now, each with its number of partitions; or NULL. */
 GHashTable *topics_list(struct kafka_client *client, const struct source_setup *setup,
                         struct error *error);
+bool topic_is_chosen(char *const *globs, const struct config *connection, const char *topic);
 /* Takes up new topics and partitions, and finds each one's `end`. Fails with ESOURCEGAP if
  * records are lost. */
 int topics_survey(struct kafka_source *source, struct error *error);

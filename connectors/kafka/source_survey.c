@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-static bool is_chosen(char *const *globs, const struct config *connection, const char *topic)
+bool topic_is_chosen(char *const *globs, const struct config *connection, const char *topic)
 {
     const char *schema = config_text(connection, "apply_position_schema");
     bool is_own =
@@ -37,7 +37,7 @@ GHashTable *topics_list(struct kafka_client *client, const struct source_setup *
     GHashTable *topics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int i = 0; i < metadata->topic_cnt; i++) {
         const rd_kafka_metadata_topic_t *topic = &metadata->topics[i];
-        if (topic->partition_cnt > 0 && is_chosen(globs, setup->connection, topic->topic))
+        if (topic->partition_cnt > 0 && topic_is_chosen(globs, setup->connection, topic->topic))
             g_hash_table_insert(topics, g_strdup(topic->topic),
                                 GINT_TO_POINTER(topic->partition_cnt));
     }
@@ -84,7 +84,7 @@ static int take_topics(struct kafka_source *source, GHashTable *topics, struct e
     }
     FOR_EACH_FEED (feed, source) {
         guint count = GPOINTER_TO_UINT(g_hash_table_lookup(topics, feed->topic));
-        feed->is_chosen = is_chosen(source->globs, source->setup->connection, feed->topic);
+        feed->is_chosen = topic_is_chosen(source->globs, source->setup->connection, feed->topic);
         if (feed->is_chosen && count < feed->parts->len && forget(source, feed, error) != 0)
             return -1;
         while (feed->parts->len < count)
@@ -145,7 +145,7 @@ static int check_start(struct kafka_source *source, struct partition *part, int6
         return 0;
     if (!feed->is_forgotten &&
         (part->position > 0 || source->former_globs == NULL ||
-         is_chosen(source->former_globs, source->setup->connection, feed->topic))) {
+         topic_is_chosen(source->former_globs, source->setup->connection, feed->topic))) {
         error_set(error, ESOURCEGAP,
                   "partition %d of %s no longer has the records from offset %" PRId64
                   " to %" PRId64,

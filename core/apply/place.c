@@ -265,8 +265,7 @@ static void want_pending(struct worker *worker)
         if (!table->state.is_pending || !table_is_ours(worker, table))
             continue;
 
-        g_autoptr(schema_ref_t) name =
-            schema_seal(schema_new("", table->state.source_namespace, table->state.source_name));
+        g_autoptr(schema_ref_t) name = table_source_name(table, "");
         if (apply_job_captures(worker->job, name))
             table_want_copy(worker, table, name);
     }

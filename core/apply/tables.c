@@ -244,6 +244,12 @@ const struct applied_table *tables_find_holder(struct worker *worker, const stru
     return NULL;
 }
 
+struct schema *table_source_name(const struct applied_table *table, const char *dialect)
+{
+    return schema_seal(
+        schema_new(dialect, table->state.source_namespace, table->state.source_name));
+}
+
 void table_note_schema(struct applied_table *table, const struct schema *schema)
 {
     struct schema *old = table->latest;
@@ -271,8 +277,7 @@ void table_want_copy(struct worker *worker, struct applied_table *table,
 
 void table_end_aside(struct worker *worker, struct applied_table *table)
 {
-    g_autoptr(schema_ref_t) name =
-        schema_seal(schema_new("", table->state.source_namespace, table->state.source_name));
+    g_autoptr(schema_ref_t) name = table_source_name(table, "");
 
     table->is_aside = false;
     table->owed_from = 0;
@@ -304,8 +309,7 @@ static int check_ancestors(struct worker *worker, const struct applied_table *ta
         const struct applied_table *parent = g_hash_table_lookup(worker->destinations, *identity);
         if (parent == NULL)
             continue;
-        g_autoptr(schema_ref_t) origin =
-            schema_seal(schema_new("", parent->state.source_namespace, parent->state.source_name));
+        g_autoptr(schema_ref_t) origin = table_source_name(parent, "");
         if (!apply_job_captures(worker->job, origin))
             continue;
         error_set(error, EINVAL, "%s is a partition of %s.%s on the target, but not on the source",

@@ -37,6 +37,8 @@ const struct applied_table *tables_find_holder(struct worker *worker, const stru
 
 bool table_copy_holds(const struct worker *worker, struct applied_table *table,
                       const struct event *event);
+/* A schema without columns that has its name on the source. */
+struct schema *table_source_name(const struct applied_table *table, const char *dialect);
 /* Sets `latest`. */
 void table_note_schema(struct applied_table *table, const struct schema *schema);
 void tables_forget_wishes(struct worker *worker);

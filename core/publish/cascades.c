@@ -91,7 +91,7 @@ static void find_ancestors(struct worker *worker, const struct schema *schema, G
             continue;
 
         struct applied_table *parent = tables_get_named(worker, end->namespace, end->name);
-        g_autoptr(schema_ref_t) name = schema_seal(schema_new("", end->namespace, end->name));
+        g_autoptr(schema_ref_t) name = table_source_name(parent, "");
         if (g_ptr_array_find(found, parent, NULL) || !apply_job_captures(worker->job, name))
             continue;
         g_ptr_array_add(found, parent);

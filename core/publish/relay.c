@@ -47,15 +47,9 @@ static int copy_again(struct relay *relay, struct applied_table *table, const st
     return notes_change_state(relay->publication, table, &pending, error);
 }
 
-static struct schema *name_only(const struct applied_table *table, const char *dialect)
-{
-    return schema_seal(
-        schema_new(dialect, table->state.source_namespace, table->state.source_name));
-}
-
 int relay_copy_again(struct relay *relay, struct applied_table *table, struct error *error)
 {
-    g_autoptr(schema_ref_t) name = name_only(table, "");
+    g_autoptr(schema_ref_t) name = table_source_name(table, "");
 
     return copy_again(relay, table, table->latest != NULL ? table->latest : name, error);
 }
@@ -72,7 +66,7 @@ static int make_up_for_topic(struct relay *relay, struct error *error)
         if (route->outlet != lost->outlet || !route->has_published)
             continue;
 
-        g_autoptr(schema_ref_t) name = name_only(route->table, lost->shown->dialect);
+        g_autoptr(schema_ref_t) name = table_source_name(route->table, lost->shown->dialect);
         if (copy_again(relay, route->table, name, error) != 0)
             return -1;
     }
@@ -234,7 +228,7 @@ static int make_up_for_cascade(struct relay *relay, const struct event *event, s
             continue;
         }
 
-        g_autoptr(schema_ref_t) name = name_only(child, event->change.schema->dialect);
+        g_autoptr(schema_ref_t) name = table_source_name(child, event->change.schema->dialect);
         struct event gap = {{OP_GAP, .schema = name}, .trx = event->trx};
         if ((worker_copies_again(worker) ? relay_copy_again(relay, child, error)
                                          : refuse_gap(worker, &gap, error)) != 0)

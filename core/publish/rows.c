@@ -170,8 +170,7 @@ static int publish(struct copier *copier, struct route *route, const struct sche
 {
     struct publication *publication = copier->worker->publication;
     const struct applied_table *table = route->table;
-    g_autoptr(schema_ref_t) gone = schema_seal(schema_new(
-        table->to_copy->dialect, table->state.source_namespace, table->state.source_name));
+    g_autoptr(schema_ref_t) gone = table_source_name(table, table->to_copy->dialect);
     struct table_copy copy;
 
     if (found == NULL && !route->has_published)

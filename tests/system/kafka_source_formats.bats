@@ -193,4 +193,14 @@ typed() {
     expect_target 'select count(*) from t' 0
     statement ERASE 'DROP TABLE t' | produce a
     expect_target "select to_regclass('t')" ''
+
+    admin create b 2
+    {
+        message INSERT '[{"id":"1"}]' null
+        statement ALTER 'ALTER TABLE u ADD cap int DEFAULT 25'
+        types="$types,\"cap\":\"int\"" message INSERT '[{"id":"3","cap":"3"}]' null
+    } | sed 's/"table":"t"/"table":"u"/' | produce b -p 0
+    control "$CHANNEL" sync
+    message INSERT '[{"id":"2"}]' null | sed 's/"table":"t"/"table":"u"/' | produce b -p 1
+    expect_events 'select(.table == "u") | .op' insert ddl gap ddl gap insert insert gap
 }

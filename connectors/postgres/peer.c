@@ -43,7 +43,7 @@ static enum flavor custom_flavor(const struct custom_type *type, struct nature *
         nature->labels = read_labels(labels);
         return FLAVOR_ENUM;
     }
-    if (*type->definition != '\0')
+    if (custom_type_is_spelled_out(type))
         return FLAVOR_PLAIN;
     if (strcmp(name, "hstore") == 0)
         return FLAVOR_PAIRS;

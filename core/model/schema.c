@@ -440,17 +440,17 @@ static struct slice essence_of(const char *definition)
                                           : strlen(definition) - g_str_has_suffix(definition, ")")};
 }
 
-static bool is_spelled_out(const char *definition)
+bool custom_type_is_spelled_out(const struct custom_type *type)
 {
-    return g_str_has_prefix(definition, "CREATE TYPE ") ||
-           g_str_has_prefix(definition, "CREATE DOMAIN ");
+    return g_str_has_prefix(type->definition, "CREATE TYPE ") ||
+           g_str_has_prefix(type->definition, "CREATE DOMAIN ");
 }
 
 bool custom_type_differs(const struct custom_type *type, const char *definition)
 {
     struct custom_type other = {type->namespace, type->type_name, (char *)definition};
 
-    return is_spelled_out(type->definition) && is_spelled_out(definition) &&
+    return custom_type_is_spelled_out(type) && custom_type_is_spelled_out(&other) &&
            (custom_type_labels(type).data == NULL || custom_type_labels(&other).data == NULL) &&
            !slice_equal(essence_of(type->definition), essence_of(definition));
 }

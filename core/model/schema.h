@@ -136,6 +136,8 @@ struct slice computed_column_formula(const struct computed_column *column);
 /* Whether their custom types are defined alike. */
 bool schema_has_same_types(const struct schema *a, const struct schema *b);
 
+/* False for an extension's type, and a table's. */
+bool custom_type_is_spelled_out(const struct custom_type *type);
 /* Whether a type of that name and definition may take or spell values otherwise than this one.
  * Enums differ only in what they take, and an extension's types are its own affair. */
 bool custom_type_differs(const struct custom_type *type, const char *definition);

@@ -140,3 +140,18 @@ copies_under_load() {
     expect_match reader "$output" 'temporarily unavailable'
     expect_equal 'rows of u' "$(jq 'select(.op == "snapshot" and .table == "u").after.id' "$GROUP/backlog")" 7
 }
+
+@test "a column that is dropped between a snapshot and its read makes the reader try again" {
+    local reader
+    sql 'create table t (id int, filler text)' "insert into t select n, repeat('x', 4000) from $(numbers 1000)" \
+        'create table u (id int, gone int)' 'insert into u values (7, 8)' 'create table v (id int) engine = MyISAM'
+    start_channel c
+    create "$GROUP"
+    echo snapshot >"$GROUP/offset"
+    exec {reader}<"$GROUP/backlog"
+    expect_equal 'the first table' "$(head -n 1 <&"$reader" | jq -r .table)" t
+    sql 'alter table u drop column gone'
+    run -1 wc -l <&"$reader"
+    exec {reader}<&-
+    expect_match reader "$output" 'temporarily unavailable'
+}

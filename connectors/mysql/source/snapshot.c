@@ -6,6 +6,8 @@
 #include "core/base/spool.h"
 #include "core/model/cascade.h"
 
+#include <mysqld_error.h>
+
 enum {
     HELD_CHUNK = 128 << 10
 };
@@ -286,6 +288,8 @@ static int read_rows(struct snapshot *snapshot, GString *out, size_t size, struc
         return read_held(self->held, out, error);
     if (self->scan == NULL)
         self->scan = scan_start(self->view.reader, self->charsets, self->table, error);
+    if (self->scan == NULL && self->view.reader->failure == ER_BAD_FIELD_ERROR)
+        return fail_as_changed(self->table->database, self->table->name, error);
     if (self->scan == NULL)
         return explain(self, self->table->database, self->table->name, error);
 

@@ -2,7 +2,8 @@
  * Usage: bare_service FILE
  *
  * Mounts on FILE the least that answers calls.c: it looks nothing up, has no event loop and never
- * sleeps. Its rate is the limit that FUSE sets for a write and a read. It ends when unmounted.
+ * sleeps. With one caller, its rate is the limit that FUSE sets for a write and a read. It ends
+ * when unmounted.
  */
 #define FUSE_USE_VERSION 35
 

@@ -12,17 +12,18 @@ services_check() {
         services_time_start lookup
         services_time_start source
         for callers in 1 8; do
-            for contestant in $(in_turn "$run" 'lookup source bare' direct); do
+            for contestant in $(in_turn "$run" 'lookup source' direct); do
                 services_race "$contestant" "$callers"
             done
         done
+        services_race bare 1
     done
     round_end
     for callers in 1 8; do
         services_report lookup "$callers" 0.6
         services_report source "$callers" 2
-        services_report bare "$callers"
     done
+    services_report bare 1
     for contestant in lookup source; do
         check_row services "$contestant 1st reply" "$(median services "$contestant" start_ms) ms" - - - - -
     done

@@ -1,6 +1,5 @@
 #include "connectors/mysql/source/register.h"
 
-#include "connectors/mysql/source/rebuild.h"
 #include "connectors/mysql/source/server.h"
 #include "core/model/cascade.h"
 
@@ -10,8 +9,6 @@
  * generation, and then the choice of tables that the catalog is complete for. A table's memo is the
  * place since which its definition holds, a line break, and the definition. */
 #define STAMP_KEY "stamp"
-/* Before an identity in `once_captured`: a temporary table has had the name too. */
-#define HIDDEN_PREFIX "hidden "
 
 int register_check_definition(const struct definition *table, struct error *error)
 {
@@ -36,8 +33,8 @@ bool register_captures(const struct table_register *tables, const char *database
            (known == NULL || definition_can_be_captured(known->definition));
 }
 
-static const struct catalog_entry *entry_of(const struct table_register *tables,
-                                            const char *database, const char *name)
+const struct catalog_entry *register_entry(const struct table_register *tables,
+                                           const char *database, const char *name)
 {
     g_autofree char *identity = schema_identity(database, name);
 
@@ -91,8 +88,15 @@ static void record_named(struct table_register *tables, const struct table_name 
     record(tables, identity);
 }
 
-static int fetch(struct table_register *tables, const struct table_name *names, size_t count,
-                 struct error *error)
+void register_record(struct table_register *tables, GArray *outcomes)
+{
+    for (guint i = 0; i < outcomes->len; i++)
+        record_named(tables, &outcome_at(outcomes, i)->table);
+    find_flaw(tables);
+}
+
+int register_fetch(struct table_register *tables, const struct table_name *names, size_t count,
+                   struct error *error)
 {
     g_autoptr(GPtrArray) fetched = g_ptr_array_new_with_free_func(g_free);
 
@@ -118,11 +122,10 @@ void register_begin(struct table_register *tables, int64_t time, const struct co
     log_begin(tables->output.log, time, coordinates_format(place, position));
 }
 
-/* With the table's columns if they are known. */
-static int log_event(struct table_register *tables, enum op op, const char *database,
-                     const char *name, struct slice sql, struct error *error)
+int register_log(struct table_register *tables, enum op op, const char *database, const char *name,
+                 struct slice sql, struct error *error)
 {
-    const struct catalog_entry *entry = entry_of(tables, database, name);
+    const struct catalog_entry *entry = register_entry(tables, database, name);
     g_autoptr(schema_ref_t) schema =
         entry != NULL ? schema_ref(entry->schema) : empty_schema(database, name);
 
@@ -135,7 +138,7 @@ int register_gap(struct table_register *tables, const char *database, const char
     if (!register_captures(tables, database, name) ||
         !g_hash_table_add(tables->gapped, schema_identity(database, name)))
         return 0;
-    return log_event(tables, OP_GAP, database, name, (struct slice){0}, error);
+    return register_log(tables, OP_GAP, database, name, (struct slice){0}, error);
 }
 
 int register_gap_below(struct table_register *tables, const char *database, const char *name,
@@ -183,197 +186,13 @@ int register_meet(struct table_register *tables, const struct schema *logged, st
     dictionary_settle(&tables->dictionary, &tables->progress->position);
     if (entry != NULL && g_hash_table_contains(tables->dictionary.ahead, logged->identity))
         return 0;
-    if (fetch(tables, &(struct table_name){logged->namespace, logged->name}, 1, error) != 0)
+    if (register_fetch(tables, &(struct table_name){logged->namespace, logged->name}, 1, error) !=
+        0)
         return -1;
     if (catalog_get(tables->output.catalog, logged->identity) == NULL)
         catalog_put(tables->output.catalog, logged->identity,
                     &(struct catalog_entry){(struct schema *)logged, "", true});
     return register_gap(tables, logged->namespace, logged->name, error);
-}
-
-static char *hidden_key(const struct table_name *table)
-{
-    g_autofree char *identity = schema_identity(table->database, table->name);
-
-    return g_strconcat(HIDDEN_PREFIX, identity, NULL);
-}
-
-void register_temporary(struct table_register *tables, const struct table_name *table)
-{
-    struct catalog *catalog = tables->output.catalog;
-
-    if (dictionary_get(&tables->dictionary, table->database, table->name) != NULL)
-        catalog->is_changed |= g_hash_table_add(catalog->once_captured, hidden_key(table));
-}
-
-static bool may_be_hidden(const struct table_register *tables, const struct table_name *table)
-{
-    g_autofree char *key = hidden_key(table);
-
-    return g_hash_table_contains(tables->output.catalog->once_captured, key);
-}
-
-/* Leaves it to the server to say what has become of the tables. */
-static void doubt_if_hidden(const struct table_register *tables, GArray *outcomes)
-{
-    bool is_doubtful = false;
-
-    for (guint i = 0; i < outcomes->len; i++)
-        is_doubtful |= may_be_hidden(tables, &outcome_at(outcomes, i)->table);
-    for (guint i = 0; is_doubtful && i < outcomes->len; i++) {
-        struct outcome *outcome = outcome_at(outcomes, i);
-        g_clear_pointer(&outcome->definition, definition_free);
-        if (outcome->kind != OUTCOME_RETARGETED)
-            outcome->kind = OUTCOME_REWRITTEN;
-    }
-}
-
-int register_truncate(struct table_register *tables, const struct table_name *table,
-                      struct error *error)
-{
-    if (!register_captures(tables, table->database, table->name))
-        return 0;
-    if (entry_of(tables, table->database, table->name) == NULL || may_be_hidden(tables, table))
-        return register_gap(tables, table->database, table->name, error);
-    return log_event(tables, OP_TRUNCATE, table->database, table->name, (struct slice){0}, error);
-}
-
-static char *column_key(const struct schema *table, const char *column)
-{
-    g_autofree char *folded = g_utf8_casefold(column, -1);
-
-    return g_strconcat(table->identity, " ", folded, NULL);
-}
-
-/* A target may still have a dropped column, with its values. Notes those that the new fields lack,
- * and says whether one of them takes the name of such a column. */
-static bool reuses_column(struct catalog *catalog, const struct schema *old, const GArray *fields)
-{
-    bool reuses = false;
-
-    for (guint i = 0; i < fields->len; i++) {
-        g_autofree char *key = column_key(old, g_array_index(fields, struct field, i).name);
-        reuses |= g_hash_table_remove(catalog->once_captured, key);
-    }
-    for (guint i = 0; i < old->columns->len; i++) {
-        if (fields_find(fields, schema_column(old, i)->name) < 0)
-            g_hash_table_add(catalog->once_captured, column_key(old, schema_column(old, i)->name));
-    }
-    return reuses;
-}
-
-/* A table that takes the name of an earlier one does not go on from that one's rows. */
-static bool needs_gap(const struct table_register *tables, const struct outcome *outcome)
-{
-    g_autofree char *identity = schema_identity(outcome->table.database, outcome->table.name);
-    struct catalog *catalog = tables->output.catalog;
-    const struct catalog_entry *old = catalog_get(catalog, identity);
-    bool reuses = old != NULL && old->is_captured && outcome->definition != NULL &&
-                  reuses_column(catalog, old->schema, outcome->definition->fields);
-
-    return reuses || outcome->kind == OUTCOME_REWRITTEN ||
-           (outcome->kind == OUTCOME_CREATED &&
-            g_hash_table_contains(catalog->once_captured, identity));
-}
-
-/* The binlog does not name a session's default engine, and most engines ignore foreign keys. If the
- * table has such a one now, its definition is left to the server. */
-static int check_engine(struct table_register *tables, struct outcome *outcome, struct error *error)
-{
-    const struct definition *table = outcome->definition;
-    g_autoptr(definition_t) present = NULL;
-
-    if (table == NULL || table->engine != NULL || table->foreign_keys->len == 0 ||
-        !server_table_is_chosen(tables->setup->tables, table->database, table->name))
-        return 0;
-    if (definition_fetch(tables->dictionary.client, table->database, table->name, &present,
-                         error) != 0)
-        return error->code == EACCES ? 0 : -1;
-    if (present != NULL && !definition_keeps_foreign_keys(present))
-        g_clear_pointer(&outcome->definition, definition_free);
-    return 0;
-}
-
-static int take_definitions(struct table_register *tables, GArray *outcomes, struct error *error)
-{
-    g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(struct table_name));
-    bool has_parents = false;
-
-    for (guint i = 0; i < outcomes->len; i++) {
-        struct outcome *outcome = outcome_at(outcomes, i);
-        if (check_engine(tables, outcome, error) != 0)
-            return -1;
-        has_parents |= outcome->definition != NULL && outcome->definition->foreign_keys->len > 0;
-        if (outcome->definition != NULL)
-            dictionary_put(&tables->dictionary, g_steal_pointer(&outcome->definition), NULL);
-        else if (outcome->kind == OUTCOME_DROPPED)
-            dictionary_remove(&tables->dictionary, outcome->table.database, outcome->table.name);
-        else
-            g_array_append_val(unknown, outcome->table);
-    }
-    if ((unknown->len > 0 || has_parents) &&
-        fetch(tables, (struct table_name *)(void *)unknown->data, unknown->len, error) != 0)
-        return -1;
-    /* One that the server no longer has exists until the binlog drops it. */
-    for (guint i = 0; i < unknown->len; i++) {
-        const struct table_name *table = &g_array_index(unknown, struct table_name, i);
-        if (dictionary_get(&tables->dictionary, table->database, table->name) == NULL)
-            g_hash_table_insert(tables->dictionary.settled,
-                                schema_identity(table->database, table->name), NULL);
-    }
-    for (guint i = 0; i < outcomes->len; i++)
-        record_named(tables, &outcome_at(outcomes, i)->table);
-    find_flaw(tables);
-    return 0;
-}
-
-/* What the server gave for a table whose columns are known in a later state says nothing of when
- * its foreign keys came; nor does a parent that has been renamed meanwhile. */
-static int gap_unsettled_children(struct table_register *tables, const GArray *outcomes,
-                                  struct error *error)
-{
-    for (guint i = 0; i < outcomes->len; i++) {
-        const struct outcome *outcome = outcome_at(outcomes, i);
-        if (outcome->kind != OUTCOME_REWRITTEN || g_hash_table_size(tables->dictionary.ahead) == 0)
-            continue;
-
-        g_autofree char *identity = schema_identity(outcome->table.database, outcome->table.name);
-        if (g_hash_table_contains(tables->dictionary.ahead, identity) &&
-            register_gap_below(tables, outcome->table.database, outcome->table.name, error) != 0)
-            return -1;
-    }
-    return 0;
-}
-
-int register_take_ddl(struct table_register *tables, const struct query *query,
-                      const struct coordinates *place, struct error *error)
-{
-    struct slice sql = query->statement.may_hold_secret ? (struct slice){0} : query->text.sql;
-
-    dictionary_settle(&tables->dictionary, place);
-
-    g_autoptr(GArray) outcomes = statement_outcomes(&query->text, tables->dictionary.settled);
-    g_autofree bool *gaps = g_new0(bool, outcomes->len + 1);
-    if (outcomes->len == 0)
-        return log_event(tables, OP_DDL, "", "", sql, error);
-    doubt_if_hidden(tables, outcomes);
-    for (guint i = 0; i < outcomes->len; i++)
-        gaps[i] = needs_gap(tables, outcome_at(outcomes, i));
-    if (take_definitions(tables, outcomes, error) != 0)
-        return -1;
-    for (guint i = 0; i < outcomes->len; i++) {
-        const struct table_name *table = &outcome_at(outcomes, i)->table;
-        if (outcome_at(outcomes, i)->kind == OUTCOME_RETARGETED ||
-            server_table_is_ours(table->name))
-            continue;
-        if (log_event(tables, OP_DDL, table->database, table->name, sql, error) != 0 ||
-            (gaps[i] && register_gap(tables, table->database, table->name, error) != 0))
-            return -1;
-        if (!gaps[i] && outcome_at(outcomes, i)->kind == OUTCOME_ALTERED &&
-            rebuild_check(tables, query, table, error) != 0)
-            return -1;
-    }
-    return gap_unsettled_children(tables, outcomes, error);
 }
 
 static char *stamp_of(const struct table_register *tables)
@@ -441,7 +260,7 @@ static int look_for_tables(struct table_register *tables, GPtrArray *fresh, stru
         if (fresh != NULL && !g_hash_table_contains(catalog->once_captured, identity))
             g_ptr_array_add(fresh, g_steal_pointer(&identity));
     }
-    return fetch(tables, (struct table_name *)(void *)wanted->data, wanted->len, error);
+    return register_fetch(tables, (struct table_name *)(void *)wanted->data, wanted->len, error);
 }
 
 /* Keeps those of the identities whose tables are surely empty at the channel's position. */
@@ -492,8 +311,8 @@ static int announce(struct table_register *tables, const GPtrArray *before, cons
         if (!has_jumped)
             g_hash_table_add(unchanged, old->identity);
         else if (catalog_get(tables->output.catalog, old->identity) == NULL &&
-                 log_event(tables, OP_DDL, old->namespace, old->name, (struct slice){0}, error) !=
-                     0)
+                 register_log(tables, OP_DDL, old->namespace, old->name, (struct slice){0},
+                              error) != 0)
             return -1;
     }
     for (guint i = 0; i < captured->len; i++) {

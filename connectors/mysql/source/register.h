@@ -43,14 +43,18 @@ bool register_captures(const struct table_register *tables, const char *database
  * has come or changed unseen, and gets a gap. */
 int register_meet(struct table_register *tables, const struct schema *logged, struct error *error);
 
-int register_take_ddl(struct table_register *tables, const struct query *query,
-                      const struct coordinates *place, struct error *error);
-/* A session that logs statements has made a temporary table. If that hides a known one, no later
- * statement on the name says which of the two it is about, and each gives a gap. */
-void register_temporary(struct table_register *tables, const struct table_name *table);
-int register_truncate(struct table_register *tables, const struct table_name *table,
-                      struct error *error);
+/* NULL if the catalog lacks the table. */
+const struct catalog_entry *register_entry(const struct table_register *tables,
+                                           const char *database, const char *name);
+/* Takes the server's present definitions of these tables. */
+int register_fetch(struct table_register *tables, const struct table_name *names, size_t count,
+                   struct error *error);
+/* Makes the catalog say what the dictionary does of a statement's tables. */
+void register_record(struct table_register *tables, GArray *outcomes);
 
+/* Logs an event, with the table's columns if they are known. */
+int register_log(struct table_register *tables, enum op op, const char *database, const char *name,
+                 struct slice sql, struct error *error);
 /* Logs a gap for the table if it is captured. */
 int register_gap(struct table_register *tables, const char *database, const char *name,
                  struct error *error);

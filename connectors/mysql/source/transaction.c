@@ -4,6 +4,7 @@
 #include "connectors/mysql/source/mark.h"
 #include "connectors/mysql/source/merge.h"
 #include "connectors/mysql/source/rebuild.h"
+#include "connectors/mysql/source/register_ddl.h"
 #include "connectors/mysql/source/unlogged.h"
 #include "connectors/mysql/source/verdicts.h"
 

@@ -1,25 +1,13 @@
 #include "core/tree/supervisor.h"
 
-#include "core/base/store.h"
 #include "core/tree/draft.h"
-#include "core/tree/kinds.h"
+#include "core/tree/wanted.h"
 #include "core/watch/journal.h"
-
-#define WANTED_FILE "wanted"
-#define STORE_KEY "store"
 
 enum {
     FIRST_BACKOFF_MS = 100,
     LONGEST_BACKOFF_MS = 5000
 };
-
-enum wanted {
-    NEVER_STARTED,
-    RUNNING,
-    STOPPED
-};
-
-static const char *const wanted_texts[] = {"", "running\n", "stopped\n"};
 
 struct attempt {
     struct plan plan;
@@ -44,64 +32,6 @@ struct supervisor {
     GQueue awaiting;
 };
 
-struct config *plan_connection(struct object *object, const char *name, bool from_drafts,
-                               connection_check *check, struct error *error)
-{
-    struct object *connection = object_find(object, &connection_kind, name, error);
-
-    if (connection == NULL)
-        return NULL;
-
-    g_autoptr(config_ref_t) config = from_drafts || connection->active == NULL
-                                         ? draft_parse(connection, error)
-                                         : config_ref(connection->active);
-    if (config != NULL && (check == NULL || check(config, error) == 0))
-        return g_steal_pointer(&config);
-    error_wrap(error, "%s", connection->path);
-    return NULL;
-}
-
-int plan_make(struct plan *plan, struct object *object, bool from_drafts, struct error *error)
-{
-    const struct runner *runner = object->kind->runner;
-
-    *plan = (struct plan){.is_attended = from_drafts};
-    plan->config = from_drafts ? draft_parse(object, error) : config_ref(object->active);
-    if (plan->config == NULL)
-        return from_drafts ? -1 : error_set(error, EINVAL, "%s has never started", object->path);
-    if (runner->connection_key == NULL)
-        return 0;
-
-    const char *store = runner->check_store != NULL ? config_text(plan->config, STORE_KEY) : NULL;
-    plan->connection = plan_connection(object, config_text(plan->config, runner->connection_key),
-                                       from_drafts, runner->check_connection, error);
-    if (plan->connection != NULL && store != NULL)
-        plan->store = plan_connection(object, store, from_drafts, runner->check_store, error);
-    if (plan->connection != NULL && (store == NULL || plan->store != NULL))
-        return 0;
-    plan_clear(plan);
-    return -1;
-}
-
-void plan_clear(struct plan *plan)
-{
-    g_clear_pointer(&plan->config, config_unref);
-    g_clear_pointer(&plan->connection, config_unref);
-    g_clear_pointer(&plan->store, config_unref);
-    g_clear_pointer(&plan->argument, g_free);
-}
-
-static bool configs_equal(const struct config *a, const struct config *b)
-{
-    return a == NULL || b == NULL ? a == b : strcmp(config_source(a), config_source(b)) == 0;
-}
-
-static bool plans_equal(const struct plan *a, const struct plan *b)
-{
-    return configs_equal(a->config, b->config) && configs_equal(a->connection, b->connection) &&
-           configs_equal(a->store, b->store);
-}
-
 struct supervisor *supervisor_new(struct object *object)
 {
     struct supervisor *supervisor = g_new0(struct supervisor, 1);
@@ -117,24 +47,12 @@ void supervisor_free(struct supervisor *supervisor)
 
 int supervisor_load(struct object *object, struct error *error)
 {
-    g_autoptr(GString) text = store_read(object->directory, WANTED_FILE, error);
-
-    if (text == NULL)
-        return -1;
-    for (enum wanted wanted = NEVER_STARTED; wanted <= STOPPED; wanted++) {
-        if (strcmp(text->str, wanted_texts[wanted]) == 0) {
-            object->supervisor->wanted = wanted;
-            return 0;
-        }
-    }
-    error_set(error, EIO, "%s/" WANTED_FILE " is damaged", object->directory);
-    return error_hint(error, "delete it, mount again, and start the %s", object->kind->noun);
+    return wanted_load(object, &object->supervisor->wanted, error);
 }
 
 static int remember(struct supervisor *supervisor, enum wanted wanted, struct error *error)
 {
-    if (supervisor->wanted != wanted && store_write_text(supervisor->object->directory, WANTED_FILE,
-                                                         wanted_texts[wanted], error) != 0)
+    if (supervisor->wanted != wanted && wanted_save(supervisor->object, wanted, error) != 0)
         return -1;
     supervisor->wanted = wanted;
     return 0;
@@ -157,7 +75,8 @@ static void retry(struct supervisor *supervisor)
     struct plan plan;
 
     g_clear_handle_id(&supervisor->retry_timer, g_source_remove);
-    if (supervisor->wanted != RUNNING || supervisor->is_halted || supervisor->attempt.task != NULL)
+    if (supervisor->wanted != WANTED_RUNNING || supervisor->is_halted ||
+        supervisor->attempt.task != NULL)
         return;
     if (plan_make(&plan, supervisor->object, false, &error) == 0)
         launch(supervisor, &plan);
@@ -182,7 +101,7 @@ static void handle_failure(struct supervisor *supervisor, const struct attempt *
                            const struct error *error)
 {
     struct object *object = supervisor->object;
-    bool should_run = supervisor->wanted == RUNNING;
+    bool should_run = supervisor->wanted == WANTED_RUNNING;
     bool only_the_verb_failed = attempt->plan.is_attended && !attempt->is_ready;
 
     if (should_run && !only_the_verb_failed)
@@ -296,7 +215,7 @@ static void on_start_abandoned(void *data)
         (supervisor->next.config == NULL && !supervisor->attempt.plan.is_attended))
         return;
     cancel(supervisor);
-    if (supervisor->wanted != RUNNING)
+    if (supervisor->wanted != WANTED_RUNNING)
         fail_all(&supervisor->awaiting, "the start was interrupted");
 }
 
@@ -398,8 +317,8 @@ void supervisor_stop_because(struct object *object, const struct error *outcome,
     struct supervisor *supervisor = object->supervisor;
     struct error error;
 
-    if ((supervisor->wanted == RUNNING || object->kind->runner->starts_on_demand) &&
-        remember(supervisor, STOPPED, &error) != 0) {
+    if ((supervisor->wanted == WANTED_RUNNING || object->kind->runner->starts_on_demand) &&
+        remember(supervisor, WANTED_STOPPED, &error) != 0) {
         request_finish(request, &error);
         return;
     }
@@ -431,30 +350,16 @@ void supervisor_resume(struct object *object)
     retry(object->supervisor);
 }
 
-static int activate_connection(struct supervisor *supervisor, const char *key,
-                               struct config *config, struct error *error)
-{
-    if (config == NULL)
-        return 0;
-
-    struct object *connection =
-        object_find(supervisor->object, &connection_kind,
-                    config_text(supervisor->attempt.plan.config, key), error);
-    return connection != NULL ? draft_activate(connection, config, error) : -1;
-}
-
 static int activate(struct supervisor *supervisor, struct error *error)
 {
     const struct plan *plan = &supervisor->attempt.plan;
     const struct runner *runner = supervisor->object->kind->runner;
 
-    if (activate_connection(supervisor, runner->connection_key, plan->connection, error) != 0 ||
-        activate_connection(supervisor, STORE_KEY, plan->store, error) != 0)
-        return -1;
-    if ((runner->activate != NULL &&
+    if (plan_activate_connections(plan, supervisor->object, error) != 0 ||
+        (runner->activate != NULL &&
          runner->activate(supervisor->object, supervisor->attempt.job, error) != 0) ||
         draft_activate(supervisor->object, plan->config, error) != 0 ||
-        remember(supervisor, RUNNING, error) != 0)
+        remember(supervisor, WANTED_RUNNING, error) != 0)
         return -1;
     object_set_condition(supervisor->object, NULL);
     return 0;
@@ -500,7 +405,7 @@ bool supervisor_await(struct object *object, struct request *request)
 {
     struct supervisor *supervisor = object->supervisor;
 
-    if (supervisor->wanted != RUNNING && supervisor->starting.length == 0) {
+    if (supervisor->wanted != WANTED_RUNNING && supervisor->starting.length == 0) {
         supervisor_refuse_as_stopped(object, request);
         return false;
     }
@@ -529,11 +434,11 @@ const char *supervisor_state(const struct object *object)
 {
     const struct supervisor *supervisor = object->supervisor;
 
-    if (supervisor->wanted == RUNNING)
+    if (supervisor->wanted == WANTED_RUNNING)
         return object->condition.code != 0 ? "abnormal" : NULL;
     if (supervisor->starting.length > 0)
         return NULL;
-    if (supervisor->wanted == STOPPED)
+    if (supervisor->wanted == WANTED_STOPPED)
         return "stopped";
 
     struct error error;
@@ -543,12 +448,13 @@ const char *supervisor_state(const struct object *object)
 
 bool supervisor_should_run(const struct object *object)
 {
-    return object->supervisor->wanted == RUNNING;
+    return object->supervisor->wanted == WANTED_RUNNING;
 }
 
 bool supervisor_is_untouched(const struct object *object)
 {
-    return object->supervisor->wanted == NEVER_STARTED && object->supervisor->starting.length == 0;
+    return object->supervisor->wanted == WANTED_NOTHING_YET &&
+           object->supervisor->starting.length == 0;
 }
 
 bool supervisor_is_running(const struct object *object)

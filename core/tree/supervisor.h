@@ -3,21 +3,7 @@
 #pragma once
 
 #include "core/base/task.h"
-#include "core/tree/object.h"
-
-/* What one attempt to run is based on. */
-struct plan {
-    struct config *config;
-    struct config *connection;
-    struct config *store; /* a second connection, or NULL */
-    bool is_attended;     /* a verb waits for it, and its configs are activated if it starts */
-
-    /* The kind's own, for this attempt only. */
-    unsigned options;
-    char *argument;
-};
-
-typedef int connection_check(const struct config *connection, struct error *error);
+#include "core/tree/plan.h"
 
 struct runner {
     const char *connection_key; /* the key that names its connection, or NULL */
@@ -36,13 +22,6 @@ struct runner {
     int (*activate)(struct object *object, void *job, struct error *error);
     bool starts_on_demand; /* so `stop` counts also before the first start */
 };
-
-/* Fills a plan with the drafts or the active configs, of the object and its connections. */
-int plan_make(struct plan *plan, struct object *object, bool from_drafts, struct error *error);
-void plan_clear(struct plan *plan);
-/* One connection's draft, or its active config if it has one. `check` may be NULL. */
-struct config *plan_connection(struct object *object, const char *name, bool from_drafts,
-                               connection_check *check, struct error *error);
 
 struct supervisor *supervisor_new(struct object *object);
 void supervisor_free(struct supervisor *supervisor);

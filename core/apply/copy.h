@@ -1,7 +1,7 @@
 /* Copies existing rows straight from the source to the target. */
 #pragma once
 
-#include "core/apply/worker.h"
+#include "core/apply/copier.h"
 #include "core/base/spool.h"
 
 /* Fails now for a table whose copy, or whose changes, the target would refuse later. */
@@ -12,22 +12,10 @@ int copy_check_table(struct worker *worker, struct applied_table *table,
  * With `copy = no` a table is only created. */
 int copy_tables(struct worker *worker, struct error *error);
 
-struct copier {
-    struct worker *worker;
-    struct snapshot *snapshot;
-    uint64_t trx; /* the log's last when the snapshot was opened */
-};
-
 /* Whether its copy reads the source's rows, and whether the target may have some already. */
 bool copy_takes_rows(const struct worker *worker, const struct applied_table *table);
 bool copy_may_find_rows(const struct worker *worker, const struct applied_table *table);
 
-/* Opens a snapshot if need be. `found` is NULL if the source has no such table. */
-int copier_open_table(struct copier *copier, const struct schema *name, bool may_be_native,
-                      struct schema **found, struct error *error);
-/* The table's state once it has the snapshot's rows, or is only followed. It borrows its texts. */
-struct copy_state copier_state_after(const struct copier *copier, const struct applied_table *table,
-                                     const struct schema *schema, bool has_rows);
 /* Copies one of `to_copy` into an SQL table. */
 int copy_table(struct copier *copier, struct applied_table *table, struct error *error);
 

@@ -1,5 +1,6 @@
 /* The candidates form a consumer group, and whoever is assigned partition 0 holds the turn. None
- * reads it. The range assignor sorts by member id, which starts with the client's. */
+ * reads it. The range assignor sorts by member id, which starts with the client's. The sticky one
+ * is no choice: librdkafka 2.0 aborts if such a client is closed before its first assignment. */
 #include "connectors/kafka/store.h"
 
 #include "connectors/kafka/client.h"
@@ -11,43 +12,31 @@ enum {
 
 struct election {
     const char *topic;
-    bool is_ranked;
     enum turn_state state;
     bool has_lost;
+    bool was_dropped; /* for its silence, while it did not hold the turn */
 };
 
-static void take_nothing(const struct election *election, rd_kafka_t *handle, bool is_assignment)
-{
-    g_autoptr(rd_kafka_topic_partition_list_t) none = rd_kafka_topic_partition_list_new(0);
-
-    if (election->is_ranked)
-        rd_kafka_assign(handle, is_assignment ? none : NULL);
-    else if (is_assignment)
-        rd_kafka_error_destroy(rd_kafka_incremental_assign(handle, none));
-    else
-        rd_kafka_error_destroy(rd_kafka_incremental_unassign(handle, none));
-}
-
-/* A ranked group revokes at every rebalance, which may last as long as a dead member's timeout, so
- * there only the next assignment counts. The other kind is told only what changes. */
+/* Every rebalance revokes, and may last as long as a dead member's timeout, so only the next
+ * assignment counts. */
 static void on_rebalance(void *data, rd_kafka_t *handle, rd_kafka_resp_err_t event,
                          rd_kafka_topic_partition_list_t *partitions)
 {
     struct election *election = data;
+    g_autoptr(rd_kafka_topic_partition_list_t) none = rd_kafka_topic_partition_list_new(0);
     bool is_assignment = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
-    bool is_named = rd_kafka_topic_partition_list_find(partitions, election->topic, 0) != NULL;
     bool was_held = election->state == TURN_HELD;
 
-    if (!is_assignment) {
-        if (rd_kafka_assignment_lost(handle) || (is_named && !election->is_ranked))
-            election->state = TURN_WAITING;
-    } else if (is_named) {
-        election->state = TURN_HELD;
-    } else if (election->is_ranked || !was_held) {
+    if (is_assignment) {
+        bool is_named = rd_kafka_topic_partition_list_find(partitions, election->topic, 0) != NULL;
+        election->state = is_named ? TURN_HELD : TURN_WAITING;
+    } else if (rd_kafka_assignment_lost(handle)) {
         election->state = TURN_WAITING;
+        election->was_dropped = !was_held;
+        rd_kafka_unsubscribe(handle); /* or it would join again with its old rank */
     }
     election->has_lost |= was_held && election->state != TURN_HELD;
-    take_nothing(election, handle, is_assignment);
+    rd_kafka_assign(handle, is_assignment ? none : NULL);
 }
 
 static struct kafka_client *join(struct task *task, const struct store_place *place,
@@ -61,7 +50,7 @@ static struct kafka_client *join(struct task *task, const struct store_place *pl
     const char *const properties[] = {
         "group.id", candidacy->name,
         "client.id", id,
-        "partition.assignment.strategy", election->is_ranked ? "range" : "cooperative-sticky",
+        "partition.assignment.strategy", "range",
         "session.timeout.ms", timeout,
         "heartbeat.interval.ms", heartbeat,
         "max.poll.interval.ms", "3600000",
@@ -99,13 +88,15 @@ int kafka_store_stand(struct task *task, const struct store_place *place,
                       void *data, struct error *error)
 {
     int heartbeat_ms = MIN(LONGEST_HEARTBEAT_MS, candidacy->timeout_ms / HEARTBEATS_A_TIMEOUT);
-    struct election election = {.topic = place->topic, .is_ranked = candidacy->rank != NULL};
+    struct election election = {.topic = place->topic};
     g_autoptr(kafka_client_t) client = join(task, place, candidacy, heartbeat_ms, &election, error);
 
     while (client != NULL) {
         g_autoptr(rd_kafka_message_t) none = NULL;
         if (kafka_consume(client, heartbeat_ms, &none, error) != 0)
             return explain(error);
+        if (election.was_dropped)
+            return 0;
         if (tell(data, election.has_lost ? TURN_WAITING : election.state, error) != 0 ||
             kafka_check_reachable(client, error) != 0)
             break;

@@ -33,9 +33,7 @@ struct store_writer;
 /* What is elected: one of those who stand under the same name. */
 struct candidacy {
     char *name;
-    /* The lowest wins, also from a holder, who may learn that a moment late. With NULL a holder
-     * keeps its turn until it leaves. */
-    char *rank;
+    char *rank;     /* the lowest wins, also from a holder, who may learn that a moment late */
     int timeout_ms; /* a silent holder is replaced after this */
 };
 
@@ -75,8 +73,9 @@ struct store_ops {
     int (*trim)(struct store_writer *writer, uint64_t position, struct error *error);
     void (*close_writer)(struct store_writer *writer);
 
-    /* Stands for election until it fails or is cancelled. Calls `tell` at each change, and many
-     * times within the timeout; a failure of that ends it. */
+    /* Stands for election until it fails or is cancelled, or returns 0 if it has been silent for
+     * too long as one who waits. Calls `tell` at each change, and many times within the timeout; a
+     * failure of that ends it. */
     int (*stand)(struct task *task, const struct store_place *place,
                  const struct candidacy *candidacy,
                  int (*tell)(void *data, enum turn_state state, struct error *error), void *data,

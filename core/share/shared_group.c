@@ -123,7 +123,7 @@ static void review_seat(struct object *group, struct board *board)
         seat_leave(&shared->seat);
     else if (board_is_current(board) &&
              (shared->seat.failure.code == 0 || shared->seat.failure.code == ESTALE))
-        seat_take(&shared->seat, group->parent, shared->name, KEEP_HOLDER);
+        seat_take(&shared->seat, group->parent, shared->name, SENIOR_FIRST);
 
     bool has_turn = board == NULL || seat_state(&shared->seat) == TURN_HELD;
     if (has_turn != shared->has_turn)

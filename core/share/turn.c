@@ -6,8 +6,6 @@ static char *rank_for(enum precedence precedence)
 {
     int64_t now = g_get_real_time();
 
-    if (precedence == KEEP_HOLDER)
-        return NULL;
     return g_strdup_printf("%d%016" PRIx64, precedence != INSIST,
                            precedence == INSIST ? INT64_MAX - now : now);
 }
@@ -19,6 +17,7 @@ void turn_init(struct turn *turn, const struct store_place *place, const char *n
         .place = {config_ref(place->connection), g_strdup(place->topic)},
         .candidacy = {g_strdelimit(g_strconcat(place->topic, ".", name, NULL), "/", '.'),
                       rank_for(precedence), (int)(timeout / G_TIME_SPAN_MILLISECOND)},
+        .precedence = precedence,
     };
 }
 
@@ -74,9 +73,14 @@ static int tell(void *data, enum turn_state state, struct error *error)
 int turn_run(struct task *task, void *data, struct error *error)
 {
     struct turn *turn = data;
+    const struct store_ops *ops = store_ops_at(&turn->place);
 
     turn->task = task;
-    store_ops_at(&turn->place)->stand(task, &turn->place, &turn->candidacy, tell, turn, error);
+    /* Who has been away has lost its seniority. */
+    while (ops->stand(task, &turn->place, &turn->candidacy, tell, turn, error) == 0) {
+        g_free(turn->candidacy.rank);
+        turn->candidacy.rank = rank_for(turn->precedence);
+    }
     atomic_store(&turn->state, TURN_UNDECIDED);
     return -1;
 }

@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 
 enum precedence {
-    KEEP_HOLDER,  /* a turn passes only when its holder has let go */
     SENIOR_FIRST, /* the longest standing has it, */
     INSIST,       /* unless one insists; then the latest of those */
 };
@@ -14,6 +13,7 @@ enum precedence {
 struct turn {
     struct store_place place;
     struct candidacy candidacy;
+    enum precedence precedence;
     struct task *task;
     struct task *listener; /* is woken at each change; if NULL, the loop is notified */
     atomic_int state;

@@ -97,6 +97,29 @@ apply_on() {
     wait_for_offsets first '1 2 3 2 3 4'
 }
 
+@test "a standby that was paused comes back behind the reader that has its place" {
+    share_on_all
+    groups_on "$A" "$B" "$C"
+    insert_ids 1
+    follow first "$A/$G/events"
+    wait_for_offsets first 1
+    follow paused "$B/$G/events"
+    on "$A" wait_for_status "$G" standbys 1
+    follow last "$C/$G/events"
+    on "$A" wait_for_status "$G" standbys 2
+    cd /
+    signal "$B" STOP
+    process_kill first
+    wait_for_offsets last 1
+    signal "$B" CONT
+    sleep 3 # a rebalance, in which it would have won
+    insert_ids 2
+    wait_for_offsets last '1 2'
+    expect_equal 'the paused standby' "$(offsets_in "$SANDBOX/paused.out")" ''
+    process_kill last
+    wait_for_offsets paused '1 2'
+}
+
 @test "a reader that commits nothing yields to another mount's, and filters must be alike" {
     share "$A"
     share "$B"

@@ -164,6 +164,8 @@ static void *destroy(void *data)
     g_autofree struct closing *closing = data;
     g_autofree struct kafka_client *client = closing->client;
 
+    if (client->committer != NULL)
+        rd_kafka_error_destroy(g_thread_join(client->committer));
     g_clear_pointer(&client->records, rd_kafka_queue_destroy);
     g_clear_pointer(&client->handle, rd_kafka_destroy);
     if (client->event_fd >= 0)

@@ -4,6 +4,11 @@
 #include "core/engine/connector.h"
 
 #include <librdkafka/rdkafka.h>
+#include <stdatomic.h>
+
+enum {
+    KAFKA_PATIENCE_S = 30
+};
 
 struct kafka_client;
 
@@ -29,6 +34,8 @@ struct kafka_client {
     rd_kafka_resp_err_t trouble; /* why a broker was last lost or not reached */
     char trouble_text[512];
     bool has_no_broker;
+    GThread *committer; /* gives an rd_kafka_error_t; a cancelled task leaves it behind */
+    atomic_bool is_committing;
 };
 
 /* Returns once a broker has answered. No client makes a topic by naming it. A producer is
@@ -43,6 +50,7 @@ void kafka_close(struct kafka_client *client);
 
 typedef struct kafka_client kafka_client_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(kafka_client_t, kafka_close)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_error_t, rd_kafka_error_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_message_t, rd_kafka_message_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_t, rd_kafka_topic_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_partition_list_t,
@@ -75,11 +83,6 @@ int kafka_call(struct kafka_client *client, const char *what, kafka_attempt *att
                struct error *error);
 /* For an attempt at a call that returns a code. */
 rd_kafka_error_t *kafka_outcome(rd_kafka_resp_err_t code);
-
-/* kafka_call for rd_kafka_init_transactions, _commit_transaction and _abort_transaction. */
-int kafka_transact(struct kafka_client *client, const char *what,
-                   rd_kafka_error_t *(*step)(rd_kafka_t *handle, int milliseconds),
-                   struct error *error);
 
 /* Starts the error "cannot <what>: <cause>", with a hint. `detail` may be NULL. The errno is ESTALE
  * if another client has fenced this one, ENOENT for an unknown topic, EMSGSIZE for too large a

@@ -2,6 +2,8 @@
  * those, since another's open transaction would hide the latest from a reader. */
 #include "connectors/kafka/publisher.h"
 
+#include "connectors/kafka/transaction.h"
+
 #include <inttypes.h>
 
 enum {
@@ -75,8 +77,7 @@ static int take_over(struct publisher *publisher, struct error *error)
     int64_t *timeout = &publisher->setup.transaction_timeout;
 
     while (connect_producer(publisher, error) == 0) {
-        if (kafka_transact(publisher->client, "start Kafka's transactions",
-                           rd_kafka_init_transactions, error) == 0)
+        if (kafka_take_over(publisher->client, "start Kafka's transactions", error) == 0)
             return 0;
         if (*timeout <= SHORTEST_TIMEOUT_US ||
             rd_kafka_fatal_error(publisher->client->handle, NULL, 0) !=

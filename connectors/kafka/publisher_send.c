@@ -1,6 +1,8 @@
 /* Sending records within bounded memory, and ending their transaction. */
 #include "connectors/kafka/publisher.h"
 
+#include "connectors/kafka/transaction.h"
+
 enum {
     MOST_BYTES_UNDER_WAY = 8 << 20,
     ROOM_FOR_UNFILLED_BATCHES = 4 << 20, /* beyond that, where several partitions get records */
@@ -10,8 +12,6 @@ enum {
     FEW_PARTITIONS = 6,    /* whose batches one short flush sends */
     RECORD_OVERHEAD = 400, /* of librdkafka's memory */
     RECORDS_BETWEEN_POLLS = 1024,
-    PATIENCE_S = 30,
-    ABORT_MS = 1000,
 };
 
 void publisher_note_delivery(void *data, const rd_kafka_message_t *message)
@@ -80,7 +80,7 @@ static int await_deliveries(struct publisher *publisher, size_t bytes, struct er
         int64_t silence = g_get_monotonic_time() - progressed_at;
         if (silence > G_TIME_SPAN_SECOND)
             task_set_waiting_on(publisher->task, "Kafka's brokers");
-        if (silence > PATIENCE_S * G_TIME_SPAN_SECOND)
+        if (silence > KAFKA_PATIENCE_S * G_TIME_SPAN_SECOND)
             return fail_to_publish(publisher, "Kafka", RD_KAFKA_RESP_ERR__TIMED_OUT, error);
     }
     return 0;
@@ -96,17 +96,11 @@ static int drain_to(struct publisher *publisher, size_t bytes, struct error *err
 
 static int begin(struct publisher *publisher, struct error *error)
 {
-    rd_kafka_error_t *failure = rd_kafka_begin_transaction(publisher->client->handle);
-
-    if (failure == NULL) {
-        publisher->began_at = g_get_monotonic_time();
-        publisher->partitions_in_use = 0;
-        return 0;
-    }
-    kafka_format_failure(publisher->client, "begin a transaction", rd_kafka_error_code(failure),
-                         rd_kafka_error_string(failure), error);
-    rd_kafka_error_destroy(failure);
-    return -1;
+    if (kafka_begin(publisher->client, error) != 0)
+        return -1;
+    publisher->began_at = g_get_monotonic_time();
+    publisher->partitions_in_use = 0;
+    return 0;
 }
 
 /* The size of batches is the whole producer's, and is fixed when that is made. */
@@ -199,8 +193,7 @@ int publisher_commit(struct publisher *publisher, struct error *error)
     rd_kafka_flush(publisher->client->handle, COMMIT_FLUSH_MS);
     if (drain_to(publisher, 0, error) != 0)
         return -1;
-    if (kafka_transact(publisher->client, "commit to Kafka", rd_kafka_commit_transaction, error) !=
-        0) {
+    if (kafka_commit(publisher->client, "commit to Kafka", error) != 0) {
         if (error->code != ECANCELED)
             check_deliveries(publisher, error);
         return -1;
@@ -215,5 +208,5 @@ void publisher_rollback(struct publisher *publisher)
         return;
     publisher->began_at = 0;
     sorter_clear(publisher->sorter);
-    rd_kafka_error_destroy(rd_kafka_abort_transaction(publisher->client->handle, ABORT_MS));
+    kafka_abort(publisher->client);
 }

@@ -1,6 +1,7 @@
 #include "connectors/kafka/store.h"
 
 #include "connectors/kafka/admin.h"
+#include "connectors/kafka/transaction.h"
 
 enum {
     QUEUE_PAUSE_MS = 100
@@ -185,16 +186,10 @@ static struct store_writer *open_writer(struct task *task, const struct store_pl
         &(struct kafka_options){.properties = properties, writer, .delivered = on_delivered},
         error);
     if (writer->client != NULL &&
-        (!is_sole || kafka_transact(writer->client, "take over the store",
-                                    rd_kafka_init_transactions, error) == 0))
+        (!is_sole || kafka_take_over(writer->client, "take over the store", error) == 0))
         return writer;
     close_writer(writer);
     return NULL;
-}
-
-static rd_kafka_error_t *begin(rd_kafka_t *handle, int milliseconds G_GNUC_UNUSED)
-{
-    return rd_kafka_begin_transaction(handle);
 }
 
 static int fail_to_write(const struct store_writer *writer, rd_kafka_resp_err_t code,
@@ -211,8 +206,7 @@ static int put(struct store_writer *writer, struct slice key, struct slice value
     rd_kafka_resp_err_t code;
 
     if (!writer->has_begun) {
-        if (writer->is_sole &&
-            kafka_transact(writer->client, "begin a transaction", begin, error) != 0)
+        if (writer->is_sole && kafka_begin(writer->client, error) != 0)
             return -1;
         writer->has_begun = true;
         writer->first = UINT64_MAX;
@@ -238,8 +232,7 @@ static int commit(struct store_writer *writer, uint64_t *first, uint64_t *last, 
     }
     if (writer->failure != 0)
         return fail_to_write(writer, writer->failure, error);
-    if (writer->is_sole && kafka_transact(writer->client, "commit to the store",
-                                          rd_kafka_commit_transaction, error) != 0)
+    if (writer->is_sole && kafka_commit(writer->client, "commit to the store", error) != 0)
         return -1;
     writer->has_begun = false;
     *first = writer->first;

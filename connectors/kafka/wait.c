@@ -6,14 +6,11 @@
 #include <sys/eventfd.h>
 
 enum {
-    PATIENCE_S = 30,
     FIRST_TRY_MS = 100,
     LONGEST_TRY_MS = 1600,
     PAUSE_MS = 20,
     LONGEST_REST_MS = 5000, /* a consumer that does not poll is put out of its group */
 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_error_t, rd_kafka_error_destroy)
 
 int kafka_wait(struct kafka_client *client, int milliseconds, struct error *error)
 {
@@ -80,7 +77,7 @@ static bool may_pass(const rd_kafka_error_t *failure)
 static int repeat(struct kafka_client *client, const char *what, kafka_attempt *attempt, void *data,
                   bool needs_broker, struct error *error)
 {
-    int64_t deadline = g_get_monotonic_time() + PATIENCE_S * G_TIME_SPAN_SECOND;
+    int64_t deadline = g_get_monotonic_time() + KAFKA_PATIENCE_S * G_TIME_SPAN_SECOND;
 
     for (int timeout = FIRST_TRY_MS;; timeout = MIN(2 * timeout, LONGEST_TRY_MS)) {
         g_autoptr(rd_kafka_error_t) failure = attempt(client->handle, timeout, data);
@@ -103,20 +100,6 @@ int kafka_call(struct kafka_client *client, const char *what, kafka_attempt *att
                struct error *error)
 {
     return repeat(client, what, attempt, data, false, error);
-}
-
-static rd_kafka_error_t *take_step(rd_kafka_t *handle, int milliseconds, void *data)
-{
-    rd_kafka_error_t *(**step)(rd_kafka_t *, int) = data;
-
-    return (*step)(handle, milliseconds);
-}
-
-int kafka_transact(struct kafka_client *client, const char *what,
-                   rd_kafka_error_t *(*step)(rd_kafka_t *handle, int milliseconds),
-                   struct error *error)
-{
-    return kafka_call(client, what, take_step, &step, error);
 }
 
 static rd_kafka_error_t *ask_for_brokers(rd_kafka_t *handle, int milliseconds,

@@ -1,0 +1,74 @@
+#include "connectors/kafka/transaction.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+enum {
+    ABORT_MS = 1000
+};
+
+static int check(const struct kafka_client *client, const char *what, rd_kafka_error_t *outcome,
+                 struct error *error)
+{
+    g_autoptr(rd_kafka_error_t) failure = outcome;
+
+    if (failure == NULL)
+        return 0;
+    return kafka_fail(client, what, rd_kafka_error_code(failure), rd_kafka_error_string(failure),
+                      error);
+}
+
+static rd_kafka_error_t *initialize(rd_kafka_t *handle, int milliseconds, void *data G_GNUC_UNUSED)
+{
+    return rd_kafka_init_transactions(handle, milliseconds);
+}
+
+int kafka_take_over(struct kafka_client *client, const char *what, struct error *error)
+{
+    return kafka_call(client, what, initialize, NULL, error);
+}
+
+int kafka_begin(struct kafka_client *client, struct error *error)
+{
+    return check(client, "begin a transaction", rd_kafka_begin_transaction(client->handle), error);
+}
+
+static void *commit(void *data)
+{
+    struct kafka_client *client = data;
+    rd_kafka_error_t *failure =
+        rd_kafka_commit_transaction(client->handle, KAFKA_PATIENCE_S * 1000);
+
+    atomic_store(&client->is_committing, false);
+    eventfd_write(client->event_fd, 1);
+    return failure;
+}
+
+/* Taking up a commit that has timed out can make librdkafka abort the process. So there is one long
+ * call, on a thread of its own. */
+int kafka_commit(struct kafka_client *client, const char *what, struct error *error)
+{
+    eventfd_t count;
+
+    atomic_store(&client->is_committing, true);
+    client->committer = task_start_stray("kafka-commit", commit, client);
+    if (client->committer == NULL)
+        return task_fail_as_exhausted(error);
+    while (atomic_load(&client->is_committing)) {
+        if (task_wait(client->task, client->event_fd, POLLIN, -1, error) < 0)
+            return -1;
+        eventfd_read(client->event_fd, &count);
+    }
+
+    rd_kafka_error_t *failure = g_thread_join(g_steal_pointer(&client->committer));
+    rd_kafka_poll(client->handle, 0);
+    if (failure == NULL)
+        client->trouble = 0;
+    return check(client, what, failure, error);
+}
+
+void kafka_abort(struct kafka_client *client)
+{
+    if (client->committer == NULL)
+        rd_kafka_error_destroy(rd_kafka_abort_transaction(client->handle, ABORT_MS));
+}

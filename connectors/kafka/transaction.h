@@ -1,0 +1,13 @@
+/* A transactional producer's steps. After a failure or an abort the client must be closed. `what`
+ * follows "cannot". */
+#pragma once
+
+#include "connectors/kafka/client.h"
+
+/* Fences every earlier producer with this transactional.id. */
+int kafka_take_over(struct kafka_client *client, const char *what, struct error *error);
+int kafka_begin(struct kafka_client *client, struct error *error);
+/* Every record must have been delivered. */
+int kafka_commit(struct kafka_client *client, const char *what, struct error *error);
+/* Tries for a second, so that consumers need not wait for the transaction's timeout. */
+void kafka_abort(struct kafka_client *client);

@@ -239,6 +239,19 @@ bool decoder_has_learnt(const struct decoder *decoder)
     return decoder->has_learnt;
 }
 
+void texts_save(const GPtrArray *texts, GString *out)
+{
+    bytes_put_varint(out, texts->len);
+    for (guint i = 0; i < texts->len; i++)
+        bytes_put_text(out, texts->pdata[i]);
+}
+
+void texts_restore(GPtrArray *texts, struct reader *in)
+{
+    for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--)
+        g_ptr_array_add(texts, reader_text(in));
+}
+
 void decoder_save(struct decoder *decoder, GString *out)
 {
     struct known_table *table;
@@ -251,9 +264,7 @@ void decoder_save(struct decoder *decoder, GString *out)
         bytes_put_varint(out, table->flags);
         bytes_put_varint(out, table->width);
         bytes_put_varint(out, (uint64_t)table->partition);
-        bytes_put_varint(out, table->topics->len);
-        for (guint i = 0; i < table->topics->len; i++)
-            bytes_put_text(out, table->topics->pdata[i]);
+        texts_save(table->topics, out);
         writers_save(table, out);
         stragglers_save(table, out);
     }
@@ -273,8 +284,7 @@ void decoder_restore(struct decoder *decoder, struct reader *in, bool is_early)
         table->flags = (unsigned)reader_varint(in);
         table->width = (unsigned)reader_varint(in);
         table->partition = (int)reader_varint(in);
-        for (uint64_t topics = reader_varint(in); topics > 0 && !in->overrun; topics--)
-            g_ptr_array_add(table->topics, reader_text(in));
+        texts_restore(table->topics, in);
         writers_restore(table, in, is_early);
         stragglers_restore(table, in);
     }

@@ -129,6 +129,10 @@ void cache_add(GHashTable *cache, struct slice text, void *made);
 
 /* known.c */
 
+/* A list of texts in what is saved. */
+void texts_save(const GPtrArray *texts, GString *out);
+void texts_restore(GPtrArray *texts, struct reader *in);
+
 void known_table_free(void *data);
 /* Sets `table`, or to NULL if it is not chosen or the record is dropped. */
 int known_table_get(struct decoder *decoder, struct slice namespace, struct slice name,

@@ -87,9 +87,7 @@ void stragglers_save(const struct known_table *table, GString *out)
 {
     if (!(table->flags & TABLE_WATCHED))
         return;
-    bytes_put_varint(out, table->watched->len);
-    for (guint i = 0; i < table->watched->len; i++)
-        bytes_put_text(out, table->watched->pdata[i]);
+    texts_save(table->watched, out);
     bytes_put_varint(out, table->witnesses->len);
     for (guint i = 0; i < table->witnesses->len; i++) {
         bytes_put_varint(out, witness_at(table, i)->topic);
@@ -103,8 +101,7 @@ void stragglers_restore(struct known_table *table, struct reader *in)
     if (!(table->flags & TABLE_WATCHED))
         return;
     stragglers_watch(table, g_ptr_array_new_with_free_func(g_free));
-    for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--)
-        g_ptr_array_add(table->watched, reader_text(in));
+    texts_restore(table->watched, in);
     for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--) {
         struct witness witness = {.topic = (unsigned)reader_varint(in)};
         witness.partition = (int)reader_varint(in);

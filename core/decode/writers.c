@@ -56,9 +56,7 @@ bool writers_note(struct decoder *decoder, struct known_table *table)
 
 void writers_save(const struct known_table *table, GString *out)
 {
-    bytes_put_varint(out, table->tags->len);
-    for (guint i = 0; i < table->tags->len; i++)
-        bytes_put_text(out, table->tags->pdata[i]);
+    texts_save(table->tags, out);
     bytes_put_varint(out, table->writers->len);
     for (guint i = 0; i < table->writers->len; i++) {
         bytes_put_varint(out, writer_at(table, i)->stream);
@@ -69,8 +67,7 @@ void writers_save(const struct known_table *table, GString *out)
 /* An earlier release kept the latest two streams. */
 void writers_restore(struct known_table *table, struct reader *in, bool is_early)
 {
-    for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--)
-        g_ptr_array_add(table->tags, reader_text(in));
+    texts_restore(table->tags, in);
     if (is_early) {
         add_writer(table, reader_varint(in), false);
         add_writer(table, reader_varint(in), table->flags & TABLE_OUSTED);

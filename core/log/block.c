@@ -94,7 +94,7 @@ void block_put_trail(struct block *block, const char *trail)
 size_t block_put_change(struct block *block, unsigned slot, const struct change *change)
 {
     size_t start = block->records->len;
-    struct slice after = change->op >= OP_GAP ? change->sql : change->after;
+    struct slice after = op_has_text(change->op) ? change->sql : change->after;
 
     bytes_put_byte(block->records, (int)(RECORD_CHANGE | change->op) |
                                        (change->before.data != NULL ? CHANGE_HAS_BEFORE : 0) |
@@ -262,7 +262,7 @@ static bool read_change(struct block_reader *reader, unsigned tag, struct event 
         change->before_is_whole = tag & CHANGE_BEFORE_IS_WHOLE;
     }
     if (tag & CHANGE_HAS_AFTER)
-        *(op >= OP_GAP ? &change->sql : &change->after) = reader_counted(in);
+        *(op_has_text(op) ? &change->sql : &change->after) = reader_counted(in);
     event->offset = reader->next_offset++;
     event->trx = reader->next_trx;
     event->last = tag & CHANGE_LAST;

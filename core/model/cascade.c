@@ -6,7 +6,7 @@ bool schema_goes_with_parent(const struct schema *schema)
 
     for (guint i = 0; i < schema->cascades->len; i++) {
         const struct cascade *cascade = schema_cascade(schema, i);
-        if (cascade_end_is(&cascade->child, schema->namespace, schema->name))
+        if (cascade_leads_to(cascade, schema))
             actions |= 1U << cascade->on_delete;
     }
     return (actions & 1U << CASCADE_FOLLOW) &&
@@ -39,7 +39,7 @@ bool change_sets_off_cascade(const struct change *change)
         const struct cascade *cascade = schema_cascade(schema, i);
         if ((change->op == OP_DELETE ? cascade->on_delete : cascade->on_update) ==
                 CASCADE_NOTHING ||
-            !cascade_end_is(&cascade->parent, schema->namespace, schema->name))
+            !cascade_leads_from(cascade, schema))
             continue;
         for (char **column = cascade->parent.columns; *column != NULL; column++) {
             if (change->op == OP_DELETE || change_alters(change, *column))
@@ -54,7 +54,6 @@ int schema_count_cascades_onward(const struct schema *schema)
     int count = 0;
 
     for (guint i = 0; i < schema->cascades->len; i++)
-        count +=
-            !cascade_end_is(&schema_cascade(schema, i)->child, schema->namespace, schema->name);
+        count += !cascade_leads_to(schema_cascade(schema, i), schema);
     return count;
 }

@@ -3,9 +3,14 @@
 
 #include "core/model/event.h"
 
-static inline const struct cascade *schema_cascade(const struct schema *schema, size_t index)
+static inline bool cascade_leads_from(const struct cascade *cascade, const struct schema *table)
 {
-    return &g_array_index(schema->cascades, struct cascade, index);
+    return cascade_end_is(&cascade->parent, table->namespace, table->name);
+}
+
+static inline bool cascade_leads_to(const struct cascade *cascade, const struct schema *table)
+{
+    return cascade_end_is(&cascade->child, table->namespace, table->name);
 }
 
 /* How many of its cascades lead to other tables. */

@@ -49,6 +49,12 @@ enum op {
     OP_SNAPSHOT,
 };
 
+/* Whether a logged change has its `sql` or `note` in the place of rows. */
+static inline bool op_has_text(enum op op)
+{
+    return op == OP_GAP || op == OP_DDL;
+}
+
 static inline const char *op_name(enum op op)
 {
     static const char *const names[] = {"insert", "update", "delete", "truncate",

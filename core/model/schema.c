@@ -345,7 +345,7 @@ bool schema_is_utf8(const struct schema *schema)
         is_valid &= ARE_UTF8(type->namespace, type->type_name, type->definition);
     }
     for (guint i = 0; i < schema->cascades->len; i++) {
-        const struct cascade *cascade = &g_array_index(schema->cascades, struct cascade, i);
+        const struct cascade *cascade = schema_cascade(schema, i);
         is_valid &= ARE_UTF8(cascade->name) && cascade_end_is_utf8(&cascade->parent) &&
                     cascade_end_is_utf8(&cascade->child);
     }

@@ -151,3 +151,8 @@ static inline const struct column *schema_column(const struct schema *schema, si
 {
     return &g_array_index(schema->columns, struct column, index);
 }
+
+static inline const struct cascade *schema_cascade(const struct schema *schema, size_t index)
+{
+    return &g_array_index(schema->cascades, struct cascade, index);
+}

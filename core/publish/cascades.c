@@ -27,8 +27,7 @@ GPtrArray *cascades_find_children(struct worker *worker, const struct event *eve
         for (guint i = 0; i < schema->cascades->len; i++) {
             const struct cascade *cascade = schema_cascade(schema, i);
             if (!is_reached(reached, &cascade->child) &&
-                (cascade_end_is(&cascade->parent, schema->namespace, schema->name) ||
-                 is_reached(reached, &cascade->parent)))
+                (cascade_leads_from(cascade, schema) || is_reached(reached, &cascade->parent)))
                 g_ptr_array_add(reached, (void *)&cascade->child);
         }
     }
@@ -87,7 +86,7 @@ static void find_ancestors(struct worker *worker, const struct schema *schema, G
     for (guint i = 0; i < schema->cascades->len; i++) {
         const struct cascade *cascade = schema_cascade(schema, i);
         const struct cascade_end *end = &cascade->parent;
-        if (!cascade_end_is(&cascade->child, schema->namespace, schema->name))
+        if (!cascade_leads_to(cascade, schema))
             continue;
 
         struct applied_table *parent = tables_get_named(worker, end->namespace, end->name);

@@ -97,7 +97,7 @@ static int check_captured(const GPtrArray *tables, const struct schema *table, s
             return 0;
 
         const struct cascade *cascade = schema_cascade(table, i);
-        if (cascade_end_is(&cascade->child, table->namespace, table->name)) {
+        if (cascade_leads_to(cascade, table)) {
             namespace = cascade->parent.namespace;
             name = cascade->parent.name;
         }

@@ -156,8 +156,7 @@ int mirror_load(struct mirror *mirror, struct error *error)
 static bool may_cascade_into(const struct change *change, const struct schema *table)
 {
     for (guint i = 0; i < change->schema->cascades->len; i++) {
-        if (cascade_end_is(&schema_cascade(change->schema, i)->child, table->namespace,
-                           table->name))
+        if (cascade_leads_to(schema_cascade(change->schema, i), table))
             return change_sets_off_cascade(change);
     }
     return false;

@@ -121,7 +121,7 @@ static void encode_tail(const struct schema *schema, GString *out)
     }
     bytes_put_varint(out, schema->cascades->len);
     for (guint i = 0; i < schema->cascades->len; i++) {
-        const struct cascade *cascade = &g_array_index(schema->cascades, struct cascade, i);
+        const struct cascade *cascade = schema_cascade(schema, i);
         bytes_put_text(out, cascade->name);
         encode_cascade_end(&cascade->parent, out);
         encode_cascade_end(&cascade->child, out);

@@ -19,7 +19,7 @@ struct shaper {
 static bool wants_index(const struct schema *schema, const struct column *column)
 {
     for (guint i = 0; i < schema->cascades->len; i++) {
-        const struct cascade_end *child = &g_array_index(schema->cascades, struct cascade, i).child;
+        const struct cascade_end *child = &schema_cascade(schema, i)->child;
         bool is_wanted = strcmp(child->namespace, schema->namespace) == 0 &&
                          strcmp(child->name, schema->name) == 0 &&
                          g_strcmp0(child->columns[0], column->name) == 0;

@@ -155,8 +155,9 @@ int flow_skip(struct worker *worker, struct error *error)
 {
     struct flow flow;
 
-    if (start(&flow, worker, error) != 0 || notes_put_leap(worker->publication, error) != 0)
+    if (start(&flow, worker, error) != 0)
         return -1;
+    notes_leap(worker->publication);
     flow.relay.skips = true;
     flow.end_trx = flow.trx + 2;
     return MIN(play(&flow, error), 0);

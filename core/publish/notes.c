@@ -3,7 +3,8 @@
  *     position          trx, stream, the part's offset and hash; internal_id
  *     table IDENTITY    log, trx, is_pending, has_published, destination; point
  *     topic NAME        count
- *     leaps             count */
+ *     leaps             count
+ *     rules             hash */
 #include "core/publish/notes.h"
 
 #include "core/apply/tables.h"
@@ -14,6 +15,7 @@
 
 #define POSITION_KEY "position"
 #define LEAPS_KEY "leaps"
+#define RULES_KEY "rules"
 #define TABLE_PREFIX "table "
 #define TOPIC_PREFIX "topic "
 
@@ -123,33 +125,51 @@ static int load_position(struct publication *publication, const char *value, str
     return value != NULL;
 }
 
-/* The keys are those that say which records a change gives. */
-static void name_run(struct publication *publication)
+/* The keys are those that say which records a change gives, and in which topic. */
+static uint64_t hash_rules(const struct config *config)
 {
-    static const char *const keys[] = {"tables", "exclude", "ops",  "ddl", "rename",
-                                       "where",  "set",     "omit", "tag", "announce"};
+    static const char *const keys[] = {"tables", "exclude", "ops",      "ddl",   "rename", "where",
+                                       "set",    "omit",    "announce", "topic", "format", "tag"};
+    uint64_t hash = 0;
 
-    publication->run = publication->leaps;
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const char *text = config_text(publication->worker->job->config, keys[i]) ?: "";
-        publication->run = XXH3_64bits_withSeed(text, strlen(text), publication->run);
+        const char *text = config_text(config, keys[i]) ?: "";
+        hash = XXH3_64bits_withSeed(text, strlen(text), hash);
     }
+    return hash;
 }
 
-static int load_leaps(struct publication *publication, const char *value, struct error *error)
-{
-    char nothing[POSITION_SIZE];
-    int result = parse(LEAPS_KEY, value ?: "0 ", &publication->leaps, 1, nothing, error);
-
-    name_run(publication);
-    return result;
-}
-
-int notes_put_leap(struct publication *publication, struct error *error)
+void notes_leap(struct publication *publication)
 {
     publication->leaps++;
-    name_run(publication);
-    return put(publication, LEAPS_KEY, &publication->leaps, 1, "", error);
+    publication->has_leapt = true;
+}
+
+/* Other rules count as a leap, so that those which come back do not pass for the same run. */
+static int load_leaps(struct publication *publication, GHashTable *notes, struct error *error)
+{
+    char nothing[POSITION_SIZE];
+    uint64_t rules;
+
+    publication->has_leapt = false;
+    if (parse(LEAPS_KEY, g_hash_table_lookup(notes, LEAPS_KEY) ?: "0 ", &publication->leaps, 1,
+              nothing, error) != 0 ||
+        parse(RULES_KEY, g_hash_table_lookup(notes, RULES_KEY) ?: "0 ", &rules, 1, nothing,
+              error) != 0)
+        return -1;
+    if (rules != hash_rules(publication->worker->job->config))
+        notes_leap(publication);
+    return 0;
+}
+
+static int put_leaps(struct publication *publication, struct error *error)
+{
+    uint64_t rules = hash_rules(publication->worker->job->config);
+
+    publication->has_leapt = false;
+    if (put(publication, LEAPS_KEY, &publication->leaps, 1, "", error) != 0)
+        return -1;
+    return put(publication, RULES_KEY, &rules, 1, "", error);
 }
 
 int notes_load(struct publication *publication, GArray *states, struct error *error)
@@ -169,7 +189,7 @@ int notes_load(struct publication *publication, GArray *states, struct error *er
              load_count(publication, key, value, error) != 0))
             return -1;
     }
-    if (load_leaps(publication, g_hash_table_lookup(notes, LEAPS_KEY), error) != 0)
+    if (load_leaps(publication, notes, error) != 0)
         return -1;
     return load_position(publication, g_hash_table_lookup(notes, POSITION_KEY), error);
 }
@@ -225,7 +245,8 @@ int notes_commit(struct publication *publication, const struct apply_position *p
         outlet->noted_count = outlet->count;
         publication->may_lag = true;
     }
-    if (put(publication, POSITION_KEY, numbers, G_N_ELEMENTS(numbers), position->internal_id,
+    if ((publication->has_leapt && put_leaps(publication, error) != 0) ||
+ put(publication, POSITION_KEY, numbers, G_N_ELEMENTS(numbers), position->internal_id,
             error) != 0)
         return -1;
     return publication->ops->commit(publication->publisher, error);

@@ -16,8 +16,8 @@ int notes_drop_state(struct publication *publication, const struct copy_state *s
 int notes_change_state(struct publication *publication, struct applied_table *table,
                        const struct copy_state *state, struct error *error);
 
-/* Notes that it passes over transactions, which ends the run that stamps name. */
-int notes_put_leap(struct publication *publication, struct error *error);
+/* Ends the run that stamps name, as when it passes over transactions. The next commit notes it. */
+void notes_leap(struct publication *publication);
 
 /* Commits all that has been sent, with the position and the publication's `part`. */
 int notes_commit(struct publication *publication, const struct apply_position *position,

@@ -71,7 +71,7 @@ static int post(struct publication *publication, const struct route *route, stru
     struct outlet_topic *outlet = route->outlet;
     const struct projection *projection = route->table->projection;
     struct stamp stamp = {
-        publication->stream, .is_end = is_end, .run = route->table->state.log_id ^ publication->run,
+        publication->stream, .is_end = is_end, .run = route->table->state.log_id ^ publication->leaps,
         .trail = slice_of_text(route->table->trail), .schema = route->schema_text};
     char digits[LONGEST_INTEGER];
 

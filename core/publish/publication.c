@@ -87,9 +87,8 @@ static int create(struct worker *worker, struct error *error)
 static int move(struct worker *worker, const struct apply_position *position, struct error *error)
 {
     worker->publication->part = (struct part){0};
-    if (position->trx > worker->report.position.trx &&
-        notes_put_leap(worker->publication, error) != 0)
-        return -1;
+    if (position->trx > worker->report.position.trx)
+        notes_leap(worker->publication);
     return notes_commit(worker->publication, position, error);
 }
 

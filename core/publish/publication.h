@@ -71,8 +71,8 @@ struct publication {
     bool shares_topics;
 
     uint64_t stream;
-    uint64_t leaps; /* how often it has passed over transactions */
-    uint64_t run;   /* a hash of that and of its rules */
+    uint64_t leaps; /* how often it has passed over transactions, or got other rules */
+    bool has_leapt; /* since the latest commit */
     struct part part;
     bool may_lag;        /* the latest commit had records, which consumers may not see yet */
     GHashTable *outlets; /* name -> struct outlet_topic */

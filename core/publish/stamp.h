@@ -15,8 +15,8 @@
  * A record of another `trx` ends a transaction too. The value's own `last` is about all topics
  * together.
  *
- * Repeats. After `restart` at an earlier place, changes come again with new numbers. `run` changes
- * with the channel's log, with the applier's rules, and whenever it passes over a transaction. So a
+ * Repeats. After `restart` at an earlier place, changes come again with new numbers. `run` is new
+ * for another log, whenever the applier's rules change, and when it passes over a transaction. So a
  * value whose `offset` lies between two that a reader has had of the same run, with no record lost
  * between them, is a repeat.
  *

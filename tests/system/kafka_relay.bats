@@ -220,6 +220,22 @@ gaps_in() {
     expect_rows "$TARGET" 'select max(id), count(*) from bag' '5|5'
 }
 
+# bats test_tags=postgres-postgres
+@test "changes that other rules had left out are no repeats once the first rules are back" {
+    local rule id=0
+    db_sql "$SOURCE" 'create table t (id int primary key)'
+    relay json 'copy = no'
+    cp "$FIRST/$APPLIER/config" "$BATS_TEST_TMPDIR/first"
+    for rule in '' 'ops = delete' '' "topic = $T-away" ''; do
+        { cat "$BATS_TEST_TMPDIR/first" && echo "$rule"; } >"$FIRST/$APPLIER/config"
+        MNT=$FIRST control "$APPLIER" restart
+        insert_ids $((++id))
+        MNT=$FIRST control "$APPLIER" sync
+        [[ $rule || $id == 1 ]] || MNT=$FIRST control "$APPLIER" "restart trx:$((id - 1))"$'\nsync'
+    done
+    expect_events '.after.id' 1 3 2 3 5 4 5
+}
+
 # bats test_tags=postgres-postgres, mysql-mysql
 @test "F47, F49, F50: nulls, defaults and changes of key come back from a copy and from changes, in each format" {
     local columns="(id int primary key, cap int default 25, note varchar(9) default 'x', d decimal(4,2) default 1.5, day date default '2027-01-02')"

@@ -119,7 +119,7 @@ tidy:
 format:
 	clang-format -i $(c_sources) $(c_headers)
 
-include etc/install.mk tests/fuzz/fuzz.mk
+include etc/install.mk tests/fuzz/fuzz.mk tests/threads/threads.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -33,7 +33,7 @@ c_sources = $(shell find core connectors fs etc tests -name '*.c')
 c_headers = $(shell find core connectors fs etc tests -name '*.h')
 scripts = .ci/run etc/debian/postrm $(shell find etc tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
-.PHONY: all deps demo test test-programs test-sanitized test-oracle test-peers test-install chaos bench lint tidy format clean
+.PHONY: all deps demo test test-programs test-sanitized test-oracle test-peers test-install chaos churn bench lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/cdcfs
@@ -99,6 +99,10 @@ test-peers:
 chaos: deps
 	@$(MAKE) -s -j$$(nproc) all $(test_shims)
 	@CDCFS_BUILD=$(abspath $(BUILD)) tests/chaos/run.sh $(ONLY)
+
+churn: deps
+	@$(MAKE) -s -j$$(nproc) all $(test_shims)
+	@CDCFS_BUILD=$(abspath $(BUILD)) tests/churn/run.sh
 
 bench: deps
 	@$(MAKE) -s -j$$(nproc) all $(bench_tools)

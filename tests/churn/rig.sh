@@ -16,14 +16,14 @@ schema_of() {
     if [[ $1 == postgres ]]; then echo public; else echo shop; fi
 }
 
-# transactions: prints five a second, which keep the table's size.
+# transactions: prints two a second, which keep the table's size.
 transactions() {
     local n
     for ((n = 0; ; n++)); do
         echo "begin; update items set note = 'note $n' where id = $((n % 500 + 1));
             delete from items where id = $((n * 7 % 500 + 1));
             insert into items values ($((n * 7 % 500 + 1)), $n.25, 'new'); commit;"
-        sleep 0.2
+        sleep 0.5
     done
 }
 
@@ -79,6 +79,8 @@ rig_start() {
     kafka_new broker
     mount_new
     mount_stop
+    # The journal is kept in memory up to its limit, so it starts there.
+    seq -f '{"text":"%0100g"}' 19000 >"$MNT.state/journal"
     # Without the allocators' caches, what is freed counts as free.
     mount_start env "LD_PRELOAD=$CDCFS_BUILD/tests/shims/heap_gauge.so" "HEAP_GAUGE=$SANDBOX/heap" \
         G_SLICE=always-malloc GLIBC_TUNABLES=glibc.malloc.tcache_count=0

@@ -86,3 +86,11 @@ int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *end)
     return outcome(
         pthread_cond_timedwait((pthread_cond_t *)condition, (pthread_mutex_t *)mutex, end));
 }
+
+/* librdkafka counts references with atomics that nothing can wrap, so each of its own calls of free
+ * would look like a race. What cdcfs does with the library's memory is still checked. */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+    return "called_from_lib:librdkafka.so.1\n";
+}

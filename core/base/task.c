@@ -44,10 +44,10 @@ static int strays_running;
 static void *run_stray(void *data)
 {
     g_autofree struct stray *stray = data;
+    void *result = stray->run(stray->data);
 
-    stray->run(stray->data);
     g_atomic_int_add(&strays_running, -1);
-    return NULL;
+    return result;
 }
 
 GThread *task_start_stray(const char *name, GThreadFunc run, void *data)

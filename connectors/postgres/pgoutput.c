@@ -49,12 +49,14 @@ void decoder_init(struct decoder *decoder, struct tracker *tracker, const struct
         .after = g_string_new(NULL),
         .old_values = g_array_new(FALSE, FALSE, sizeof(struct value)),
     };
+    witnesses_init(&decoder->witnesses, tracker);
 }
 
 void decoder_clear(struct decoder *decoder)
 {
     if (decoder->relations == NULL)
         return;
+    witnesses_clear(&decoder->witnesses);
     g_hash_table_unref(decoder->relations);
     g_hash_table_unref(decoder->keyed_leaves);
     g_string_free(decoder->before, TRUE);
@@ -109,6 +111,7 @@ static int take_begin(struct decoder *decoder, struct reader *in, struct error *
     decoder->is_in_transaction = true;
     decoder->is_resent = decoder->commit < decoder->resume.watermark;
     decoder->has_changes = false;
+    witnesses_begin(&decoder->witnesses, decoder->commit);
     log_begin(decoder->tracker->output.log, decoder->commit_time,
               lsn_format(decoder->commit, position));
     return decoder->is_resent ? 0 : verify(decoder, error);
@@ -122,6 +125,8 @@ static int take_commit(struct decoder *decoder, struct reader *in, struct error 
     uint64_t end = reader_big_endian(in, 8);
     if (!decoder->is_in_transaction || in->overrun)
         return fail_as_malformed(error);
+    if (witnesses_check(&decoder->witnesses, error) != 0)
+        return -1;
     if (decoder->has_changes && !decoder->is_resent) {
         resume->last_commit = decoder->commit;
         resume->last_commit_time = decoder->commit_time;
@@ -227,12 +232,12 @@ static void note_partition(struct decoder *decoder, uint32_t root, const struct 
                             GUINT_TO_POINTER(root));
 }
 
-static int take_partition(struct decoder *decoder, uint32_t root, const struct wire_relation *leaf,
+static int take_partition(struct decoder *decoder, uint32_t root, struct partition *leaf,
                           struct error *error)
 {
     log_suspend_trail(decoder->tracker->output.log, true);
 
-    int result = tracker_take_partition(decoder->tracker, root, leaf->relation.oid, error);
+    int result = tracker_take_partition(decoder->tracker, root, leaf, error);
     log_suspend_trail(decoder->tracker->output.log, false);
     return result;
 }
@@ -311,13 +316,14 @@ static int take_change(struct decoder *decoder, enum op op, struct reader *in, s
 
     const struct wire_relation *leaf = g_steal_pointer(&decoder->announced);
     bool is_new_leaf = leaf != NULL && leaf->relation.oid != oid;
+    struct partition partition = {.oid = is_new_leaf ? leaf->relation.oid : 0};
     if (is_new_leaf)
         note_partition(decoder, oid, leaf);
 
     int is_wanted = find_relation(decoder, oid, &wire, error);
     if (is_wanted <= 0)
         return is_wanted;
-    if (is_new_leaf && take_partition(decoder, oid, leaf, error) != 0)
+    if (is_new_leaf && take_partition(decoder, oid, &partition, error) != 0)
         return -1;
 
     struct change change = {.op = op, .schema = wire->schema};
@@ -332,8 +338,11 @@ static int take_change(struct decoder *decoder, enum op op, struct reader *in, s
         is_identified = take_new_row(decoder, wire, in, &change);
     if (in->overrun || (op == OP_DELETE ? change.before.data : change.after.data) == NULL)
         return fail_as_malformed(error);
-    if (is_identified && (op == OP_INSERT || wire->schema->has_key || change.before_is_whole))
+    if (is_identified && (op == OP_INSERT || wire->schema->has_key || change.before_is_whole)) {
+        if (is_new_leaf || g_hash_table_size(decoder->witnesses.roots) > 0)
+            witnesses_take_change(&decoder->witnesses, oid, partition, &change);
         return log_append(decoder->tracker->output.log, &change, error);
+    }
 
     /* The source has not said which row it means. */
     if (wire->gap_commit == decoder->commit)
@@ -356,6 +365,7 @@ static int take_truncate(struct decoder *decoder, struct reader *in, struct erro
         if (is_wanted == 0)
             continue;
         tracker_take_truncation(decoder->tracker, wire->relation.oid);
+        witnesses_take_truncation(&decoder->witnesses, wire->relation.oid);
         if (log_append(decoder->tracker->output.log,
                        &(struct change){.op = OP_TRUNCATE, .schema = wire->schema}, error) != 0)
             return -1;

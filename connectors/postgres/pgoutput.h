@@ -4,12 +4,14 @@
 #include "connectors/postgres/resume.h"
 #include "connectors/postgres/tracker.h"
 #include "connectors/postgres/trigger.h"
+#include "connectors/postgres/witness.h"
 
 /* PostgreSQL counts microseconds from 2000. */
 #define POSTGRES_EPOCH_US INT64_C(946684800000000)
 
 struct decoder {
     struct tracker *tracker;
+    struct witnesses witnesses;
     struct resume resume;
     char trigger_key[TRIGGER_KEY_SIZE];
 

@@ -128,17 +128,34 @@ static bool compare_columns(const struct shape *old, const struct shape *new,
     return is_redefined;
 }
 
-bool shape_has_leaf(const struct shape *shape, uint32_t oid, bool since_birth)
+/* Empty if there is none. */
+static const char *find_leaf(const struct shape *shape, uint32_t oid)
 {
-    for (char **leaf = shape->leaves; *leaf != NULL; leaf++) {
-        if (to_number(*leaf) != oid)
-            continue;
-        g_auto(GStrv) fields = g_strsplit(*leaf, " ", -1);
-        return !since_birth ||
-               (g_strv_length(fields) == LEAF_FIELDS && *fields[LEAF_WAS_BORN] == 't' &&
-                to_number(fields[LEAF_STORAGE]) == oid);
-    }
-    return false;
+    char **leaf = shape->leaves;
+
+    while (*leaf != NULL && to_number(*leaf) != oid)
+        leaf++;
+    return *leaf != NULL ? *leaf : "";
+}
+
+static bool has_first_storage(char **leaf)
+{
+    return to_number(leaf[LEAF_STORAGE]) == to_number(leaf[LEAF_ID]);
+}
+
+bool shape_has_leaf_since_birth(const struct shape *shape, uint32_t oid)
+{
+    g_auto(GStrv) fields = g_strsplit(find_leaf(shape, oid), " ", -1);
+
+    return g_strv_length(fields) == LEAF_FIELDS && *fields[LEAF_WAS_BORN] == 't' &&
+           has_first_storage(fields);
+}
+
+uint32_t shape_leaf_since(const struct shape *shape, uint32_t oid)
+{
+    const char *since = strchr(find_leaf(shape, oid), '@');
+
+    return since != NULL ? to_number(since + 1) : 0;
 }
 
 /* Maps each leaf's id to its fields. */
@@ -154,6 +171,22 @@ static GHashTable *leaves_of(const struct shape *shape)
             g_hash_table_replace(leaves, id, g_steal_pointer(&fields));
     }
     return leaves;
+}
+
+bool shape_adds_rewritten_leaf(const struct shape *old, const struct shape *new)
+{
+    g_autoptr(GHashTable) old_leaves = old != NULL ? leaves_of(old) : NULL;
+    g_autoptr(GHashTable) new_leaves = leaves_of(new);
+    GHashTableIter each;
+    char **leaf;
+
+    g_hash_table_iter_init(&each, new_leaves);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&leaf)) {
+        if (!has_first_storage(leaf) &&
+            (old == NULL || !g_hash_table_contains(old_leaves, leaf[LEAF_ID])))
+            return true;
+    }
+    return false;
 }
 
 struct shape_difference shape_compare(const struct shape *old, const struct shape *new)

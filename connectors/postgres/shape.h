@@ -47,8 +47,12 @@ static inline const struct shape_column *shape_column(const struct shape *shape,
 
 const struct shape_column *shape_find_column(const struct shape *shape, const char *name);
 
-/* With `since_birth`, only if it has been a partition all its life, and was never emptied. */
-bool shape_has_leaf(const struct shape *shape, uint32_t oid, bool since_birth);
+/* Whether it has been a partition all its life, and was never emptied. */
+bool shape_has_leaf_since_birth(const struct shape *shape, uint32_t oid);
+/* The transaction that has made it a partition; 0 if it is none. */
+uint32_t shape_leaf_since(const struct shape *shape, uint32_t oid);
+/* Whether a leaf that `old` lacks has other storage than at first. `old` may be NULL. */
+bool shape_adds_rewritten_leaf(const struct shape *old, const struct shape *new);
 
 /* How a table's rows may have changed from one shape to the next, without row events. */
 struct shape_difference {

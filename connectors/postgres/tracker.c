@@ -170,6 +170,8 @@ static int take(struct tracker *tracker, const struct sighting *sighting, struct
     int gap = captured ? unseen_changes(tracker, sighting, shape, error) : 0;
     if (gap == 0 && captured && entry != NULL && shown != NULL)
         gap = unseen_renames(entry->schema, shown, sighted);
+    if (gap == 0 && captured && shown != NULL)
+        gap = unseen_truncations(entry, shape);
 
     /* It has borrowed a name, whose owner gets these rows, and will come back as a stranger. */
     bool has_borrowed = gap == 0 && captured && strcmp(schema->identity, sighted->identity) != 0;
@@ -222,8 +224,7 @@ int tracker_is_settled(struct tracker *tracker, struct error *error)
     return PQntuples(open) == 0;
 }
 
-/* If the wait runs out, the catalog is read as it is, which at worst costs a gap. */
-static int await_settled(struct tracker *tracker, struct error *error)
+int tracker_await_settled(struct tracker *tracker, struct error *error)
 {
     enum {
         TRIES = 500,
@@ -252,7 +253,7 @@ int tracker_take(struct tracker *tracker, const struct sighting *sighting, struc
     outdate_pending(tracker, sighting->oid);
     types_forget(tracker->types);
     /* Its columns may have types that the same transaction has made. */
-    if (*sighting->shape != '\0' && await_settled(tracker, error) != 0)
+    if (*sighting->shape != '\0' && tracker_await_settled(tracker, error) != 0)
         return -1;
     return take(tracker, sighting, NULL, error);
 }
@@ -279,8 +280,9 @@ static char *fetch_shape(struct tracker *tracker, uint32_t oid, struct error *er
 {
     g_autofree char *condition = g_strdup_printf("c.oid = %u", oid);
     g_autofree char *query = shape_query(tracker->sql, tracker->setup, condition);
-    g_autoptr(PGresult) now =
-        await_settled(tracker, error) == 0 ? link_query(tracker->sql, error, "%s", query) : NULL;
+    g_autoptr(PGresult) now = tracker_await_settled(tracker, error) == 0
+                                  ? link_query(tracker->sql, error, "%s", query)
+                                  : NULL;
 
     if (now == NULL)
         return NULL;
@@ -288,13 +290,14 @@ static char *fetch_shape(struct tracker *tracker, uint32_t oid, struct error *er
 }
 
 /* A partition can come and go between two surveys, and take rows that are in the log with it. */
-int tracker_take_partition(struct tracker *tracker, uint32_t root, uint32_t leaf,
+int tracker_take_partition(struct tracker *tracker, uint32_t root, struct partition *leaf,
                            struct error *error)
 {
     const struct catalog_entry *entry = tracker_entry(tracker, root);
     g_autoptr(shape_t) known = entry != NULL ? shape_parse(entry->memo) : NULL;
 
-    if (known == NULL || shape_has_leaf(known, leaf, false))
+    leaf->since = known != NULL ? shape_leaf_since(known, leaf->oid) : 0;
+    if (known == NULL || leaf->since != 0)
         return 0;
 
     g_autoptr(schema_ref_t) shown = schema_ref(entry->schema);
@@ -305,8 +308,10 @@ int tracker_take_partition(struct tracker *tracker, uint32_t root, uint32_t leaf
     outdate_pending(tracker, root);
     if (now != NULL && take(tracker, &(struct sighting){root, .shape = text}, shown, error) != 0)
         return -1;
-    return now != NULL && shape_has_leaf(now, leaf, true) ? 0
-                                                          : tracker_put_gap(tracker, shown, error);
+    leaf->since = now != NULL ? shape_leaf_since(now, leaf->oid) : 0;
+    return now != NULL && shape_has_leaf_since_birth(now, leaf->oid)
+               ? 0
+               : tracker_put_gap(tracker, shown, error);
 }
 
 void tracker_defer(struct tracker *tracker, const struct sighting *sighting)

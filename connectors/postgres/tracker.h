@@ -19,6 +19,11 @@ struct sighting {
     const char *sql; /* may be NULL or empty */
 };
 
+struct partition {
+    uint32_t oid;
+    uint32_t since; /* the transaction that has made it one; 0 if that is unknown */
+};
+
 struct tracker {
     struct link *sql;
     const struct source_setup *setup;
@@ -45,6 +50,9 @@ const struct catalog_entry *tracker_entry(const struct tracker *tracker, uint32_
  * for a standby. Returns 1 if the source's catalog shows all that the tracker has taken; 0;
  * or -1. */
 int tracker_is_settled(struct tracker *tracker, struct error *error);
+/* Waits for that, and for the transaction being decoded. If the wait runs out, the source is read
+ * as it is, which at worst costs a gap. */
+int tracker_await_settled(struct tracker *tracker, struct error *error);
 
 /* Starts the catalog afresh from the rows of a shape query. With `after_gap`, says so for each
  * captured table. */
@@ -57,8 +65,8 @@ void tracker_take_truncation(struct tracker *tracker, uint32_t oid);
 
 /* The stream has a change that is dropped, because the table's name is not chosen at that time. */
 void tracker_take_dropped_change(struct tracker *tracker, uint32_t oid);
-/* The stream has a change from this partition of a captured table. */
-int tracker_take_partition(struct tracker *tracker, uint32_t root, uint32_t leaf,
+/* The stream has a change from this partition of a captured table. Fills in `since`. */
+int tracker_take_partition(struct tracker *tracker, uint32_t root, struct partition *leaf,
                            struct error *error);
 
 /* Keeps a survey's sighting, if it is news, until tracker_take_pending. */

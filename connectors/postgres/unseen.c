@@ -95,3 +95,10 @@ bool unseen_renames(const struct schema *before, const struct schema *shown,
     }
     return false;
 }
+
+bool unseen_truncations(const struct catalog_entry *entry, const struct shape *shape)
+{
+    g_autoptr(shape_t) old = entry != NULL && entry->is_captured ? shape_parse(entry->memo) : NULL;
+
+    return shape->is_partitioned && shape_adds_rewritten_leaf(old, shape);
+}

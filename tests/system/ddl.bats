@@ -16,14 +16,17 @@ expect_statements() {
     expect_equal statements "$(statements)" "$expected"
 }
 
+# gaps_from OFFSET: prints the tables that have a gap there or later.
+gaps_from() {
+    jq -rs --argjson from "$1" 'map(select(.offset >= $from and .op == "gap").table) | unique | join(" ")' \
+        channels/c/history
+}
+
 # expect_gaps TABLES SQL...: the statements give just these tables a gap.
 expect_gaps() {
     local from
     from=$(status_of channels/c next_offset)
-    commit_sql "${@:2}" &&
-        expect_equal "gaps after ${*:2}" "$(jq -rs --argjson from "$from" \
-            'map(select(.offset >= $from and .op == "gap").table) | unique | join(" ")' \
-            channels/c/history)" "$1"
+    commit_sql "${@:2}" && expect_equal "gaps after ${*:2}" "$(gaps_from "$from")" "$1"
 }
 
 start_with_rows() {
@@ -287,6 +290,49 @@ CHANGES
     control channels/c start
     sync_channel
     expect_equal events "$(changes)" 'truncate:p insert:p:1 truncate:p insert:p:1 gap:p'
+}
+
+# partition NUMBER [ROOT]: prints the statement that creates the partition for ten ids.
+partition() {
+    echo "create table ${2:-p}$1 partition of ${2:-p} for values from (${1}0) to ($(($1 + 1))0)"
+}
+
+# expect_late_gaps TABLES SQL...: as expect_gaps, for a channel that reads them only afterwards.
+expect_late_gaps() {
+    local from
+    from=$(status_of channels/c next_offset)
+    control channels/c stop && sql "${@:2}" && control channels/c start && sync_channel &&
+        expect_equal "gaps after ${*:2}" "$(gaps_from "$from")" "$1"
+}
+
+gaps_for_partitions_emptied_in_place() {
+    sql 'create table p (id int primary key, v text) partition by range (id)' "$(partition 1)" \
+        'create table k (id int, v json, "it'\''s" bool) partition by range (id)' 'alter table k replica identity full'
+    start_channel c
+    expect_gaps '' "$(partition 2); insert into p values (11), (21), (22); update p set id = 23 where id = 21"
+    expect_gaps '' 'truncate p; insert into p values (11), (21); analyze p; insert into p values (12)'
+    expect_gaps '' "begin; savepoint a; $(partition 3); release a; savepoint b; insert into p values (31); commit"
+    expect_late_gaps '' "$(partition 4); insert into p values (41)" "update p set v = 'later'"
+    expect_gaps '' "$(partition 1 k); alter table k1 replica identity full;
+        insert into k values (11, '[\"é\"]', true), (11, '[\"é\"]', true); update k set v = null"
+
+    expect_gaps p "$(partition 5); insert into p values (51); truncate p5"
+    expect_gaps p 'truncate p; insert into p values (11), (21); truncate p2; insert into p values (22)'
+    expect_gaps p "$(partition 6); insert into p values (61), (62); truncate p6; insert into p values (61)"
+    expect_gaps p "$(partition 7); insert into p values (71), (72); delete from p where id = 71; truncate p7"
+    expect_gaps p "begin; savepoint a; $(partition 8); insert into p values (81); truncate p8; commit"
+    expect_gaps k 'truncate k; insert into k values (11), (11); truncate k1; insert into k values (11)'
+    expect_late_gaps p "$(partition 9); insert into p values (91), (92); truncate p9" 'insert into p values (91)'
+    expect_late_gaps p "$(partition 10); $(partition 11)" 'insert into p values (101), (111)' 'truncate p11'
+}
+
+@test "a partition that is truncated in the transaction that made its storage gets a gap: superuser" {
+    gaps_for_partitions_emptied_in_place
+}
+
+@test "a partition that is truncated in the transaction that made its storage gets a gap: ordinary role" {
+    use_ordinary_role
+    gaps_for_partitions_emptied_in_place
 }
 
 @test "an ordinary role that reads late ends with the present names and columns" {

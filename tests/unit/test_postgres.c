@@ -185,8 +185,8 @@ TEST(only_a_leaf_that_was_never_emptied_or_attached_is_there_since_birth)
         "p", "1", {ID}, {"11@700 11 700 0 t", "12@700 99 700 0 t", "13@700 13 700 0 f"}});
 
     for (uint32_t oid = 11; oid <= 14; oid++) {
-        assert_int_equal(shape_has_leaf(shape, oid, false), oid != 14);
-        assert_int_equal(shape_has_leaf(shape, oid, true), oid == 11);
+        assert_int_equal(shape_leaf_since(shape, oid), oid != 14 ? 700 : 0);
+        assert_int_equal(shape_has_leaf_since_birth(shape, oid), oid == 11);
     }
 }
 

@@ -72,7 +72,7 @@ applier_new() {
 applier_enter() {
     target_new "$1"
     channel_new "$1"
-    create "connections/$1" "url = $(pg_url "target/$1")"
+    create "connections/$1" "url = $(contest_url "target/$1")"
     applier_new "$1" "target = $1" "${@:2}"
     applier_catch_up "$1"
     applier_stop "$1"

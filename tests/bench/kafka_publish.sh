@@ -13,7 +13,7 @@ publish_check() {
     report_header
     for workload in oltp bulk scatter; do
         publish_both "$workload" 0
-        rm "$SANDBOX/$workload".{publish,debezium}.*
+        forget "$workload"
         # shellcheck disable=SC2154
         for ((run = 1; run <= runs; run++)); do
             publish_both "$workload" "$run"

@@ -11,7 +11,7 @@ wal2json_race() {
     local lines=$SANDBOX/wal2json.jsonl end
     end=$(pg_sql source 'select pg_current_wal_flush_lsn()')
     clock_start
-    pg_tool pg_recvlogical --dbname="$(pg_url source/bench)" --slot=wal2json --start --no-loop \
+    pg_tool pg_recvlogical --dbname="$(contest_url source/bench)" --slot=wal2json --start --no-loop \
         --endpos="$end" --option=format-version=2 --file="$lines"
     clock_stop "$1" wal2json
     expect_changes "$1" "$lines" '^\{"action":"[IUD]"'
@@ -22,7 +22,7 @@ subscription_enter() {
     target_new native
     pg_sql source/bench "create publication native for table $(pg_tables source/bench | paste -sd,)"
     pg_sql target/native \
-        "create subscription native connection '$(pg_url source/bench)' publication native"
+        "create subscription native connection '$(contest_url source/bench)' publication native"
     wait_until 300 prints t pg_sql target/native \
         "select bool_and(srsubstate = 'r') from pg_subscription_rel"
     pg_sql target/native 'alter subscription native disable' 'vacuum analyze'

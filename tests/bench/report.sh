@@ -8,6 +8,11 @@ record() {
     echo "$4" >>"$SANDBOX/$1.$2.$3"
 }
 
+# forget WORKLOAD: drops all its values.
+forget() {
+    rm "$SANDBOX/$1".*.*
+}
+
 # median WORKLOAD CONTESTANT MEASURE: prints the median over the runs.
 median() {
     sort -n "$SANDBOX/$1.$2.$3" |
@@ -32,11 +37,17 @@ verdict() {
 }
 
 row() {
-    printf '%-8s %-8s %7s  %-12s %6s %6s %6s %6s %7s  %s\n' "$@"
+    printf '%-9s %-8s %7s  %-12s %6s %6s %6s %6s %7s  %s\n' "$@"
 }
 
 report_header() {
     row workload job 'cdcfs s' peer 'peer s' ratio target 'CPU s' 'RSS MB' result
+}
+
+# report_heading TEXT
+report_heading() {
+    echo "$1"
+    report_header
 }
 
 # report_speed WORKLOAD JOB PEER TARGET: prints the row of a job that must be TARGET times as fast,
@@ -47,6 +58,14 @@ report_speed() {
     row "$1" "$2" "$(seconds "$1" "$2" ms)" "$3" "$(seconds "$1" "$3" ms)" \
         "$(calculate %.2fx "$ratio")" "$4x" "$(seconds "$1" "$2" cpu_ms)" "$(peak_mb "$1" "$2")" \
         "$(verdict "$ratio >= $4 && $(peak_mb "$1" "$2") <= $memory_limit_mb")"
+    printf '%s\t%s\t%s\n' "$1 $2${setting:+, $setting} / $3" "$(calculate %f "$ratio")" "$4" >>"$SANDBOX/ratios"
+}
+
+# report_chart FILE: draws the rows of report_speed, if there were any.
+report_chart() {
+    [[ -e $SANDBOX/ratios ]] || return 0
+    LC_ALL=C awk -f tests/bench/chart.awk "$SANDBOX/ratios" >"$1"
+    echo "The chart is $1"
 }
 
 # report_memory WORKLOAD JOB: prints the row of a job that has only the bound on memory.

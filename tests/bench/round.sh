@@ -51,7 +51,7 @@ round_begin() {
 
 round_mount() {
     mount_new
-    create connections/source "url = $(pg_url source/bench)"
+    create connections/source "url = $(contest_url source/bench)"
 }
 
 # round_backlog WORKLOAD: writes the backlog, and after it the row in `finish` that marks its end.
@@ -82,9 +82,18 @@ target_new() {
 
 # target_check NAME: fails unless target/NAME has the source's rows and indexes.
 target_check() {
-    local indexes="select indexdef from pg_indexes where schemaname = 'public' order by 1"
-    pg_expect_same source/bench "target/$1"
-    expect_equal "indexes of $1" "$(pg_sql "target/$1" "$indexes")" "$(pg_sql source/bench "$indexes")"
+    local expected
+    expected=$(summary_of source/bench)
+    diff <(echo "$expected") <(summary_of "target/$1") >&2 || fail "target/$1 differs from the source"
+}
+
+# summary_of DATABASE: prints the indexes, and each table's count and checksum, in one session.
+summary_of() {
+    pg_sql "$1" <<'SQL'
+select indexdef from pg_indexes where schemaname = 'public' order by 1;
+select format('select %L, count(*), sum(hashtextextended(t::text, 0)) from %1$I t', tablename)
+from pg_tables where schemaname = 'public' order by tablename \gexec
+SQL
 }
 
 # clock_start: lets the servers and the disk come to rest, then starts the clock.

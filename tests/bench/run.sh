@@ -3,6 +3,8 @@
 # Times cdcfs beside the databases' own tools. With no NAME it runs everything.
 #   backlogs   oltp bulk scatter (PostgreSQL), sysbench (MySQL)
 #   their jobs capture apply
+#   shapes     wide documents keys related keyless many hot single, and shapes for all
+#   settings   far (10 ms away) newer (PostgreSQL 18)
 #   others     huge rules pgcopy mycopy, and copy for the last two
 #   checks     readers latency scaling idle services
 #   Kafka      publish history store, and kafka for all three
@@ -15,6 +17,8 @@ cd "$(dirname "$0")/../.."
 source tests/lib/all.sh
 [[ ${SCALE:-100} =~ ^([1-9][0-9]?|100)$ ]] || fail "SCALE must be from 1 to 100, not '$SCALE'"
 source tests/bench/workloads.sh
+source tests/bench/shapes.sh
+source tests/bench/settings.sh
 source tests/bench/round.sh
 source tests/bench/peers.sh
 source tests/bench/cdcfs.sh
@@ -34,7 +38,7 @@ source tests/bench/kafka_publish.sh
 source tests/bench/kafka_store.sh
 
 declare -A peer=([capture]=wal2json [apply]=subscription)
-declare -A target=([capture]=2 [apply]=1.2)
+declare -A target=([capture]=4 [apply]=2 [apply/scatter]=1.5)
 runs=${RUNS:-3}
 
 # round WORKLOAD CONTESTANT...: races the contestants, in this order, over one backlog.
@@ -52,37 +56,44 @@ round() {
     round_end
 }
 
-# compare WORKLOAD: runs the selected jobs and their peers, which take turns to go first.
+# compare WORKLOAD TARGET JOB...: runs the jobs and their peers, which take turns to go first. An empty
+# TARGET is the job's own.
 compare() {
     local run job order
     for ((run = 1; run <= runs; run++)); do
         order=()
-        for job in "${jobs[@]}"; do
+        for job in "${@:3}"; do
             mapfile -t -O "${#order[@]}" order < <(in_turn "$run" "$job" "${peer[$job]}")
         done
         round "$1" "${order[@]}"
     done
-    for job in "${jobs[@]}"; do
-        report_speed "$1" "$job" "${peer[$job]}" "${target[$job]}"
+    for job in "${@:3}"; do
+        report_speed "$1" "$job" "${peer[$job]}" "${2:-${target[$job/$1]:-${target[$job]}}}"
     done
+    forget "$1"
 }
 
 # measure WORKLOAD: prints its rows of the table.
 measure() {
     case $1 in
-    oltp | bulk | scatter) compare "$1" ;;
+    oltp | bulk | scatter) compare "$1" '' "${jobs[@]}" ;;
     huge)
         round huge pipeline
         report_memory huge pipeline
         ;;
-    *) "$1_compare" ;;
+    rules | pgcopy | sysbench | mycopy) "$1_compare" ;;
+    *) compare "$1" 1 "${jobs[@]}" ;;
     esac
 }
 
-workloads=() mysql_workloads=() jobs=() checks=() kafka_checks=()
+workloads=() mysql_workloads=() jobs=() checks=() kafka_checks=() settings=()
 for name; do
     case $name in
     oltp | bulk | scatter | huge | rules | pgcopy) workloads+=("$name") ;;
+    wide | documents | keys | related | keyless | many | hot | single) workloads+=("$name") ;;
+    shapes) workloads+=("${SHAPES[@]}") ;;
+    far) settings=(far "${settings[@]}") ;;
+    newer) settings+=(newer) ;;
     sysbench | mycopy) mysql_workloads+=("$name") ;;
     copy) workloads+=(pgcopy) mysql_workloads+=(mycopy) ;;
     capture | apply) jobs+=("$name") ;;
@@ -94,9 +105,9 @@ for name; do
 done
 [[ $runs =~ ^[1-9][0-9]*$ ]] || fail "RUNS must be a positive number, not '$runs'"
 if ((! $#)); then
-    workloads=(oltp bulk scatter huge rules pgcopy) mysql_workloads=(sysbench mycopy)
-    checks=(readers latency scaling idle services) kafka_checks=(publish history store)
-elif ((${#jobs[@]} && ! ${#workloads[@]} && ! ${#mysql_workloads[@]})); then
+    workloads=(oltp bulk scatter huge rules pgcopy "${SHAPES[@]}") mysql_workloads=(sysbench mycopy)
+    checks=(readers latency scaling idle services) kafka_checks=(publish history store) settings=(far newer)
+elif ((${#jobs[@]} && ! ${#workloads[@]} && ! ${#mysql_workloads[@]} && ! ${#settings[@]})); then
     workloads=(oltp bulk scatter) mysql_workloads=(sysbench)
 fi
 ((${#jobs[@]})) || jobs=(capture apply)
@@ -119,7 +130,7 @@ if ((${#mysql_workloads[@]})); then
     my_stop mytarget
     rm -r "$SANDBOX"/my{source,target}.my/data
 fi
-if ((${#workloads[@]} || ${#checks[@]} || ${#kafka_checks[@]})); then
+if ((${#workloads[@]} || ${#checks[@]} || ${#kafka_checks[@]} || ${#settings[@]})); then
     servers_start
     echo "PostgreSQL $(pg_sql source 'show server_version'), without TLS"
 fi
@@ -135,3 +146,8 @@ done
 for check in "${kafka_checks[@]}"; do
     "${check}_check"
 done
+((! ${#kafka_checks[@]})) || kafka_crash bus
+for check in "${settings[@]}"; do
+    "${check}_check"
+done
+report_chart "$CDCFS_BUILD/speed.svg"

@@ -4,7 +4,7 @@
 # sysbench_NAME RACE drains the backlog against the clock and checks the result.
 
 declare -A sysbench_peer=([capture]=mysqlbinlog [apply]=replica)
-declare -A sysbench_target=([capture]=1.3 [apply]=3)
+declare -A sysbench_target=([capture]=2 [apply]=4)
 
 # shellcheck disable=SC2154
 sysbench_compare() {

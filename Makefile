@@ -33,7 +33,7 @@ c_sources = $(shell find core connectors fs etc tests -name '*.c')
 c_headers = $(shell find core connectors fs etc tests -name '*.h')
 scripts = .ci/run etc/debian/postrm $(shell find etc tests -name '*.sh' -o -name '*.bash' -o -name '*.bats')
 
-.PHONY: all deps demo test test-programs test-sanitized test-oracle test-peers test-install chaos churn bench lint tidy format clean
+.PHONY: all deps demo test test-programs test-sanitized test-oracle test-peers test-install chaos churn bench limits lint tidy format clean
 .SECONDARY:
 
 all: $(BUILD)/cdcfs
@@ -107,6 +107,10 @@ churn: deps
 bench: deps
 	@$(MAKE) -s -j$$(nproc) all $(bench_tools)
 	@CDCFS_BUILD=$(abspath $(BUILD)) tests/bench/run.sh $(ONLY)
+
+limits: deps
+	@$(MAKE) -s -j$$(nproc) all
+	@CDCFS_BUILD=$(abspath $(BUILD)) tests/limits/run.sh $(ONLY)
 
 lint:
 	@etc/deps.sh lint

@@ -446,6 +446,8 @@ struct schema *tracker_take_relation(struct tracker *tracker, const struct relat
 
     g_autoptr(schema_ref_t) schema =
         relation_make_schema(tracker->types, relation, entry->memo, error);
+    if (schema != NULL && schema->fingerprint == entry->schema->fingerprint)
+        return schema_ref(entry->schema);
     if (schema == NULL || look_alike(schema, entry->schema))
         return g_steal_pointer(&schema);
     return take_surprise(tracker, relation, error);

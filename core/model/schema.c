@@ -1,6 +1,7 @@
 #include "core/model/schema.h"
 
 #include "core/base/json.h"
+#include "core/base/lock.h"
 
 #include <xxhash.h>
 
@@ -273,7 +274,7 @@ static void decode_tail(struct reader *in, struct schema *schema)
     }
 }
 
-struct schema *schema_decode(struct slice encoded)
+static struct schema *decode(struct slice encoded)
 {
     struct reader in = reader_of(encoded);
     g_autofree char *dialect = reader_text(&in);
@@ -310,6 +311,35 @@ struct schema *schema_decode(struct slice encoded)
         return schema_seal(schema);
     schema_unref(schema);
     return NULL;
+}
+
+struct schema *schema_copy(const struct schema *schema)
+{
+    return decode(slice_of(schema->encoded));
+}
+
+/* The shared schemas by their fingerprints. It holds no reference, so they are released only under
+ * the lock. */
+static GHashTable *shared;
+static GMutex shared_lock;
+
+struct schema *schema_decode(struct slice encoded)
+{
+    uint64_t fingerprint = XXH3_64bits(encoded.data, encoded.length);
+    LOCK_FOR_BLOCK(&shared_lock);
+
+    if (shared == NULL)
+        shared = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+    struct schema *schema = g_hash_table_lookup(shared, &fingerprint);
+    if (schema != NULL && slice_equal(slice_of(schema->encoded), encoded))
+        return schema_ref(schema);
+    schema = decode(encoded);
+    if (schema != NULL && !g_hash_table_contains(shared, &schema->fingerprint)) {
+        schema->is_shared = true;
+        g_hash_table_insert(shared, &schema->fingerprint, schema);
+    }
+    return schema;
 }
 
 static bool are_utf8(const char *const *texts)
@@ -361,6 +391,8 @@ static void clear_schema(void *data)
 {
     struct schema *schema = data;
 
+    if (schema->is_shared)
+        g_hash_table_remove(shared, &schema->fingerprint);
     g_free(schema->dialect);
     g_free(schema->namespace);
     g_free(schema->name);
@@ -376,8 +408,12 @@ static void clear_schema(void *data)
 
 void schema_unref(void *schema)
 {
-    if (schema != NULL)
+    if (schema != NULL && ((struct schema *)schema)->is_shared) {
+        LOCK_FOR_BLOCK(&shared_lock);
         g_atomic_rc_box_release_full(schema, clear_schema);
+    } else if (schema != NULL) {
+        g_atomic_rc_box_release_full(schema, clear_schema);
+    }
 }
 
 const struct computed_column *schema_find_computed(const struct schema *schema, const char *name)

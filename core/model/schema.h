@@ -98,6 +98,8 @@ struct schema {
     uint64_t fingerprint;    /* a hash of `encoded` */
     GString *json;           /* holds the slices */
     struct slice json_table; /* "schema":"…","table":"…" */
+
+    bool is_shared; /* schema_decode hands it out */
 };
 
 /* The caller appends to the arrays, which take over the strings, and then seals. */
@@ -107,8 +109,11 @@ struct schema *schema_seal(struct schema *schema);
 /* Appends a copy, to a schema that is not yet sealed. */
 void schema_add_cascade(struct schema *schema, const struct cascade *cascade);
 
-/* Reads `encoded` back. Returns NULL if the bytes are not a schema. */
+/* Reads `encoded` back. Returns NULL if the bytes are not a schema. Equal ones are the same object,
+ * so that each reader of a log with many tables does not hold them all again. */
 struct schema *schema_decode(struct slice encoded);
+/* A copy of what is encoded, for the caller alone to fill in the rest. */
+struct schema *schema_copy(const struct schema *schema);
 
 /* Whether all its names and definitions are, which decoding takes on trust. */
 bool schema_is_utf8(const struct schema *schema);

@@ -35,7 +35,7 @@ static bool wants_index(const struct schema *schema, const struct column *column
 
 struct schema *shape_measure(const struct rules *rules, const struct schema *from)
 {
-    struct schema *measured = schema_decode(slice_of(from->encoded));
+    struct schema *measured = schema_copy(from);
 
     for (guint i = 0; i < measured->columns->len; i++) {
         struct column *column = &g_array_index(measured->columns, struct column, i);

@@ -133,12 +133,30 @@ TEST(identity_follows_the_names_and_the_fingerprint_the_columns)
     assert_int_not_equal(dot_in_schema->table_id, dot_in_name->table_id);
 }
 
+TEST(equal_schemas_are_decoded_once_and_copied_apart)
+{
+    g_autoptr(schema_ref_t) original = schema_seal(elaborate_schema());
+    struct schema *first = schema_decode(slice_of(original->encoded));
+    struct schema *second = schema_decode(slice_of(original->encoded));
+    g_autoptr(schema_ref_t) copy = schema_copy(first);
+
+    assert_ptr_equal(first, second);
+    assert_ptr_not_equal(first, copy);
+    schema_unref(first);
+    schema_unref(second);
+
+    g_autoptr(schema_ref_t) later = schema_decode(slice_of(original->encoded));
+    assert_ptr_not_equal(later, copy);
+    assert_int_equal(later->fingerprint, original->fingerprint);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_part_comes_back),
         cmocka_unit_test(what_an_older_release_has_left_out_is_no_change),
         cmocka_unit_test(the_encoding_is_fixed),
+        cmocka_unit_test(equal_schemas_are_decoded_once_and_copied_apart),
         cmocka_unit_test(too_few_or_too_many_bytes_are_no_schema),
         cmocka_unit_test(an_unknown_type_is_no_schema),
         cmocka_unit_test(a_bad_byte_in_any_text_is_noticed),

@@ -16,6 +16,8 @@ enum {
     SURVEY_INTERVAL_US = 1000 * 1000,
     LONGEST_UNSHARED_US = 250 * 1000, /* the same, where each sync waits for a store too */
     SURVEY_SHARE = 50,                /* surveys take at most one part in this many of the time */
+    PAUSE_FOR_EACH_TABLE_US = 100,
+    LONGEST_CATALOG_PAUSE_US = 2000 * 1000,
     SEGMENT_SIZE = 64 << 20,
     SEGMENTS_PER_LIMIT = 8, /* so that trimming can keep close to retention and max_size */
 };
@@ -32,6 +34,7 @@ struct run {
 
     int64_t synced_at;
     int64_t next_survey;
+    int64_t next_catalog; /* a changed one is not saved before, unless somebody waits */
     uint64_t first_ticket;
     uint64_t surveyed_ticket;
     uint64_t synced_ticket;
@@ -136,6 +139,15 @@ static int sync_log(struct run *run, struct error *error)
     return has_news ? log_sync(run->output.log, &checkpoint, error) : 0;
 }
 
+/* Each change costs a pass over all tables: to save them, and in the tree and every applier. So
+ * that a long series of statements costs no more each as the tables grow, they are taken together.
+ */
+static int64_t catalog_pause(const struct catalog *catalog)
+{
+    return MIN((int64_t)g_hash_table_size(catalog->entries) * PAUSE_FOR_EACH_TABLE_US,
+               LONGEST_CATALOG_PAUSE_US);
+}
+
 /* Unless it leads, the catalog is saved after the log: if it lags, the next survey repeats a gap,
  * but misses none. */
 static int make_durable(struct run *run, struct error *error)
@@ -152,6 +164,8 @@ static int make_durable(struct run *run, struct error *error)
     if (catalog->is_changed && catalog_save(catalog, run->capture->directory, error) != 0)
         return -1;
     run->synced_at = g_get_monotonic_time();
+    if (has_new_tables)
+        run->next_catalog = run->synced_at + catalog_pause(catalog);
     report(run, has_new_tables ? catalog_captured(catalog) : NULL);
     return run->ops->acknowledge(run->source, error);
 }
@@ -183,6 +197,8 @@ static bool is_sync_due(const struct run *run, int64_t now, bool is_idle)
     if (source->wants_answer || (run->sender != NULL && sender_is_due(run->sender, now)) ||
         (!source->is_surveying && run->synced_ticket < run->surveyed_ticket))
         return true;
+    if (run->output.catalog->is_changed && now < run->next_catalog)
+        return false;
     if (log_has_unsynced_events(run->output.log) || run->output.catalog->is_changed)
         return is_idle || now - run->synced_at >=
                               (run->sender != NULL ? LONGEST_UNSHARED_US : LONGEST_UNSYNCED_US);
@@ -193,6 +209,8 @@ static int64_t longest_wait(const struct run *run, int64_t now)
 {
     const struct source *source = run->source;
 
+    if (run->output.catalog->is_changed)
+        return CLAMP(run->next_catalog - now, 0, SURVEY_INTERVAL_US);
     if (source->is_surveying || (run->sender != NULL && source->is_surveyed))
         return SURVEY_INTERVAL_US;
     if (source->is_surveyed && !source->has_moved)
@@ -216,10 +234,11 @@ static int step(struct run *run, struct error *error)
     bool syncs = is_sync_due(run, now, got == 0);
     if (syncs && make_durable(run, error) != 0)
         return -1;
-    if ((syncs || got == 0) &&
-        log_roll(run->output.log, run->segment_size, run->segment_age, error) != 0)
+
+    bool is_settled = syncs || (got == 0 && !run->output.catalog->is_changed);
+    if (is_settled && log_roll(run->output.log, run->segment_size, run->segment_age, error) != 0)
         return -1;
-    if (run->sender != NULL && (syncs || got == 0) && sender_tend(run->sender, error) != 0)
+    if (run->sender != NULL && is_settled && sender_tend(run->sender, error) != 0)
         return -1;
     if (got > 0 || syncs)
         return 0;

@@ -50,10 +50,13 @@ static int begin(struct postgres_snapshot *self, const struct config *connection
               sizeof self->snapshot.point);
 
     g_autofree char *exported = link_literal(self->sql, PQgetvalue(slot, 0, SLOT_SNAPSHOT_COLUMN));
+    /* Planning it takes longer than reading a small table. */
+    g_autofree char *shape = shape_query(self->sql, NULL, "n.nspname = $1 AND c.relname = $2");
     return link_run(self->sql, error,
                     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT %s;"
+                    " SET plan_cache_mode = force_generic_plan; PREPARE shape (name, name) AS %s;"
                     " SAVEPOINT unlocked",
-                    exported);
+                    exported, shape);
 }
 
 static void close_snapshot(struct snapshot *snapshot)
@@ -159,10 +162,7 @@ static int open_table(struct snapshot *snapshot, const struct schema *name, stru
     struct link *sql = self->sql;
     g_autofree char *namespace = link_literal(sql, name->namespace);
     g_autofree char *relation = link_literal(sql, name->name);
-    g_autofree char *condition =
-        g_strdup_printf("n.nspname = %s AND c.relname = %s", namespace, relation);
-    g_autofree char *query = shape_query(sql, NULL, condition);
-    g_autoptr(PGresult) row = link_query(sql, error, "%s", query);
+    g_autoptr(PGresult) row = link_query(sql, error, "EXECUTE shape (%s, %s)", namespace, relation);
 
     *found = NULL;
     if (row == NULL || PQntuples(row) == 0)

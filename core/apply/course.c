@@ -41,6 +41,7 @@ static bool has_new_hold(const struct worker *worker)
 
     return wanted->is_wanted != worker->hold.is_wanted ||
            wanted->is_reached != worker->hold.is_reached ||
+           wanted->lapses_at != worker->hold.lapses_at ||
            strcmp(wanted->point, worker->hold.point) != 0;
 }
 
@@ -56,6 +57,8 @@ static bool read_mail(struct course *course)
         course->ticket = job->wanted_ticket;
         course->sync_trx = log.end.trx - 1;
     }
+    if (job->hold.lapses_at != 0 && g_get_monotonic_time() >= job->hold.lapses_at)
+        job->hold = (struct hold){0};
     course->worker.hold = job->hold;
     if (job->tables == NULL)
         return false;
@@ -94,6 +97,14 @@ static int take_stock(struct course *course, struct error *error)
     return 0;
 }
 
+/* In milliseconds; -1 if it does not. */
+static int time_until_lapse(const struct hold *hold)
+{
+    if (hold->lapses_at == 0)
+        return -1;
+    return (int)(MAX(hold->lapses_at - g_get_monotonic_time(), 0) / G_TIME_SPAN_MILLISECOND) + 1;
+}
+
 /* Looks at the mail once more, since a wait on the target may have swallowed the wake. */
 static int rest(struct course *course, bool is_held, struct error *error)
 {
@@ -111,7 +122,7 @@ static int rest(struct course *course, bool is_held, struct error *error)
     if (has_mail ||
         (course->aside != NULL && !worker->hold.is_wanted && aside_has_news(course->aside)))
         return task_check(worker->task, error);
-    return task_wait(worker->task, -1, 0, -1, error) >= 0 ? 0 : -1;
+    return task_wait(worker->task, -1, 0, time_until_lapse(&worker->hold), error) >= 0 ? 0 : -1;
 }
 
 /* Returns 1 if it has done something; 0; or -1. */

@@ -13,13 +13,13 @@ static void wake_worker(const struct apply_job *job)
         task_wake(job->task);
 }
 
-static bool claim(struct apply_job *job)
+static bool claim(struct apply_job *job, const struct task *task)
 {
     LOCK_FOR_BLOCK(&job->lock);
 
     if (job->hold.is_wanted)
         return false;
-    job->hold = (struct hold){.is_wanted = true};
+    job->hold = (struct hold){.is_wanted = true, .holder = task};
     return true;
 }
 
@@ -53,14 +53,14 @@ static int await_rest(struct apply_job *job, struct task *task, struct error *er
 
 int hold_pause(struct apply_job *job, struct task *task, struct error *error)
 {
-    while (!claim(job)) {
+    while (!claim(job, task)) {
         if (task_wait(task, -1, 0, PAUSE_MS, error) < 0)
             return -1;
     }
     task_set_waiting_on(task, "the applier to pause");
     if (await_rest(job, task, error) == 0)
         return 0;
-    hold_release(job);
+    hold_release(job, task);
     return -1;
 }
 
@@ -74,10 +74,30 @@ int hold_advance(struct apply_job *job, struct task *task, const char *point, st
     return await_rest(job, task, error);
 }
 
-void hold_release(struct apply_job *job)
+void hold_release(struct apply_job *job, const struct task *task)
 {
     LOCK_FOR_BLOCK(&job->lock);
 
+    if (job->hold.holder != task)
+        return;
     job->hold = (struct hold){0};
     wake_worker(job);
+}
+
+void hold_let_lapse(struct apply_job *job, int64_t time)
+{
+    LOCK_FOR_BLOCK(&job->lock);
+
+    job->hold.lapses_at = time;
+    wake_worker(job);
+}
+
+bool hold_renew(struct apply_job *job, const struct task *task)
+{
+    LOCK_FOR_BLOCK(&job->lock);
+
+    if (job->hold.holder != task || job->has_ended)
+        return false;
+    job->hold.lapses_at = 0;
+    return true;
 }

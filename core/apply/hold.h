@@ -11,4 +11,10 @@
 int hold_pause(struct apply_job *job, struct task *task, struct error *error);
 int hold_advance(struct apply_job *job, struct task *task, const char *point, struct error *error);
 
-void hold_release(struct apply_job *job);
+/* Does nothing if the hold has lapsed. */
+void hold_release(struct apply_job *job, const struct task *task);
+
+/* The hold ends at that monotonic time, whatever the task then waits for, unless it is renewed
+ * before. Renewing says whether the worker still rests at the point. */
+void hold_let_lapse(struct apply_job *job, int64_t time);
+bool hold_renew(struct apply_job *job, const struct task *task);

@@ -31,6 +31,8 @@ struct hold {
     bool is_wanted;
     char point[POSITION_SIZE]; /* empty for wherever it is */
     bool is_reached;
+    const struct task *holder;
+    int64_t lapses_at; /* unless 0, it then ends by itself */
 };
 
 /* Reference-counted. */

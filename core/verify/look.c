@@ -12,11 +12,11 @@
 enum {
     MOST_SNAPSHOTS = 5,
     CHUNK_SIZE = 128 << 10,
+    SITTING_US = G_USEC_PER_SEC / 2,
 };
 
 struct reading {
     const struct look *look;
-    struct snapshot *snapshot;
     struct schema *found;
     GString *key; /* in the normal form */
     GString *rest;
@@ -26,7 +26,7 @@ struct reading {
 static void put_normal(const struct look *look, guint place, struct value value, GString *out)
 {
     static const struct column document = {.type = TYPE_JSON};
-    const struct target_ops *ops = look->worker->ops;
+    const struct target_ops *ops = look->sitting->worker->ops;
     const struct target_table *bound = look->table->bound;
     const struct column *column = schema_column(bound->schema, place);
     bool is_respelled = column->type == TYPE_TEXT && column->array_delimiter == 0 &&
@@ -65,7 +65,7 @@ static int take_targets_row(void *reading, struct slice row, struct error *error
 /* This comes first, since the applier's DDL may have to wait for it. */
 static int read_target(struct reading *reading, struct error *error)
 {
-    struct worker *worker = reading->look->worker;
+    struct worker *worker = reading->look->sitting->worker;
     struct applied_table *table = reading->look->table;
     g_autoptr(GString) scope = g_string_new(NULL);
 
@@ -96,11 +96,12 @@ static int take_lines(struct reading *reading, struct slice lines, struct error 
 
 static int read_source(struct reading *reading, struct error *error)
 {
-    const struct worker *worker = reading->look->worker;
+    const struct sitting *sitting = reading->look->sitting;
+    const struct worker *worker = sitting->worker;
     g_autoptr(GString) lines = g_string_new(NULL);
     int count;
 
-    while ((count = worker->source->snapshot->read(reading->snapshot, g_string_truncate(lines, 0),
+    while ((count = worker->source->snapshot->read(sitting->snapshot, g_string_truncate(lines, 0),
                                                    CHUNK_SIZE, error)) > 0) {
         if (task_check(worker->task, error) != 0 ||
             take_lines(reading, slice_of(lines), error) != 0)
@@ -111,22 +112,24 @@ static int read_source(struct reading *reading, struct error *error)
 
 static int open_source(struct reading *reading, const struct schema *name, struct error *error)
 {
-    const struct worker *worker = reading->look->worker;
+    struct sitting *sitting = reading->look->sitting;
+    const struct worker *worker = sitting->worker;
     const struct snapshot_ops *ops = worker->source->snapshot;
     struct log_state log;
     struct snapshot_setup setup = {worker->job->source, &log.checkpoint,
                                    .directory = log_directory(worker->job->log)};
 
     for (int snapshots = 0; snapshots < MOST_SNAPSHOTS; snapshots++) {
-        g_clear_pointer(&reading->snapshot, ops->close);
         log_get_state(worker->job->log, &log);
-        reading->snapshot = ops->open(worker->task, &setup, error);
-        if (reading->snapshot == NULL)
+        if (sitting->snapshot == NULL)
+            sitting->snapshot = ops->open(worker->task, &setup, error);
+        if (sitting->snapshot == NULL)
             return -1;
-        if (ops->open_table(reading->snapshot, name, &reading->found, error) == 0)
+        if (ops->open_table(sitting->snapshot, name, &reading->found, error) == 0)
             return 0;
         if (error->class != ERROR_RETRY)
             return -1;
+        g_clear_pointer(&sitting->snapshot, ops->close);
     }
     error->class = ERROR_CONFLICT;
     return error_hint(error, "verify it while it is left as it is");
@@ -135,7 +138,7 @@ static int open_source(struct reading *reading, const struct schema *name, struc
 /* The query takes a lock, without which a truncation or a rewrite could hide the rows. */
 static int open_target(const struct reading *reading, struct error *error)
 {
-    struct worker *worker = reading->look->worker;
+    struct worker *worker = reading->look->sitting->worker;
     struct applied_table *table = reading->look->table;
 
     table_unbind(worker, table);
@@ -151,30 +154,66 @@ static int open_target(const struct reading *reading, struct error *error)
 
 static int open_both(struct reading *reading, const struct schema *name, struct error *error)
 {
-    const struct look *look = reading->look;
+    struct sitting *sitting = reading->look->sitting;
 
     if (open_source(reading, name, error) != 0)
         return -1;
     if (reading->found == NULL)
         return 0;
-    if (look->running != NULL &&
-        hold_advance(look->running, look->worker->task, reading->snapshot->point, error) != 0)
+
+    const char *point = sitting->snapshot->point;
+    if (sitting->running != NULL && strcmp(sitting->point, point) != 0 &&
+        hold_advance(sitting->running, sitting->worker->task, point, error) != 0)
         return -1;
+    g_strlcpy(sitting->point, point, sizeof sitting->point);
     return open_target(reading, error) == 0 ? 1 : -1;
+}
+
+void sitting_end(struct sitting *sitting)
+{
+    if (sitting->running != NULL)
+        hold_release(sitting->running, sitting->worker->task);
+    if (sitting->snapshot != NULL)
+        sitting->worker->source->snapshot->close(sitting->snapshot);
+    *sitting = (struct sitting){sitting->worker, .running = sitting->running};
+}
+
+static int hold_applier(struct sitting *sitting, struct error *error)
+{
+    struct task *task = sitting->worker->task;
+
+    if (g_get_monotonic_time() < sitting->ends_at &&
+        (sitting->running == NULL || hold_renew(sitting->running, task)))
+        return 0;
+    sitting_end(sitting);
+    return sitting->running != NULL ? hold_pause(sitting->running, task, error) : 0;
+}
+
+/* The rows may take any time, so the applier waits for them only as long as the sitting lasts. */
+static void loosen_hold(const struct look *look)
+{
+    struct sitting *sitting = look->sitting;
+
+    if (sitting->ends_at == 0)
+        sitting->ends_at = g_get_monotonic_time() + SITTING_US;
+    if (sitting->running != NULL && look->is_last)
+        hold_release(sitting->running, sitting->worker->task);
+    else if (sitting->running != NULL)
+        hold_let_lapse(sitting->running, sitting->ends_at);
 }
 
 int look_at(const struct look *look, const struct schema *name, struct error *error)
 {
-    if (look->running != NULL && hold_pause(look->running, look->worker->task, error) != 0)
+    if (hold_applier(look->sitting, error) != 0)
         return -1;
 
     struct reading reading = {look, .key = g_string_new(NULL), .rest = g_string_new(NULL)};
     int result = open_both(&reading, name, error);
-    if (look->running != NULL)
-        hold_release(look->running);
+    loosen_hold(look);
     if (result > 0 && (read_target(&reading, error) != 0 || read_source(&reading, error) != 0))
         result = -1;
-    g_clear_pointer(&reading.snapshot, look->worker->source->snapshot->close);
+    if (result < 0 || look->is_last)
+        sitting_end(look->sitting);
     schema_unref(reading.found);
     g_string_free(reading.key, TRUE);
     g_string_free(reading.rest, TRUE);

@@ -4,9 +4,23 @@
 #include "core/apply/worker.h"
 #include "core/verify/balance.h"
 
-struct look {
+/* Looks that follow each other quickly share a snapshot, and a hold on the applier. Either costs
+ * more than reading a small table does. */
+struct sitting {
     struct worker *worker;
     struct apply_job *running; /* the applier's, to be held; or NULL */
+
+    struct snapshot *snapshot;
+    char point[POSITION_SIZE]; /* that the applier has been brought to */
+    int64_t ends_at;           /* 0 until the first table is open */
+};
+
+/* Lets the applier go on. The next look is at a new point. */
+void sitting_end(struct sitting *sitting);
+
+struct look {
+    struct sitting *sitting;
+    bool is_last; /* of the sitting */
     struct applied_table *table;
 
     /* Gets each row in the form of the projection, with a weight that counts it once. */

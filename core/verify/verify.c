@@ -120,12 +120,13 @@ static int judge_key(void *data, const struct weight *weights, size_t count, str
     return spool_add(comparison->left.notes, 0, (struct slice){(char *)&note, sizeof note}, error);
 }
 
-static int compare(struct comparison *comparison, struct worker *worker, const struct schema *name,
-                   struct error *error)
+static int compare(struct comparison *comparison, struct sitting *sitting,
+                   const struct schema *name, struct error *error)
 {
     struct verification *verification = comparison->verification;
     struct spool *notes = verification->suspicion.notes;
-    struct look look = {worker, verification->running, comparison->table, take_row, comparison};
+    struct look look = {sitting, verification->next + 1 == verification->tables->len,
+                        comparison->table, take_row, comparison};
     int found = comparison->table->is_selected ? look_at(&look, name, error) : 0;
 
     if (found <= 0)
@@ -141,16 +142,17 @@ static int compare(struct comparison *comparison, struct worker *worker, const s
 }
 
 /* Leaves a suspicion if the table needs another look. */
-static int look_once(struct verification *verification, struct worker *worker,
+static int look_once(struct verification *verification, struct sitting *sitting,
                      const struct schema *name, struct error *error)
 {
+    struct worker *worker = sitting->worker;
     const char *directory = verification->directory;
     unsigned looks = verification->suspicion.looks + 1;
     struct comparison comparison = {
         verification, tables_get(worker, name), balance_new(worker->task, directory),
         looks >= (verification->is_two_way ? TWO_WAY_LOOKS : LOOKS),
         .left = {looks, spool_new(directory), sample_new(&verification->listing)}};
-    int result = compare(&comparison, worker, name, error);
+    int result = compare(&comparison, sitting, name, error);
 
     balance_free(comparison.balance);
     table_unbind(worker, comparison.table);
@@ -177,12 +179,15 @@ static int await_way_back(struct task *task, struct error *error)
 }
 
 /* One table that cannot be compared does not keep the others from it. */
-static int verify_table(struct verification *verification, struct worker *worker,
+static int verify_table(struct verification *verification, struct sitting *sitting,
                         const struct schema *name, struct error *error)
 {
-    while (look_once(verification, worker, name, error) == 0) {
+    struct worker *worker = sitting->worker;
+
+    while (look_once(verification, sitting, name, error) == 0) {
         if (verification->suspicion.looks == 0)
             return 0;
+        sitting_end(sitting);
         if (verification->is_two_way)
             return await_way_back(worker->task, error);
     }
@@ -200,11 +205,15 @@ int verification_run(struct task *task, struct verification *verification, struc
 
     if (worker_open(&worker, task, verification->job, error) != 0)
         return -1;
-    for (; verification->next < verification->tables->len; verification->next++) {
-        if (verify_table(verification, &worker, verification->tables->pdata[verification->next],
-                         error) != 0)
-            return -1;
-    }
+
+    struct sitting sitting = {&worker, .running = verification->running};
+    const GPtrArray *tables = verification->tables;
+    while (verification->next < tables->len &&
+           verify_table(verification, &sitting, tables->pdata[verification->next], error) == 0)
+        verification->next++;
+    sitting_end(&sitting);
+    if (verification->next < tables->len)
+        return -1;
     return store_write(verification->directory, VERIFY_STORED_FILE,
                        slice_of(verification->listing.lines), error);
 }

@@ -193,10 +193,14 @@ static int read_transaction(struct transport *self, struct error *error)
             result = await_input(self, error);
             continue;
         }
+
+        bool was_in_transaction = self->decoder->is_in_transaction;
         result = take_row(self, (struct slice){row, (size_t)length}, error);
         PQfreemem(row);
         if (result == 0 && !self->decoder->is_in_transaction) {
-            self->source->delay = g_get_real_time() - self->decoder->commit_time;
+            /* A stretch also ends so, perhaps without having had any commit. */
+            if (was_in_transaction)
+                self->source->delay = g_get_real_time() - self->decoder->commit_time;
             return 1;
         }
     }

@@ -52,6 +52,16 @@ expect_streaming() {
     expect_replica
 }
 
+@test "a stretch without a commit says nothing of the delay" {
+    control "$CHANNEL" stop
+    pg_sql "$SOURCE" "insert into t select n, repeat(md5(n::text), 30) from generate_series(1, 70000) n"
+    control "$CHANNEL" start
+    until [[ $(status_of "$CHANNEL" next_offset) != 1 ]]; do
+        (($(status_of "$CHANNEL" delay_seconds | cut -d. -f1) < 3600))
+    done
+    expect_peeks_from 2
+}
+
 @test "kills inside and between stretches lose and repeat nothing" {
     local pause
     control "$CHANNEL" stop

@@ -2,7 +2,8 @@
 #include "connectors/postgres/locale_sql.h"
 #include "connectors/postgres/namesakes.h"
 
-/* Triggers and rules are looked for on the partitions too. Foreign keys are triggers. */
+/* Triggers and rules are looked for on the partitions too. Foreign keys are triggers. Those that
+ * refer to the table are found as its dependents, since no index leads to them directly. */
 static const char table_sql[] =
     "WITH RECURSIVE found AS (SELECT c.* FROM pg_class c JOIN pg_namespace n ON n.oid = "
     "c.relnamespace"
@@ -27,8 +28,10 @@ static const char table_sql[] =
     "pg_partition_ancestors(found.oid) a"
     "   JOIN pg_class c ON c.oid = a.relid JOIN pg_namespace n ON n.oid = c.relnamespace,"
     "   unnest(ARRAY[n.nspname, c.relname]) name WHERE c.oid <> found.oid) END,"
-    "  has_table_privilege(oid, 'TRUNCATE') AND NOT EXISTS (SELECT FROM pg_constraint"
-    "   WHERE confrelid IN (SELECT oid FROM below)),"
+    "  has_table_privilege(oid, 'TRUNCATE') AND NOT EXISTS (SELECT FROM below JOIN pg_depend"
+    "   ON refclassid = 'pg_class'::regclass AND refobjid = below.oid"
+    "   WHERE classid = 'pg_constraint'::regclass"
+    "    AND below.oid = (SELECT confrelid FROM pg_constraint WHERE oid = objid)),"
     "  (SELECT string_agg(p, ', ') FROM unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) p"
     "   WHERE NOT has_table_privilege(oid, p)), relpersistence = 'u' FROM found";
 

@@ -10,7 +10,8 @@
 enum {
     CONNECT_PATIENCE = 10,
     USUAL_PATIENCE = 15,
-    OLDEST_VERSION = 130000
+    OLDEST_VERSION = 130000,
+    HUGE_MESSAGE = 16 << 20
 };
 
 /* Settings that a server does not know are left out by the join. */
@@ -179,6 +180,29 @@ int link_flush(struct link *link, struct error *error)
             return link_fail(link, NULL, error);
     }
     return state == 0 ? 0 : link_fail(link, NULL, error);
+}
+
+int link_start_sending(struct link *link, size_t size, struct error *error)
+{
+    if (size < HUGE_MESSAGE)
+        return 0;
+    if (link_flush(link, error) != 0 ||
+        task_start_blocking(link->task, PQsocket(link->connection),
+                            "PostgreSQL to take a large row", error) != 0)
+        return -1;
+    PQsetnonblocking(link->connection, false);
+    return 0;
+}
+
+int link_stop_sending(struct link *link, bool is_sent, struct error *error)
+{
+    if (!PQisnonblocking(link->connection) || !is_sent) {
+        is_sent &= PQsetnonblocking(link->connection, true) == 0;
+        task_stop_blocking(link->task);
+    }
+    if (is_sent)
+        return 0;
+    return task_check(link->task, error) == 0 ? link_fail(link, NULL, error) : -1;
 }
 
 int link_await_result(struct link *link, struct error *error)

@@ -53,6 +53,11 @@ char *link_table_name(const struct link *link, const char *namespace, const char
 
 /* The pieces, for COPY and pipelines. */
 
+/* These stand around a call that sends `size` bytes in one message. Unless libpq blocks, it moves
+ * all that is left after each piece, so a huge message would take quadratic time. */
+int link_start_sending(struct link *link, size_t size, struct error *error);
+/* Takes whether the call has succeeded. */
+int link_stop_sending(struct link *link, bool is_sent, struct error *error);
 /* Sends what is buffered. */
 int link_flush(struct link *link, struct error *error);
 /* Waits for more input and takes it in. */
@@ -67,6 +72,12 @@ int link_fail(struct link *link, const PGresult *result, struct error *error);
 /* Makes the session find names and rows, and convert money, as the role's other sessions do. With
  * `misreads_money`, values of money must then be neither sent nor read. */
 int link_act_as_user(struct link *link, struct error *error);
+
+/* How many tables one transaction should take on. Each costs a few of the locks that all sessions
+ * share, and if those run out, anybody's statement may fail. */
+#define MOST_TABLES_SQL                                                                            \
+    "greatest(1, current_setting('max_locks_per_transaction')::bigint"                             \
+    " * current_setting('max_connections')::bigint / 6)"
 
 static inline bool link_failed_with(const struct link *link, const char *sqlstate)
 {

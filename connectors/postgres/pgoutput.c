@@ -271,7 +271,6 @@ static void take_old_row(struct decoder *decoder, const struct wire_relation *wi
 
     in->overrun |= reader_big_endian(in, 2) != count;
     g_array_set_size(decoder->old_values, count);
-    bytes_reset(&decoder->before, USUAL_ROW);
     for (guint i = 0; i < count; i++) {
         struct value value = take_value(in);
         if (wire->columns[i] == NULL)
@@ -293,7 +292,6 @@ static bool take_new_row(struct decoder *decoder, const struct wire_relation *wi
     bool has_key = true;
 
     in->overrun |= reader_big_endian(in, 2) != count;
-    bytes_reset(&decoder->after, USUAL_ROW);
     for (guint i = 0; i < count; i++) {
         struct value value = take_value(in);
         if (wire->columns[i] == NULL)
@@ -400,6 +398,8 @@ int decoder_take(struct decoder *decoder, struct slice message, struct error *er
 {
     struct reader in = reader_of(message);
 
+    bytes_reset(&decoder->before, USUAL_ROW);
+    bytes_reset(&decoder->after, USUAL_ROW);
     switch (reader_byte(&in)) {
     case 'B':
         return take_begin(decoder, &in, error);

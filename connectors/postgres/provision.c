@@ -5,11 +5,33 @@
 #include "connectors/postgres/survey.h"
 #include "connectors/postgres/trigger.h"
 
+/* Dropping a publication locks each of its entries, so a large one is first made smaller. If a
+ * table is busy, the drop is left to try all the rest. */
+static int shrink_publication(struct link *sql, const struct source_setup *setup,
+                              struct error *error)
+{
+    for (;;) {
+        g_autoptr(PGresult) surplus = link_query(
+            sql, error,
+            "SELECT string_agg('ONLY ' || prrelid::regclass, ', ') FROM (SELECT prrelid"
+            " FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid"
+            " WHERE pubname = '%s' OFFSET " MOST_TABLES_SQL " LIMIT " MOST_TABLES_SQL ") part",
+            setup->name);
+        if (surplus == NULL || PQgetisnull(surplus, 0, 0))
+            return surplus != NULL ? 0 : -1;
+        if (link_run(sql, error,
+                     "SET LOCAL lock_timeout = '2s'; ALTER PUBLICATION %s DROP TABLE %s",
+                     setup->name, PQgetvalue(surplus, 0, 0)) != 0)
+            return error->class == ERROR_FATAL ? -1 : 0;
+    }
+}
+
 /* The slot goes first, since it holds WAL. */
 static int release(struct link *sql, const struct source_setup *setup, struct error *error)
 {
     if (slot_evict(sql, setup->name, setup, error) != 0 ||
-        slot_drop(sql, setup->name, error) != 0 || trigger_remove(sql, setup, error) != 0)
+        slot_drop(sql, setup->name, error) != 0 || trigger_remove(sql, setup, error) != 0 ||
+        shrink_publication(sql, setup, error) != 0)
         return -1;
     return link_run(sql, error, "DROP PUBLICATION IF EXISTS %s", setup->name);
 }
@@ -21,27 +43,42 @@ int provision_release(struct task *task, const struct source_setup *setup, struc
     return sql != NULL ? release(sql, setup, error) : -1;
 }
 
+/* Adds the tables that can be captured, as many at a time as the server has locks for. */
+static int fill_publication(struct link *sql, const struct source_setup *setup, struct error *error)
+{
+    g_autoptr(PGresult) most = link_query(sql, error, "SELECT " MOST_TABLES_SQL);
+    g_autoptr(PGresult) shapes = most != NULL ? survey_scan(sql, setup, error) : NULL;
+    g_autoptr(GString) tables = g_string_new(NULL);
+
+    for (int row = 0; row < PQntuples(shapes);) {
+        g_string_truncate(tables, 0);
+        for (uint64_t room = result_number(most, 0, 0); room > 0 && row < PQntuples(shapes);
+             row++) {
+            if (PQgetisnull(shapes, row, SHAPE_PUBLISHED_NAME))
+                continue;
+            g_string_append_printf(tables, "%s%s", tables->len > 0 ? ", " : "",
+                                   PQgetvalue(shapes, row, SHAPE_PUBLISHED_NAME));
+            room--;
+        }
+        if (tables->len > 0 &&
+            link_run(sql, error,
+                     "SET LOCAL lock_timeout = '10s'; ALTER PUBLICATION %s ADD TABLE %s",
+                     setup->name, tables->str) != 0)
+            return -1;
+    }
+    return shapes != NULL ? 0 : -1;
+}
+
 /* An explicit list, because FOR ALL TABLES would take in a table without a key. PostgreSQL 18
  * refuses UPDATEs where whole rows are logged and generated columns are not published. */
 static int create_publication(struct link *sql, const struct source_setup *setup,
                               struct error *error)
 {
-    g_autoptr(PGresult) shapes = survey_scan(sql, setup, error);
-    g_autoptr(GString) tables = g_string_new(NULL);
-
-    if (shapes == NULL)
-        return -1;
-    for (int row = 0; row < PQntuples(shapes); row++) {
-        if (!PQgetisnull(shapes, row, SHAPE_PUBLISHED_NAME))
-            g_string_append_printf(tables, "%s %s", tables->len == 0 ? "FOR TABLE" : ",",
-                                   PQgetvalue(shapes, row, SHAPE_PUBLISHED_NAME));
-    }
-    if (link_run(sql, error,
-                 "SET LOCAL lock_timeout = '10s';"
-                 " CREATE PUBLICATION %s %s WITH (publish_via_partition_root = true%s)",
-                 setup->name, tables->str,
+    if (link_run(sql, error, "CREATE PUBLICATION %s WITH (publish_via_partition_root = true%s)",
+                 setup->name,
                  PQserverVersion(sql->connection) >= 180000 ? ", publish_generated_columns = stored"
-                                                            : "") == 0)
+                                                            : "") == 0 &&
+        fill_publication(sql, setup, error) == 0)
         return 0;
     return error_wrap(error, "cannot create the publication");
 }

@@ -48,11 +48,13 @@ static int set_up_session(struct target *target, struct error *error)
                    "SELECT set_config('synchronous_commit', 'on', false)"
                    " WHERE current_setting('synchronous_commit') = 'off';"
                    " SET default_transaction_read_only = off; SET work_mem = "
-                   "'32MB'; " PLAN_BY_INDEX_SQL "; SHOW wal_level");
+                   "'32MB'; " PLAN_BY_INDEX_SQL ";"
+                   " SELECT current_setting('wal_level'), " MOST_TABLES_SQL);
 
     if (level == NULL)
         return -1;
     target->is_decodable = strcmp(PQgetvalue(level, 0, 0), "logical") == 0;
+    target->most_tables = result_number(level, 0, 1);
     if (target->fires_triggers)
         return 0;
     target->is_replica =
@@ -140,6 +142,11 @@ static int rollback(struct target *target, struct error *error)
     return -1;
 }
 
+static uint64_t most_tables(const struct target *target)
+{
+    return target->most_tables;
+}
+
 static void put_and_free(char *piece, GString *sql)
 {
     g_string_append(sql, piece);
@@ -200,6 +207,7 @@ const struct target_ops postgres_target_ops = {
     .start_reading = postgres_start_reading,
     .read_rows = postgres_read_rows,
     .holds_json = postgres_holds_json,
+    .most_tables = most_tables,
     .mark = postgres_mark,
     .is_place = postgres_is_place,
     .has_rows = table_has_rows,

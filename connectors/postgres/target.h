@@ -14,6 +14,7 @@ struct target {
     bool is_application;
     bool is_decodable; /* its wal_level lets a channel read it */
     unsigned statements_prepared;
+    uint64_t most_tables;
     GString *scratch;
 
     GHashTable *tables;                   /* schema -> the open table that has it */

@@ -137,10 +137,13 @@ static PGresult *insert_set(struct target *target, const struct schema *schema,
     if (load_start(target, schema, false, error) != 0)
         return NULL;
     for (size_t i = 0; i < count;) {
-        bytes_reset(&target->scratch, LOAD_CHUNK);
+        g_string_truncate(target->scratch, 0);
         while (i < count && target->scratch->len < LOAD_CHUNK)
             bulk_put_row(target->scratch, rows[i++]);
-        if (load_rows(target, slice_of(target->scratch), error) != 0)
+
+        int result = load_rows(target, slice_of(target->scratch), error);
+        bytes_reset(&target->scratch, LOAD_CHUNK);
+        if (result != 0)
             return NULL;
     }
     return end_load(target, error);
@@ -167,6 +170,15 @@ static void parameters_add(struct parameters *parameters, struct value value)
     parameters->values[parameters->count] = value.kind == VALUE_TEXT ? value.text.data : NULL;
     parameters->lengths[parameters->count] = (int)value.text.length;
     parameters->formats[parameters->count++] = 1;
+}
+
+static size_t parameters_size(const struct parameters *parameters)
+{
+    size_t size = 0;
+
+    for (int i = 0; i < parameters->count; i++)
+        size += (size_t)parameters->lengths[i];
+    return size;
 }
 
 static void parameters_clear(struct parameters *parameters)
@@ -239,13 +251,15 @@ static PGresult *change_set(struct target *target, const struct postgres_table *
             parameters_add(&parameters, (struct value){VALUE_TEXT, slice_of(arrays->pdata[i])});
     }
     if ((!table->is_indexed && link_run(link, error, PLAN_FREELY_SQL) != 0) ||
-        write_enter(target, table, error) != 0)
+        write_enter(target, table, error) != 0 ||
+        link_start_sending(link, parameters_size(&parameters), error) != 0)
         return NULL;
-    if (!PQsendQueryParams(link->connection, sql, parameters.count, NULL, parameters.values,
-                           parameters.lengths, parameters.formats, 0)) {
-        link_fail(link, NULL, error);
+
+    bool is_sent = PQsendQueryParams(link->connection, sql, parameters.count, NULL,
+                                     parameters.values, parameters.lengths, parameters.formats, 0);
+    if (link_stop_sending(link, is_sent, error) != 0)
         return NULL;
-    }
+    g_ptr_array_set_size(arrays, 0);
 
     g_autoptr(PGresult) result = link_collect(link, error);
     if (write_leave(target, table, result != NULL ? 0 : -1, error) != 0 ||
@@ -291,7 +305,8 @@ static int prepare_statement(struct target *target, struct postgres_table *table
     return 0;
 }
 
-static bool send_row(struct target *target, const char *statement, const struct row_change *row)
+static int send_row(struct target *target, const char *statement, const struct row_change *row,
+                    struct error *error)
 {
     const struct change *change = &row->change;
     struct reader old_values = reader_of(change_identity(change));
@@ -307,8 +322,13 @@ static bool send_row(struct target *target, const char *statement, const struct 
         if ((*use - USE_BASE) & (USE_WRITES | USE_CHECKS))
             parameters_add(&parameters, new);
     }
-    return PQsendQueryPrepared(target->link->connection, statement, parameters.count,
-                               parameters.values, parameters.lengths, parameters.formats, 0);
+    if (link_start_sending(target->link, parameters_size(&parameters), error) != 0)
+        return -1;
+
+    bool is_sent =
+        PQsendQueryPrepared(target->link->connection, statement, parameters.count,
+                            parameters.values, parameters.lengths, parameters.formats, 0);
+    return link_stop_sending(target->link, is_sent, error);
 }
 
 /* An identity that is GENERATED ALWAYS cannot be updated, so a new value finds no row. */
@@ -404,8 +424,8 @@ static int send_rows(struct target *target, const struct row_change *changes, si
             const char *statement = find_statement(target, &first[i]);
             if (statement == NULL)
                 break;
-            if (!send_row(target, statement, &first[i]))
-                return link_fail(link, NULL, error);
+            if (send_row(target, statement, &first[i], error) != 0)
+                return -1;
             bytes += first[i].change.before.length + first[i].change.after.length;
         }
         if (collect_rows(target, changes, failed, error) != 0)

@@ -26,8 +26,6 @@ static int project_chunk(struct load *load, struct error *error)
 {
     struct projection *projection = load->table->projection;
 
-    g_array_set_size(load->rows, 0);
-    arena_clear(&load->arena);
     for (struct reader lines = reader_of(slice_of(load->chunk)); reader_has_more(&lines);) {
         struct slice row;
         bulk_take_row(&lines, projection->from->columns->len, g_string_truncate(load->scratch, 0));
@@ -84,6 +82,9 @@ static int insert_chunk(struct load *load, struct error *error)
 
     if (project_chunk(load, error) != 0)
         return -1;
+    /* A huge row is to be held as few times as can be. */
+    bytes_reset(&load->chunk, SET_CHUNK);
+    bytes_reset(&load->scratch, SET_CHUNK);
     if (load->rows->len == 0)
         return 0;
     if (load->merges)
@@ -163,6 +164,8 @@ static int load_chunks(struct load *load, const struct supply *supply, struct er
             return -1;
         bytes_reset(&load->chunk, size);
         bytes_reset(&load->scratch, size);
+        g_array_set_size(load->rows, 0);
+        arena_clear(&load->arena);
         if (supply->spool == NULL)
             count_rows(worker, more);
     }

@@ -211,10 +211,22 @@ static int truncate_table(struct round *round, const struct event *event, struct
     return blame(round, event);
 }
 
+static void count_table(struct round *round)
+{
+    struct worker *worker = round->worker;
+
+    worker->rounds += round->tables++ == 0;
+    round->table->round = worker->rounds;
+    round->is_full |= worker->ops->most_tables != NULL &&
+                      round->tables >= worker->ops->most_tables(worker->target);
+}
+
 static int apply_change(struct round *round, const struct event *event, struct error *error)
 {
     struct applied_table *table = round->table;
 
+    if (round->tables == 0 || table->round != round->worker->rounds)
+        count_table(round);
     if (bind(round, event, error) != 0)
         return -1;
     if (!table->bound->exists) {

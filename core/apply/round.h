@@ -14,7 +14,8 @@ struct round {
     int64_t began_at; /* on the target; 0 until then */
     bool is_full;
     uint64_t events;
-    uint64_t trx; /* the latest that was read, perhaps in part */
+    uint64_t tables; /* that it changes */
+    uint64_t trx;    /* the latest that was read, perhaps in part */
     struct apply_position reached;
     struct batch_failure failure;
     struct cascades *cascades; /* NULL until one is set off */

@@ -40,6 +40,7 @@ struct applied_table {
     bool keeps_order;                /* a set of its changes has failed before */
     struct net_changes *net_changes; /* the batch's */
 
+    uint64_t round;      /* the latest that has had a change of it */
     uint64_t judged_trx; /* the latest transaction that was compared with the state */
     bool is_in_copy;     /* and the outcome */
 };
@@ -84,6 +85,7 @@ struct worker {
     uint64_t next_arrival; /* of an awaited table; 0 if there is none */
 
     struct cursor *cursor;
+    uint64_t rounds; /* that have had a change */
     bool has_replayed;
     bool is_positioned; /* the cursor stands after the target's position */
     uint64_t row_by_row_until;

@@ -66,6 +66,8 @@ int lines_fill(struct lines *lines, struct stream *stream, uint64_t to, uint64_t
     }
     if (undecided != NO_LINE && found >= 0)
         mark_last(lines, window, undecided);
+    if (found > 0)
+        cursor_rest(lines->cursor);
     return found < 0 ? -1 : 0;
 }
 

@@ -94,7 +94,7 @@ static int hold(struct reading *reading, enum op op, const struct schema *schema
         reading->held_schema = schema != NULL ? schema_ref(schema) : NULL;
     }
     reading->held.change = (struct change){.op = op, .schema = schema};
-    g_string_truncate(reading->held_row, 0);
+    bytes_reset(&reading->held_row, CHUNK_SIZE);
     return 0;
 }
 

@@ -136,6 +136,9 @@ struct target_ops {
     /* Whether an existing table's column takes only JSON, which it may respell. May be NULL. */
     bool (*holds_json)(const struct target_table *table, size_t column);
 
+    /* How many tables a transaction should write at most, where there is a choice. May be NULL. */
+    uint64_t (*most_tables)(const struct target *target);
+
     /* The rest is for use inside a transaction, and none of it may commit. */
 
     /* Tells a channel on this target the trail of the changes that follow in the transaction. It

@@ -123,6 +123,32 @@ static int extend(struct cursor *cursor, struct error *error)
     return enter_segment(cursor, next, error) == 0 ? 1 : -1;
 }
 
+/* Cursors wait at the log's end by the hundred, and the last block may have had a huge row. */
+static void drop_block(struct cursor *cursor)
+{
+    enum {
+        SMALL_BLOCK = 2 << 10
+    };
+
+    bytes_reset(&cursor->block.records, SMALL_BLOCK);
+    cursor->reader.records = reader_of(slice_of(cursor->block.records));
+}
+
+void cursor_rest(struct cursor *cursor)
+{
+    struct reader unread = cursor->reader.records;
+
+    if (cursor->is_put_back)
+        return;
+
+    int found = block_reader_next(&cursor->reader, &cursor->event, &(struct error){0});
+    cursor->is_put_back = found > 0;
+    if (found == 0)
+        drop_block(cursor);
+    else if (found < 0)
+        cursor->reader.records = unread;
+}
+
 int cursor_next(struct cursor *cursor, struct event *event, struct error *error)
 {
     while (!cursor->is_put_back) {
@@ -132,8 +158,10 @@ int cursor_next(struct cursor *cursor, struct event *event, struct error *error)
         if (found < 0)
             return segment_blame(&cursor->segment, cursor->position - cursor->block.stored_size,
                                  error);
-        if (cursor->position >= cursor->limit && (found = extend(cursor, error)) <= 0)
+        if (cursor->position >= cursor->limit && (found = extend(cursor, error)) <= 0) {
+            drop_block(cursor);
             return found;
+        }
         if (block_load(&cursor->block, cursor->fd, cursor->position, cursor->limit,
                        segment_seed(&cursor->segment), error) != 0)
             return segment_blame(&cursor->segment, cursor->position, error);

@@ -21,6 +21,10 @@ int cursor_next(struct cursor *cursor, struct event *event, struct error *error)
 /* Makes cursor_next return the event that it has just returned once more. */
 void cursor_put_back(struct cursor *cursor);
 
+/* Before a pause: frees the present block if it has no more events. The latest event is then void.
+ */
+void cursor_rest(struct cursor *cursor);
+
 /* The offset of the next event. */
 uint64_t cursor_offset(const struct cursor *cursor);
 

@@ -135,10 +135,10 @@ static void count_line(struct indexer *indexer, const struct event *event)
     GArray *bytes = span_at(indexer, span)->bytes;
     uint64_t table = event->change.schema->table_id;
 
-    bytes_reset(&indexer->line, USUAL_LINE);
     render_event(&indexer->renderer, event, indexer->line);
     *tally_at(bytes, ALL_TABLES) += indexer->line->len;
     *tally_at(bytes, table) += indexer->line->len + event->last;
+    bytes_reset(&indexer->line, USUAL_LINE);
     *tally_at(indexer->unfinished, table) = span;
     if (!event->last)
         return;

@@ -171,6 +171,7 @@ static int store_block(struct log_writer *writer, struct error *error)
         return -1;
     if (store_write_at(writer->fd, writer->stored->str, writer->stored->len, position) != 0)
         return error_system(error, "cannot write the log in %s", writer->log->directory);
+    bytes_reset(&writer->stored, BLOCK_TARGET);
     if (indexer_add_block(writer->indexer, &writer->block, error) != 0)
         return -1;
 

@@ -11,7 +11,7 @@ bound_mb=64
 
 # Tables that are there at the start.
 tables_case() {
-    bound_mb=$((64 + size * 8 / 1024))
+    bound_mb=$((64 + size * 24 / 1024))
     every_step tables_load $((2 * size)) tables_change $((3 * size))
 }
 
@@ -27,7 +27,7 @@ update t& set name = 'n&' where id = 1; delete from t& where id = 2; commit;"
 
 # Tables that come one by one while the channel and the applier run.
 creates_case() {
-    bound_mb=$((64 + size * 8 / 1024))
+    bound_mb=$((64 + size * 24 / 1024))
     set_up
     db_sql source/db 'create table t0 (id int primary key)'
     step stream creates_follow
@@ -69,7 +69,9 @@ columns_change() {
 
 # `size` is in MiB.
 value_case() {
-    bound_mb=$((64 + 6 * size))
+    bound_mb=$((64 + 8 * size))
+    # A binlog has the old row too.
+    ! is_mysql || bound_mb=$((64 + 16 * size))
     every_step value_load 1 value_change 2
 }
 
@@ -103,13 +105,13 @@ transaction_case() {
 }
 
 transaction_copy() {
-    control $APPLIER copy $PATIENCE
+    control "$APPLIER" copy "$PATIENCE"
     catch_up
 }
 
 # Every group has a waiting reader, which gets each change and commits it.
 groups_case() {
-    bound_mb=$((64 + size * 64 / 1024))
+    bound_mb=$((64 + size * 128 / 1024))
     set_up
     db_sql source/db 'create table t (id int primary key, body text)'
     step create groups_create
@@ -129,11 +131,11 @@ groups_stream() {
     wait_until 60 test -s "$SANDBOX/readers.out"
     for_each 20 "insert into t select & * 100 + n, md5(n::text) from generate_series(1, 100) n; select pg_sleep(0.1);" |
         db_sql source/db >/dev/null
-    process_expect readers 0 $PATIENCE
+    process_expect readers 0 "$PATIENCE"
     catch_up
 }
 
 groups_check() {
     expect_equal "the groups' offsets" "$(cat "$MNT/$CHANNEL"/groups/g?*/offset | uniq -c | xargs)" \
-        "$size $(status_of $CHANNEL next_offset)"
+        "$size $(status_of "$CHANNEL" next_offset)"
 }

@@ -18,7 +18,7 @@ set_up() {
         if is_mysql; then
             db_new $server mysql --max-allowed-packet=1G --innodb-buffer-pool-size=512M
         else
-            db_new $server postgres autovacuum=off
+            db_new $server postgres
         fi
         db_create $server/db
     done

@@ -110,9 +110,9 @@ static int read_source(struct reading *reading, struct error *error)
     return count;
 }
 
-static int open_source(struct reading *reading, const struct schema *name, struct error *error)
+static int open_source(struct sitting *sitting, const struct schema *name, struct schema **found,
+                       struct error *error)
 {
-    struct sitting *sitting = reading->look->sitting;
     const struct worker *worker = sitting->worker;
     const struct snapshot_ops *ops = worker->source->snapshot;
     struct log_state log;
@@ -125,7 +125,7 @@ static int open_source(struct reading *reading, const struct schema *name, struc
             sitting->snapshot = ops->open(worker->task, &setup, error);
         if (sitting->snapshot == NULL)
             return -1;
-        if (ops->open_table(sitting->snapshot, name, &reading->found, error) == 0)
+        if (ops->open_table(sitting->snapshot, name, found, error) == 0)
             return 0;
         if (error->class != ERROR_RETRY)
             return -1;
@@ -156,7 +156,7 @@ static int open_both(struct reading *reading, const struct schema *name, struct 
 {
     struct sitting *sitting = reading->look->sitting;
 
-    if (open_source(reading, name, error) != 0)
+    if (open_source(sitting, name, &reading->found, error) != 0)
         return -1;
     if (reading->found == NULL)
         return 0;

@@ -135,6 +135,7 @@ round() {
     on_source "$engine" "create table $name (id int primary key)" "insert into $name values (1), (2)"
     echo "tables = $name" >>"$MNT/channels/$name/config"
     verbs "channels/$name" reload
+    verbs "graphs/$name" sync
     on_source "$engine" "alter table $name add note text" "update $name set note = 'x'" "truncate table $name"
     stir "$name"
     through_kafka "$name"

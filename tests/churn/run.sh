@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: CDCFS_BUILD=DIR [MINUTES=30] tests/churn/run.sh
-# Makes, uses and removes every kind of object for MINUTES after a warm-up. Fails if the daemon then
-# holds more than it did, or if removing all objects leaves anything on the servers.
+# Makes, uses and removes every kind of object for MINUTES. Fails if the daemon then holds more than
+# after a warm-up, or if removing all objects leaves anything on the servers.
 # shellcheck disable=SC2034 # The arrays are passed by name.
 set -Eeuo pipefail
 shopt -s inherit_errexit
@@ -30,15 +30,16 @@ rest() {
     done
 }
 
-# A round on each engine, so that every rest follows the same work.
-two_rounds() {
-    local engine
+next_round() {
     local -A now=()
-    for engine in "${ENGINES[@]}"; do
-        round "round$((++rounds))" "$engine"
-    done
-    rest now 2
+    rounds=$((rounds + 1))
+    round "round$rounds" "${ENGINES[rounds % ${#ENGINES[@]}]}"
+    rest now 1
     show "round $rounds" now
+}
+
+has_no_spare_workers() {
+    awk '$1 == "workers" && $2 > 1 { exit 1 }' "$MNT"/services/*/status
 }
 
 # has_not_grown BEFORE AFTER: takes another sample. Idle threads and closed sessions need time to go.
@@ -71,16 +72,17 @@ RANDOM=1
 declare -A headings=() warm=() nothing=([sessions]=0 [slots]=0 [publications]=0 [triggers]=0)
 show after headings
 while ((rounds < warm_up_rounds)); do
-    two_rounds
+    next_round
 done
+wait_until 60 has_no_spare_workers
 rest warm 10
 show warm-up warm
-end=$((SECONDS + MINUTES * 60))
-while ((SECONDS < end)); do
-    two_rounds
+while ((SECONDS < MINUTES * 60 || rounds < warm_up_rounds + ${#ENGINES[@]})); do
+    next_round
 done
+wait_until 60 has_no_spare_workers
 trap - ERR
-expect_no_growth "$MINUTES minutes" warm
+expect_no_growth "$((SECONDS / 60)) minutes" warm
 rig_empty
 expect_no_growth 'removing all' nothing
-echo "Nothing leaked in $((rounds - warm_up_rounds)) rounds. The daemon used $(($(mount_cpu_ms) / 1000)) s of CPU in $SECONDS s."
+echo "Nothing leaked in $rounds rounds. The daemon used $(($(mount_cpu_ms) / 1000)) s of CPU in $SECONDS s."

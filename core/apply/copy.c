@@ -153,14 +153,44 @@ static int fill(struct worker *worker, const struct supply *supply, struct appli
     return is_new ? create_key(worker, table, error) : 0;
 }
 
+/* Where creating commits by itself, the new table outlasts a copy that is cut short. The next one
+ * must know its shape, since the source's may have changed by then. */
+static int note_creation(struct worker *worker, struct applied_table *table,
+                         const struct schema *schema, struct error *error)
+{
+    if (table->bound->exists || worker->ops->create_table != NULL)
+        return 0;
+
+    struct copy_state state = table_pending_state(worker, table);
+    state.schema = (struct schema *)schema;
+    state.is_pending = table_is_ours(worker, table);
+    state.log_id = state.is_pending ? state.log_id : 0;
+    return table_store_state(worker, table, &state, false, error);
+}
+
+/* Such a table may be reshaped only while it is as it was left. */
+static int adopt_unfilled(struct worker *worker, struct applied_table *table,
+                          const struct schema *schema, struct error *error)
+{
+    if (!table_is_unfilled(table) || !follow_will_come(worker, table, schema))
+        return 0;
+    if (table_bind(worker, table, table->state.schema, error) != 0)
+        return error->class == ERROR_CONFLICT ? 0 : -1;
+
+    int has_rows = table->bound->exists ? table_has_own_rows(worker, table, error) : 1;
+    return has_rows == 0 ? table_make_pending(worker, table, error) : MIN(has_rows, 0);
+}
+
 static int write_table(struct copier *copier, struct applied_table *table,
                        const struct schema *schema, bool has_rows, struct error *error)
 {
     struct worker *worker = copier->worker;
     const struct apply_position *position = &worker->report.position;
 
-    if ((has_rows && follow_reshape(worker, table, schema, error) != 0) ||
-        prepare(worker, table, schema, error) != 0)
+    if ((has_rows && (adopt_unfilled(worker, table, schema, error) != 0 ||
+                      follow_reshape(worker, table, schema, error) != 0)) ||
+        prepare(worker, table, schema, error) != 0 ||
+        (has_rows && note_creation(worker, table, schema, error) != 0))
         return -1;
 
     struct copy_state state = copier_state_after(copier, table, schema, has_rows);

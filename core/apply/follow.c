@@ -74,7 +74,8 @@ bool follow_is_due(struct worker *worker, struct applied_table *table, const str
 bool follow_will_come(struct worker *worker, const struct applied_table *table,
                       const struct schema *schema)
 {
-    return follow_alters(worker) && table_is_ours(worker, table) && !is_made_for(table, schema);
+    return follow_alters(worker) && (table_is_ours(worker, table) || table_is_unfilled(table)) &&
+           !is_made_for(table, schema);
 }
 
 static int alter(struct worker *worker, struct applied_table *table, struct alteration alteration,

@@ -19,7 +19,7 @@ struct copy_state {
     char *name;
     char *source_namespace;
     char *source_name;
-    uint64_t log_id;
+    uint64_t log_id; /* 0 if the table has only been created */
     uint64_t trx;
     char point[POSITION_SIZE];
     bool is_pending;       /* the rows are this log's, and are to be copied anew */

@@ -218,6 +218,11 @@ bool table_is_ours(const struct worker *worker, const struct applied_table *tabl
     return table->is_stored && table->state.log_id == log_id(worker->job->log);
 }
 
+bool table_is_unfilled(const struct applied_table *table)
+{
+    return table->is_stored && table->state.log_id == 0 && table->state.schema != NULL;
+}
+
 bool table_copy_holds(const struct worker *worker, struct applied_table *table,
                       const struct event *event)
 {

@@ -21,6 +21,8 @@ int tables_drop_states(struct worker *worker, const GArray *states, struct error
 bool table_is_ours(const struct worker *worker, const struct applied_table *table);
 /* Whether, besides, they are not waiting for a new copy. */
 bool table_is_followed(const struct worker *worker, const struct applied_table *table);
+/* Whether this applier has created it for a first copy that has not ended. */
+bool table_is_unfilled(const struct applied_table *table);
 
 /* Notes that the target has this state now. The table keeps its own names. */
 void table_take_state(struct applied_table *table, const struct copy_state *state);

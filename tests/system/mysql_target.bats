@@ -259,6 +259,19 @@ source "$BATS_TEST_DIRNAME/mysql_target.bash"
     expect_replica
 }
 
+@test "a table whose first copy was cut short takes the shape that the source has by the next" {
+    db_sql "$SOURCE" "create table t (id int primary key, f float8); insert into t values (1, 1), (2, 'NaN')"
+    start_channel c
+    start_applier a c
+    expect_abnormal "$APPLIER" NaN
+    expect_rows "$TARGET" 'select count(*) from t' 0
+    control "$APPLIER" stop
+    db_sql "$SOURCE" 'alter table t add note text' "update t set f = 2, note = 'x'"
+    control "$CHANNEL" sync
+    control "$APPLIER" start
+    expect_replica
+}
+
 @test "a table that was created anew is copied, although its first copy was cut short" {
     db_sql "$SOURCE" 'create table t (id int primary key); insert into t values (1), (2)'
     replicate

@@ -89,7 +89,7 @@ IDS='select id from t order by id'
         printf '"schema":"public","table":"t","key":{"id":%s},"after":%s%s}\n' "${@:4:2}" "${6:+,$6}"
     }
     { line 7 true insert 1 '{"id":1,"n":"9007199254740993","v":"a"}' && line 8 false insert 2 '{"id":2}'; } | produce a
-    read_topics json
+    read_topics json 'retention = 3650d' # which counts from the lines' own time
     expect_events '[.trx, .time, .position]' '[1,"2027-01-02T08:30:00.123456Z","0/1"]'
     mount_kill_and_start && cd "$MNT"
     { line 8 true update 1 '{"id":3,"n":5}' '"unchanged":["v"]' && line 9 true delete 2 null; } | produce a

@@ -66,6 +66,18 @@ static int look_around(struct kafka_source *source, struct error *error)
         if (merge_release(source, feed, error) != 0)
             return -1;
     }
+    holes_note_progress(source);
+    return 0;
+}
+
+/* Only what was there before this run can have been compacted up to its end. */
+static int take_end(struct kafka_source *source, struct partition *part, int64_t end,
+                    struct error *error)
+{
+    if (!part->has_reached_end && holes_look_before(source, part, end, error) != 0)
+        return -1;
+    part->has_reached_end = true;
+    part->position = MAX(part->position, end);
     return 0;
 }
 
@@ -81,9 +93,9 @@ static int take_message(struct kafka_source *source, rd_kafka_message_t *message
     if (message->err == 0 && message->offset >= position) {
         result = merge_take(source, part, message, error);
     } else {
-        part->position = message->err != 0 ? MAX(position, message->offset) : position;
+        result = message->err != 0 ? take_end(source, part, message->offset, error) : 0;
         rd_kafka_message_destroy(message);
-        result = merge_release(source, feed, error);
+        result = result ?: merge_release(source, feed, error);
     }
     if (part->position > position)
         source->base.has_moved = feed->has_moved = true;
@@ -175,6 +187,7 @@ static void close_source(struct source *base)
     decoder_free(source->decoder);
     g_clear_pointer(&source->consumer, kafka_close);
     g_clear_pointer(&source->prober, kafka_close);
+    g_hash_table_unref(source->unread_topics);
     g_strfreev(source->globs);
     g_free(source->read_parents);
     g_strfreev(source->former_globs);
@@ -211,7 +224,7 @@ static int connect_clients(struct kafka_source *source, struct task *task, struc
     return source->consumer != NULL ? 0 : -1;
 }
 
-/* Unless records were lost, the gap is one that cannot be read, and the verb waits for that. */
+/* Unless the survey has found it, the gap lies among those to come, and the verb waits for it. */
 static int pass_unreadable(struct kafka_source *source, struct error *error)
 {
     struct source *base = &source->base;
@@ -250,6 +263,7 @@ static struct source *open_source(struct task *task, const struct source_setup *
         .output = output,
         .decoder = decoder_new(setup, output),
         .feeds = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, feed_free),
+        .unread_topics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .globs = config_list(setup->channel, "topic"),
         .skips = setup->skips_gap,
     };

@@ -1,9 +1,9 @@
 /* A checkpoint has room for a few hundred offsets, and is written often. So it holds only the
  * topics that have moved since a base, which is in the catalog and has the tables too:
  *
- *     kafka <generation> <history: a digit for each of its four flags> <topics, in base64>
+ *     kafka <generation> <history: a digit for each of its four flags>+ <topics, in base64>
  *
- * An earlier release wrote two flags with a blank between, and less of each lane's memory.
+ * LAYOUT_SECOND lacks the plus, and LAYOUT_FIRST has two flags with a blank between.
  * The catalog is saved before the log, and keeps the base before the latest. */
 #include "connectors/kafka/source_parts.h"
 #include "core/base/reading.h"
@@ -103,10 +103,14 @@ static void put_feed(const struct feed *feed, GString *out)
         bytes_put_varint(out, flow->memory.logged.first);
         bytes_put_varint(out, flow->memory.logged.last);
     }
+    bytes_put_varint(out, (uint64_t)feed->whole_at);
 }
 
-static void take_feeds(struct kafka_source *source, struct reader *in, bool is_base, bool is_early)
+static void take_feeds(struct kafka_source *source, struct reader *in, bool is_base,
+                       enum layout layout)
 {
+    bool is_early = layout == LAYOUT_FIRST;
+
     while (reader_has_more(in)) {
         g_autofree char *topic = reader_text(in);
         struct feed *feed = feed_add(source, topic);
@@ -114,6 +118,8 @@ static void take_feeds(struct kafka_source *source, struct reader *in, bool is_b
             take_part(in, feed_add_part(source, feed), is_early);
         for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--)
             take_flow(in, feed_flow(source, feed, reader_varint(in)), is_early);
+        if (layout == LAYOUT_LATEST)
+            feed->whole_at = (int64_t)reader_varint(in);
         feed->has_moved = !is_base;
     }
 }
@@ -162,7 +168,7 @@ void checkpoint_make(struct kafka_source *source, struct checkpoint *checkpoint)
     }
 
     g_autofree char *text = g_base64_encode((const guchar *)moved->str, moved->len);
-    g_snprintf(checkpoint->resume, sizeof checkpoint->resume, PREFIX "%" PRIu64 " %d%d%d%d %s",
+    g_snprintf(checkpoint->resume, sizeof checkpoint->resume, PREFIX "%" PRIu64 " %d%d%d%d+ %s",
                source->generation, source->lacks_start,
                !config_is(source->setup->channel, "format", "json"), source->tables.hides_cascades,
                source->tables.is_scattered, text);
@@ -177,7 +183,7 @@ static bool take_flag(struct reader *in)
 
 /* Returns the topics that have moved, or NULL if the checkpoint is no topic's. */
 static const char *parse(const struct checkpoint *checkpoint, uint64_t *generation,
-                         struct history *history, bool *is_early)
+                         struct history *history, enum layout *layout)
 {
     struct reader in = reader_of(slice_of_text(checkpoint->resume));
 
@@ -186,10 +192,12 @@ static const char *parse(const struct checkpoint *checkpoint, uint64_t *generati
     *generation = g_ascii_strtoull(reader_digits(&in).data, NULL, 10);
     reader_skip(&in, " ");
     history->lacks_start = take_flag(&in);
-    *is_early = reader_skip(&in, " ");
+
+    bool is_early = reader_skip(&in, " ");
     history->may_repeat = take_flag(&in);
-    history->hides_cascades = !*is_early && take_flag(&in);
-    history->is_scattered = !*is_early && take_flag(&in);
+    history->hides_cascades = !is_early && take_flag(&in);
+    history->is_scattered = !is_early && take_flag(&in);
+    *layout = is_early ? LAYOUT_FIRST : reader_skip(&in, "+") ? LAYOUT_LATEST : LAYOUT_SECOND;
     return reader_skip(&in, " ") ? in.at : NULL;
 }
 
@@ -197,14 +205,14 @@ struct history kafka_describe_history(const struct checkpoint *checkpoint)
 {
     struct history history = {0};
     uint64_t generation;
-    bool is_early;
+    enum layout layout;
 
-    parse(checkpoint, &generation, &history, &is_early);
+    parse(checkpoint, &generation, &history, &layout);
     return history;
 }
 
 static bool restore(struct kafka_source *source, const char *base_text, const char *moved_text,
-                    bool is_early)
+                    enum layout layout)
 {
     gsize sizes[2];
     g_autofree char *base_bytes = (char *)g_base64_decode(base_text, &sizes[0]);
@@ -219,9 +227,9 @@ static bool restore(struct kafka_source *source, const char *base_text, const ch
     g_strfreev(source->former_globs);
     source->former_globs = g_strsplit(globs, ",", -1);
     put_base(source, base_text);
-    decoder_restore(source->decoder, &base, is_early);
-    take_feeds(source, &base, true, is_early);
-    take_feeds(source, &moved, false, is_early);
+    decoder_restore(source->decoder, &base, layout);
+    take_feeds(source, &base, true, layout);
+    take_feeds(source, &moved, false, layout);
     return !base.overrun && !moved.overrun;
 }
 
@@ -230,8 +238,8 @@ int checkpoint_restore(struct kafka_source *source, const struct checkpoint *fro
 {
     struct catalog *catalog = source->output.catalog;
     struct history history = {0};
-    bool is_early = false;
-    const char *moved = parse(from, &source->generation, &history, &is_early);
+    enum layout layout = LAYOUT_LATEST;
+    const char *moved = parse(from, &source->generation, &history, &layout);
     const struct catalog_entry *entry = catalog_get(catalog, base_key(source->generation));
     g_autofree char *base = moved != NULL && entry != NULL ? g_strdup(entry->memo) : NULL;
 
@@ -240,7 +248,7 @@ int checkpoint_restore(struct kafka_source *source, const struct checkpoint *fro
     source->lacks_start = history.lacks_start;
     source->needs_base = source->base.has_moved = true;
     catalog_remove_all(catalog);
-    if (from->resume[0] == '\0' || (base != NULL && restore(source, base, moved, is_early)))
+    if (from->resume[0] == '\0' || (base != NULL && restore(source, base, moved, layout)))
         return 0;
     if (source->skips) {
         source->has_skipped = source->lacks_start = true;

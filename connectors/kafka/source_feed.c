@@ -40,7 +40,7 @@ struct feed *feed_add(struct kafka_source *source, const char *topic)
 {
     struct feed *feed = g_new(struct feed, 1);
 
-    *feed = (struct feed){g_strdup(topic), .has_moved = true,
+    *feed = (struct feed){g_strdup(topic), .has_moved = true, .whole_at = g_get_real_time(),
                           .parts = g_ptr_array_new_with_free_func(free_part),
                           .flows = g_ptr_array_new_with_free_func(free_flow)};
     g_hash_table_replace(source->feeds, feed->topic, feed);

@@ -50,17 +50,16 @@ static char *find_unread(struct kafka_source *source, struct slice topics)
     return NULL;
 }
 
-/* Looks at each header once. Returns the topics of the table's parents. */
-static struct slice take_headers(const rd_kafka_message_t *message, struct input *record)
+/* Looks at each header once. */
+static void take_headers(const rd_kafka_message_t *message, struct input *record)
 {
-    struct slice parents = {0};
     rd_kafka_headers_t *headers;
     const char *name;
     const void *data;
     size_t size;
 
     if (rd_kafka_message_headers(message, &headers) != 0)
-        return parents;
+        return;
     for (size_t i = 0; rd_kafka_header_get_all(headers, i, &name, &data, &size) == 0; i++) {
         struct slice value = {data, size};
         record->changes_key |= g_str_has_suffix(name, "newkey") || g_str_has_suffix(name, "oldkey");
@@ -74,9 +73,8 @@ static struct slice take_headers(const rd_kafka_message_t *message, struct input
         else if (strcmp(name, CASCADE_HEADER) == 0)
             record->cascade = value;
         else if (strcmp(name, PARENTS_HEADER) == 0)
-            parents = value;
+            record->parents = value;
     }
-    return parents;
 }
 
 /* `flow` and `stamp` are NULL for a record without one. */
@@ -96,9 +94,16 @@ static int decode(struct kafka_source *source, const struct partition *part,
         stamp,
         .is_in_order = stamp != NULL || part->feed->parts->len == 1,
         .follows_loss = flow != NULL && stamp->number != flow->next,
+        .unread_topics = source->unread_topics,
     };
-    g_autofree char *unread = find_unread(source, take_headers(message, &record));
 
+    if ((flow == NULL          ? holes_look_before(source, part, record.offset, error)
+         : record.follows_loss ? holes_take(source, part, record.offset, flow->next > 1, error)
+                               : 0) != 0)
+        return -1;
+    take_headers(message, &record);
+
+    g_autofree char *unread = find_unread(source, record.parents);
     record.unread_parent = unread;
     source->base.delay = record.time > 0 ? MAX(g_get_real_time() - record.time, 0) : 0;
     if (decoder_read(source->decoder, lane, &record, error) == 0)

@@ -23,8 +23,10 @@ struct partition {
     int64_t read_at;        /* when the latest record came */
     bool is_assigned;
     bool is_paused;
-    int64_t end;   /* at the latest survey, with open transactions */
-    int64_t fence; /* the end at the latest fence, until that is reached; else 0 */
+    int64_t end;          /* at the latest survey, with open transactions */
+    int64_t goal;         /* the end at the feed's `goal_at` */
+    bool has_reached_end; /* in this run */
+    int64_t fence;        /* the end at the latest fence, until that is reached; else 0 */
 
     /* For records without a stamp. */
     struct lane *lane;
@@ -60,6 +62,13 @@ struct feed {
     bool has_moved;    /* since the base was saved */
     GPtrArray *parts;
     GPtrArray *flows;
+
+    /* In microseconds since 1970; see source_holes.c. */
+    int64_t whole_at; /* all that it had then has been read */
+    int64_t goal_at;
+    int64_t policy_at; /* when the next two were asked for */
+    bool is_compacted;
+    int64_t keeps_deletes_for;
 };
 
 struct kafka_source {
@@ -71,6 +80,7 @@ struct kafka_source {
     struct decoder *decoder;
     GHashTable *feeds; /* topic -> struct feed */
 
+    GHashTable *unread_topics; /* the set of those that the globs do not choose */
     GStrv globs;
     GStrv former_globs; /* as of the checkpoint from which it has resumed, until the first survey */
     char position[POSITION_SIZE]; /* of that checkpoint */
@@ -140,9 +150,10 @@ bool merge_holds_back(const struct kafka_source *source, uint64_t arrivals);
 
 /* source_survey.c */
 
-/* The topics that the globs choose now, each with its number of partitions; or NULL. */
+/* The topics that the globs choose now, each with its number of partitions; or NULL. The others
+ * are added to `unread`, unless that is NULL. */
 GHashTable *topics_list(struct kafka_client *client, const struct source_setup *setup,
-                        struct error *error);
+                        GHashTable *unread, struct error *error);
 bool topic_is_chosen(char *const *globs, const struct config *connection, const char *topic);
 /* Takes up new topics and partitions, and finds each one's `end`. Fails with ESOURCEGAP if
  * records are lost. */
@@ -152,6 +163,18 @@ int topics_survey(struct kafka_source *source, struct error *error);
 
 /* Sets `replaced` to a topic that no longer has a record as it was read, or to NULL. */
 int audit_run(struct kafka_source *source, struct feed **replaced, struct error *error);
+
+/* source_holes.c */
+
+/* For records that are missing before this offset. `has_rows` says that earlier ones have been
+ * read. Fails with ESOURCEGAP if compaction may have removed some that no others stand in for. */
+int holes_take(struct kafka_source *source, const struct partition *part, int64_t offset,
+               bool has_rows, struct error *error);
+/* The same for the offsets between the partition's position and this one. */
+int holes_look_before(struct kafka_source *source, const struct partition *part, int64_t offset,
+                      struct error *error);
+/* After a survey. */
+void holes_note_progress(struct kafka_source *source);
 
 /* source_checkpoint.c */
 int checkpoint_restore(struct kafka_source *source, const struct checkpoint *from,

@@ -44,7 +44,7 @@ static int check(struct task *task, const struct source_setup *setup, struct pre
 
     g_autoptr(kafka_client_t) client =
         kafka_open(task, setup->connection, RD_KAFKA_CONSUMER, NULL, error);
-    g_autoptr(GHashTable) topics = client != NULL ? topics_list(client, setup, error) : NULL;
+    g_autoptr(GHashTable) topics = client != NULL ? topics_list(client, setup, NULL, error) : NULL;
     if (topics == NULL)
         return -1;
 

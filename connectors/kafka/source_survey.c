@@ -25,7 +25,7 @@ static rd_kafka_error_t *list(rd_kafka_t *handle, int milliseconds, void *metada
 }
 
 GHashTable *topics_list(struct kafka_client *client, const struct source_setup *setup,
-                        struct error *error)
+                        GHashTable *unread, struct error *error)
 {
     g_auto(GStrv) globs = config_list(setup->channel, "topic");
     const rd_kafka_metadata_t *metadata;
@@ -37,7 +37,10 @@ GHashTable *topics_list(struct kafka_client *client, const struct source_setup *
     GHashTable *topics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int i = 0; i < metadata->topic_cnt; i++) {
         const rd_kafka_metadata_topic_t *topic = &metadata->topics[i];
-        if (topic->partition_cnt > 0 && topic_is_chosen(globs, setup->connection, topic->topic))
+        bool is_chosen = topic_is_chosen(globs, setup->connection, topic->topic);
+        if (!is_chosen && unread != NULL)
+            g_hash_table_add(unread, g_strdup(topic->topic));
+        if (is_chosen && topic->partition_cnt > 0)
             g_hash_table_insert(topics, g_strdup(topic->topic),
                                 GINT_TO_POINTER(topic->partition_cnt));
     }
@@ -212,7 +215,10 @@ int topics_survey(struct kafka_source *source, struct error *error)
     int result;
 
     do {
-        g_autoptr(GHashTable) topics = topics_list(source->prober, source->setup, error);
+        g_hash_table_remove_all(source->unread_topics);
+
+        g_autoptr(GHashTable) topics =
+            topics_list(source->prober, source->setup, source->unread_topics, error);
         if (topics == NULL || take_topics(source, topics, error) != 0)
             return -1;
         result = take_offsets(source, error) ?: audit(source, error);

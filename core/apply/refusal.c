@@ -25,6 +25,13 @@ static const char *explain(const struct change *gap, struct error *error)
         [GAP_CASCADE] = {"a foreign key has cascaded into it",
                          "parent and children in one topic of `format = json` avoid this. Mend it "
                          "on the target, and then"},
+        [GAP_LOST_CASCADE] = {"a foreign key may have cascaded into it, in records that are gone "
+                              "from a parent's topic",
+                              "keep compaction and retention from that topic's unread records. "
+                              "Mend the table on the target, and then"},
+        [GAP_COMPACTED] = {"compaction has removed records, and later ones may lack what they had",
+                           "set the topic's cleanup.policy to delete, or raise its "
+                           "min.compaction.lag.ms. Mend the table on the target, and then"},
     };
     enum gap_cause cause = gap_cause_of(gap);
 

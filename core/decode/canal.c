@@ -2,19 +2,25 @@
 #include "core/decode/declared.h"
 #include "core/decode/private.h"
 
-/* Statements that change rows, of which the binlog then has none. */
-#define CHANGES_ROWS                                                                               \
-    "\\bADD\\b(?!\\s+(INDEX|KEY|UNIQUE|CONSTRAINT|FOREIGN|CHECK)\\b).*"                            \
-    "\\b(DEFAULT\\b(?!\\s+NULL)|NOT\\s+NULL|AUTO_INCREMENT|AS\\s*\\()|"                            \
-    "\\b(DROP|TRUNCATE|EXCHANGE)\\s+PARTITION\\b"
-
-static bool changes_rows(const struct json_node *type, struct slice sql)
+/* Returns whether the table's rows have changed. A column that it has already has been dropped
+ * before; or else, among partitions, its rows have overtaken the statement. The statement's gap
+ * does not cover the older rows that those have yet to bring. */
+static bool take_alter(struct decoder *decoder, struct known_table *table, struct slice sql)
 {
-    g_autofree char *text = g_strndup(sql.data, sql.length);
+    g_autoptr(GPtrArray) known = statement_adds_columns(sql, table->schema);
+    bool fills = statement_is(sql, STATEMENT_FILLS_COLUMN);
+    bool is_in_order = decoder->record->is_in_order;
+    bool adds_again = is_in_order && known->len > 0 && decoder->record->stamp == NULL;
 
-    return node_is(type, "RENAME") ||
-           (node_is(type, "ALTER") &&
-            g_regex_match_simple(CHANGES_ROWS, text, G_REGEX_CASELESS | G_REGEX_DOTALL, 0));
+    known_table_flag(decoder, table, TABLE_ALTERED, true);
+    if (fills && !is_in_order) {
+        known_table_flag(decoder, table, TABLE_FILLED, true);
+        if (known->len > 0)
+            stragglers_watch(table, g_steal_pointer(&known));
+        decoder->has_learnt = true;
+    }
+    return fills || adds_again || statement_is(sql, STATEMENT_BRINGS_ROWS) ||
+           statement_is(sql, STATEMENT_DROPS_ROWS);
 }
 
 /* The rows that follow a statement show the table's new columns. */
@@ -38,13 +44,13 @@ static int take_statement(struct decoder *decoder, struct known_table *table,
     if (cascades_check_statement(decoder, table, sql, error) != 0 ||
         known_table_tell(decoder, table, OP_DDL, sql, error) != 0)
         return -1;
-    /* The statement's gap does not cover the older rows that other partitions have yet to bring. */
-    if (node_is(type, "ALTER"))
-        known_table_flag(decoder, table, TABLE_ALTERED,
-                         decoder->record->is_in_order || !changes_rows(type, sql));
-    return known_table_has_columns(table) && changes_rows(type, sql)
-               ? known_table_tell(decoder, table, OP_GAP, none, error)
-               : 0;
+
+    /* A name that is new may be that of a table with rows. */
+    bool changes_rows = node_is(type, "ALTER")
+                            ? take_alter(decoder, table, sql) && known_table_has_columns(table)
+                            : node_is(type, "RENAME") && (decoder->record->stamp == NULL ||
+                                                          known_table_has_columns(table));
+    return changes_rows ? known_table_tell(decoder, table, OP_GAP, none, error) : 0;
 }
 
 static const GArray *declared_fields(struct decoder *decoder, const struct json_node *message)
@@ -63,20 +69,43 @@ static const GArray *declared_fields(struct decoder *decoder, const struct json_
     return fields;
 }
 
+static bool has_coded_key(const struct schema *schema, const GArray *fields)
+{
+    for (guint i = 0; i < schema->key_end; i++) {
+        const struct column *column = schema_column(schema, i);
+        const struct record_field *field =
+            record_fields_find(fields, slice_of_text(column->name), i);
+        if (column->key_rank > 0 && field != NULL &&
+            (field->coding != CODING_PLAIN || column->type == TYPE_FLOAT))
+            return true;
+    }
+    return false;
+}
+
+/* Without `mysqlType`, the rows name the columns, unless they are a delete's or leave some out. */
 static int settle(struct decoder *decoder, struct known_table *table,
-                  const struct json_node *message, const GArray *declared, struct error *error)
+                  const struct json_node *message, const GArray *declared, enum op op,
+                  struct error *error)
 {
     const struct json_node *rows[] = {node_get(message, "data"), node_get(message, "old")};
+    bool names_all =
+        op != OP_DELETE && rows[0]->count > 0 && node_get(message, "unchanged")->count == 0;
 
     for (size_t i = 0; declared == NULL && i < G_N_ELEMENTS(rows); i++) {
         FOR_EACH_NODE (row, rows[i])
             record_fields_infer(decoder->inferred, row, false);
     }
-    return shape_settle(decoder, table,
-                        &(struct sighting){declared ?: decoder->inferred, declared != NULL,
-                                           declared != NULL, node_get(message, "pkNames"),
-                                           .hides_defaults = !(table->flags & TABLE_ALTERED)},
-                        error);
+
+    struct sighting sighting = {declared ?: decoder->inferred, declared != NULL,
+                                declared != NULL || names_all, node_get(message, "pkNames"),
+                                .hides_defaults = !(table->flags & TABLE_ALTERED) ||
+                                                  (table->flags & TABLE_FILLED)};
+    if (shape_settle(decoder, table, &sighting, error) != 0)
+        return -1;
+    if (decoder->record->stamp != NULL)
+        known_table_flag(decoder, table, TABLE_CODED_KEY,
+                         has_coded_key(table->schema, sighting.fields));
+    return 0;
 }
 
 /* `old` has the former values of the columns that have changed, or is NULL. */
@@ -108,7 +137,7 @@ static int take_rows(struct decoder *decoder, struct known_table *table,
 
     if (rows->kind != NODE_ARRAY || (old != NULL && olds->count != rows->count))
         return unreadable(error, "its `data` is no array, or its `old` has another length");
-    if (settle(decoder, table, message, declared, error) != 0 ||
+    if (settle(decoder, table, message, declared, op, error) != 0 ||
         repeats_check_keyless(decoder, table, (struct origin){0}, NULL, false, error) != 0)
         return -1;
     if (decoder->record->stamp == NULL)
@@ -127,13 +156,14 @@ static int take_rows(struct decoder *decoder, struct known_table *table,
     return 0;
 }
 
-/* Statements about no table may be about accounts, and are left out. */
+/* Statements about no table may be about accounts, and are left out. Only cdcfs sends tombstones,
+ * which empty a compacted topic. */
 int decode_canal(struct decoder *decoder, struct error *error)
 {
     struct known_table *table;
 
     if (decoder->record->value.length == 0)
-        return 0;
+        return decoder->record->stamp != NULL ? tombstone_take(decoder, error) : 0;
 
     const struct json_node *message = decoder_parse_value(decoder, error);
     if (message == NULL)

@@ -1,9 +1,6 @@
 /* No record holds the rows that one of MySQL's cascades changes, and only some tell of it. */
 #include "core/decode/private.h"
 
-#define DECLARES_CASCADE                                                                           \
-    "\\bREFERENCES\\b.*\\bON\\s+(DELETE|UPDATE)\\s+(CASCADE|SET\\s+(NULL|DEFAULT))\\b"
-
 static bool matters(const struct decoder *decoder, const struct known_table *table)
 {
     return table->is_chosen && !(decoder->accepted & RISK_CASCADES);
@@ -45,13 +42,27 @@ int cascades_check_parents(const struct decoder *decoder, const struct known_tab
                              "changes; then restart the channel");
 }
 
+int cascades_check_statements_are_read(struct decoder *decoder, const struct known_table *table,
+                                       struct slice topic, struct error *error)
+{
+    GString *name = g_string_truncate(decoder->text, 0);
+
+    bytes_put(name, topic.data, topic.length);
+    if (decoder->record->unread_topics == NULL || !matters(decoder, table) ||
+        !g_hash_table_contains(decoder->record->unread_topics, name->str))
+        return 0;
+    error_format(error, ESOURCEGAP,
+                 "only the topic %s tells whether a foreign key cascades into %s", name->str,
+                 table->schema->label);
+    return error_hint(error, "add that to `topic`, or set `accept = cascades` if there is no such "
+                             "key; then restart the channel");
+}
+
 int cascades_check_statement(const struct decoder *decoder, const struct known_table *table,
                              struct slice sql, struct error *error)
 {
-    g_autofree char *text = g_strndup(sql.data, sql.length);
-
-    if (decoder->record->stamp != NULL || text == NULL || !matters(decoder, table) ||
-        !g_regex_match_simple(DECLARES_CASCADE, text, G_REGEX_CASELESS | G_REGEX_DOTALL, 0))
+    if (decoder->record->stamp != NULL || !matters(decoder, table) ||
+        !statement_is(sql, STATEMENT_CASCADES))
         return 0;
     error_format(
         error, ESOURCEGAP,

@@ -9,19 +9,6 @@ static uint32_t hash_key(const struct decoder *decoder)
     return (uint32_t)XXH3_64bits(decoder->record->key.data, decoder->record->key.length) | 1;
 }
 
-static int delete_by_key(struct decoder *decoder, struct known_table *table, struct error *error)
-{
-    g_autoptr(GArray) fields = envelope_key_fields(decoder);
-    const struct json_node *key = envelope_open_key(decoder, error);
-    struct row_form form = {table->schema, .fields = fields};
-    struct change change;
-
-    if (key == NULL || row_read(decoder, &form, KEY_ROW, key, NULL, error) != 0 ||
-        row_make_change(decoder, table->schema, OP_DELETE, false, &change, error) != 0)
-        return -1;
-    return lane_add(decoder->lane, &change, error);
-}
-
 /* Compaction may have removed the delete before it. */
 static int take_tombstone(struct decoder *decoder, struct error *error)
 {
@@ -29,15 +16,7 @@ static int take_tombstone(struct decoder *decoder, struct error *error)
 
     if (decoder->record->key.length == 0 || lane->memory->deleted_key == hash_key(decoder))
         return lane->leaving.schema != NULL;
-
-    g_autoptr(GPtrArray) tables = known_tables_of_topic(decoder);
-    struct known_table *table = tables->len > 0 ? tables->pdata[0] : NULL;
-    if (tables->len > 1)
-        return unreadable(error, "it is a tombstone without its delete, in a topic of %u tables",
-                          tables->len);
-    if (table == NULL || !table->is_chosen || !table->schema->has_key)
-        return 0;
-    return lane_release_delete(lane, error) == 0 ? delete_by_key(decoder, table, error) : -1;
+    return tombstone_take(decoder, error);
 }
 
 static bool is_blank(const struct json_node *value)
@@ -130,6 +109,8 @@ static int take_change(struct decoder *decoder, const struct json_node *payload,
         decoder->lane->memory->deleted_key = hash_key(decoder);
         return 0;
     }
+    if (op == OP_TRUNCATE)
+        known_table_flag(decoder, table, TABLE_TRUNCATES, true);
     if (op > OP_DELETE)
         return lane_release_delete(decoder->lane, error) == 0
                    ? known_table_tell(decoder, table, decoder_meaning_of(decoder, op, offset),
@@ -138,26 +119,61 @@ static int take_change(struct decoder *decoder, const struct json_node *payload,
 
     bool was_known = known_table_has_columns(table);
     origin.is_snapshot = node_is(node_get(payload, "op"), "r");
-    if (is_from_mysql(decoder, source))
+    if (is_from_mysql(decoder, source)) {
         known_table_flag(decoder, table, TABLE_FROM_MYSQL, true);
+        if (cascades_check_statements_are_read(decoder, table, node_get(source, "name")->text,
+                                               error) != 0)
+            return -1;
+    }
     if (read_change(decoder, table, payload, fields, op, &change, error) != 0 ||
         repeats_check_keyless(decoder, table, origin, source, was_known, error) != 0)
         return -1;
+    if (!was_known && origin.place < table->emptied_at)
+        known_table_owe_gap(decoder, table, GAP_UNTOLD);
     decoder->lane->memory->deleted_key = change.op == OP_DELETE ? hash_key(decoder) : 0;
     return row_add_change(decoder, table, &change, error);
 }
 
-static int check_statement(struct decoder *decoder, const struct json_node *source,
+/* A snapshot begins with statements that drop each table, which never ran. A truncate has a record
+ * of its own only if `skipped.operations` lets it. A table's first row tells whether it had any. */
+static void doubt_rows(struct decoder *decoder, struct known_table *table,
+                       const struct json_node *source, struct origin origin, struct slice sql)
+{
+    const struct json_node *snapshot = node_get(source, "snapshot");
+
+    if (snapshot->kind != NODE_NULL && !node_is(snapshot, "false"))
+        return;
+
+    bool empties = statement_is(sql, STATEMENT_DROPS_ROWS) ||
+                   (!(table->flags & TABLE_TRUNCATES) && statement_is(sql, STATEMENT_TRUNCATES));
+    if (statement_is(sql, STATEMENT_BRINGS_ROWS) ||
+        (empties && (known_table_has_columns(table) || origin.place == 0))) {
+        known_table_add_gap(decoder, table, GAP_UNTOLD);
+    } else if (empties) {
+        table->emptied_at = origin.place;
+        decoder->has_learnt = true;
+    }
+}
+
+/* That of a renaming has both names, with a comma between. */
+static int check_statement(struct decoder *decoder, const struct json_node *payload,
                            struct slice sql, struct error *error)
 {
-    struct slice name = node_get(source, "table")->text;
+    const struct json_node *source = node_get(payload, "source");
+    struct origin origin = envelope_take_source(decoder, payload);
+    struct slice text = node_get(source, "table")->text;
+    g_autofree char *list = g_strndup(text.data, text.length);
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
 
-    if (!is_from_mysql(decoder, source) || name.length == 0)
-        return 0;
-
-    const struct known_table *table =
-        known_table_find(decoder, node_get(source, "db")->text, name, error);
-    return table != NULL ? cascades_check_statement(decoder, table, sql, error) : -1;
+    for (char **name = names; decoder->record->stamp == NULL && *name != NULL; name++) {
+        struct known_table *table =
+            known_table_find(decoder, envelope_namespace(source), slice_of_text(*name), error);
+        if (table == NULL || (is_from_mysql(decoder, source) &&
+                              cascades_check_statement(decoder, table, sql, error) != 0))
+            return -1;
+        doubt_rows(decoder, table, source, origin, sql);
+    }
+    return 0;
 }
 
 /* A statement is only told: its topic keeps no order with those of the rows. One that is about no
@@ -166,13 +182,14 @@ static int take_other(struct decoder *decoder, const struct json_node *payload, 
 {
     const struct json_node *ddl = node_get(payload, "ddl");
 
-    if (node_get(payload, "tableChanges")->count > 0 && ddl->kind == NODE_STRING) {
-        envelope_take_source(decoder, payload);
-        if (check_statement(decoder, node_get(payload, "source"), ddl->text, error) != 0)
+    if (ddl->kind == NODE_STRING) {
+        if (check_statement(decoder, payload, ddl->text, error) != 0)
             return -1;
-        return known_table_tell(decoder, NULL, OP_DDL, ddl->text, error);
+        return node_get(payload, "tableChanges")->count > 0
+                   ? known_table_tell(decoder, NULL, OP_DDL, ddl->text, error)
+                   : 0;
     }
-    if (ddl->kind == NODE_STRING || node_get(payload, "tableChanges")->kind == NODE_ARRAY ||
+    if (node_get(payload, "tableChanges")->kind == NODE_ARRAY ||
         node_is(node_get(payload, "op"), "m") || node_is(node_get(payload, "status"), "BEGIN") ||
         node_is(node_get(payload, "status"), "END") ||
         (payload->count == 1 && node_get(payload, "ts_ms")->kind == NODE_NUMBER))

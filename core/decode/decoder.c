@@ -77,7 +77,8 @@ struct decoder *decoder_new(const struct source_setup *setup, struct source_outp
         .declarations = new_cache(free_fields),
         .schemas = new_cache(schema_unref),
         .nameless = schema_seal(schema_new(STANDARD_DIALECT, "", "")),
-        .straggled = g_ptr_array_new(),
+        .holes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .owed = g_array_new(FALSE, FALSE, sizeof(struct owed_gap)),
         .gaps = g_array_new(FALSE, FALSE, sizeof(struct gap)),
         .value = document_new(),
         .key = document_new(),
@@ -94,7 +95,8 @@ void decoder_free(struct decoder *decoder)
     g_hash_table_unref(decoder->declarations);
     g_hash_table_unref(decoder->schemas);
     schema_unref(decoder->nameless);
-    g_ptr_array_unref(decoder->straggled);
+    g_hash_table_unref(decoder->holes);
+    g_array_unref(decoder->owed);
     g_array_unref(decoder->gaps);
     document_free(decoder->value);
     document_free(decoder->key);
@@ -170,13 +172,18 @@ int decoder_end_earlier(struct decoder *decoder, struct error *error)
 }
 
 /* A topic's name has 249 characters at most, and none that JSON would escape. */
-static void begin_record(struct decoder *decoder, struct lane *lane, const struct input *record)
+static void take_place(struct decoder *decoder, const struct input *record)
 {
     char *at = stpcpy(stpcpy(decoder->position, record->topic), ":");
 
     at = stpcpy(digits_write(at, (uint64_t)record->partition), ":");
     *digits_write(at, (uint64_t)record->offset) = '\0';
     decoder->time = CLAMP(record->time, 0, LATEST_TIME);
+}
+
+static void begin_record(struct decoder *decoder, struct lane *lane, const struct input *record)
+{
+    take_place(decoder, record);
     decoder->record = record;
     decoder->lane = lane;
     decoder->is_passed_over = decoder->is_repeat = decoder->is_dropped = false;
@@ -231,7 +238,7 @@ int decoder_read(struct decoder *decoder, struct lane *lane, const struct input 
 /* Where no table is known, the gap is about none, and still shows in the events. */
 static void add_gaps(struct decoder *decoder)
 {
-    g_autoptr(GPtrArray) tables = known_tables_of_topic(decoder);
+    g_autoptr(GPtrArray) tables = known_tables_of_topic(decoder, decoder->record->topic);
 
     for (guint i = 0; i < tables->len; i++)
         known_table_add_gap(decoder, tables->pdata[i], GAP_UNTOLD);
@@ -247,6 +254,7 @@ int decoder_skip(struct decoder *decoder, struct lane *lane, const struct input 
         return -1;
     decoder->span.run = 0;
     add_gaps(decoder);
+    holes_add(decoder, record->topic, HOLE_SKIPPED);
     return end_record(decoder, false, error);
 }
 
@@ -258,4 +266,24 @@ int decoder_note_loss(struct decoder *decoder, const struct input *record, struc
 
     lane_free(lane);
     return result;
+}
+
+void decoder_note_hole(struct decoder *decoder, const struct input *record)
+{
+    take_place(decoder, record);
+    holes_add(decoder, record->topic, HOLE_COMPACTED);
+}
+
+int decoder_log_owed(struct decoder *decoder, struct error *error)
+{
+    holes_owe_gaps(decoder);
+    for (guint i = 0; i < decoder->owed->len; i++) {
+        struct owed_gap owed = g_array_index(decoder->owed, struct owed_gap, i);
+        if (!known_table_is_shown(owed.table))
+            known_table_flag(decoder, owed.table, TABLE_MISSED, true);
+        else if (decoder_log_gap(decoder, (struct gap){owed.table->schema, owed.cause}, error) != 0)
+            return -1;
+    }
+    g_array_set_size(decoder->owed, 0);
+    return 0;
 }

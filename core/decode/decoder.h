@@ -20,6 +20,8 @@ struct input {
     bool replaces;             /* it begins a copy that is meant to erase others' rows too */
     struct slice cascade;      /* the header that names the tables which it changes besides */
     const char *unread_parent; /* NULL, or a topic that tells of cascades into its table */
+    struct slice parents;      /* the header that names all of those */
+    GHashTable *unread_topics; /* NULL, or the set of all that the channel does not read */
     bool changes_key;          /* it is marked as one half of a change of key */
 };
 
@@ -68,6 +70,8 @@ int decoder_skip(struct decoder *decoder, struct lane *lane, const struct input 
                  struct error *error);
 /* Logs such gaps for records that are lost, from this one on. */
 int decoder_note_loss(struct decoder *decoder, const struct input *record, struct error *error);
+/* Owes gaps to the tables that compaction may have wronged, by removing records before this one. */
+void decoder_note_hole(struct decoder *decoder, const struct input *record);
 /* Before each checkpoint: logs the gaps that stand for many records, and must follow them. */
 int decoder_log_owed(struct decoder *decoder, struct error *error);
 
@@ -80,6 +84,13 @@ void decoder_describe_history(const struct decoder *decoder, struct history *his
 /* What it knows of the tables. It must be restored as it was at the log's end. */
 bool decoder_has_learnt(const struct decoder *decoder);
 void decoder_save(struct decoder *decoder, GString *out);
-/* Sets `overrun` on damage. It puts those tables in the catalog. `is_early` is for what an earlier
- * release has saved. */
-void decoder_restore(struct decoder *decoder, struct reader *in, bool is_early);
+
+/* Of what is saved. */
+enum layout {
+    LAYOUT_FIRST,
+    LAYOUT_SECOND, /* with more of each lane's memory and of each table's writers */
+    LAYOUT_LATEST, /* with what is known of holes */
+};
+
+/* Sets `overrun` on damage. It puts those tables in the catalog. */
+void decoder_restore(struct decoder *decoder, struct reader *in, enum layout layout);

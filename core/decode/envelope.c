@@ -88,15 +88,20 @@ GArray *envelope_key_fields(struct decoder *decoder)
                                              : NULL;
 }
 
+struct slice envelope_namespace(const struct json_node *source)
+{
+    struct slice schema = node_get(source, "schema")->text;
+
+    return schema.length > 0 ? schema : node_get(source, "db")->text;
+}
+
 /* Without a schema or a database, the topic has them, as in server.schema.table. */
 int envelope_find_table(struct decoder *decoder, const struct json_node *source,
                         struct known_table **table, struct error *error)
 {
     struct slice name = node_get(source, "table")->text;
-    struct slice schema = node_get(source, "schema")->text;
+    struct slice schema = envelope_namespace(source);
 
-    if (schema.length == 0)
-        schema = node_get(source, "db")->text;
     if (name.length > 0 && schema.length > 0)
         return known_table_get(decoder, schema, name, table, error);
 

@@ -14,6 +14,8 @@ GArray *envelope_key_fields(struct decoder *decoder);
 /* Sets the decoder's time and position. */
 struct origin envelope_take_source(struct decoder *decoder, const struct json_node *payload);
 
+/* Its `schema`, or else its `db`. */
+struct slice envelope_namespace(const struct json_node *source);
 /* As known_table_get. */
 int envelope_find_table(struct decoder *decoder, const struct json_node *source,
                         struct known_table **table, struct error *error);

@@ -17,6 +17,7 @@ void known_table_free(void *data)
     g_ptr_array_unref(table->tags);
     g_array_unref(table->writers);
     stragglers_forget(table);
+    g_free(table->parents);
     g_free(table);
 }
 
@@ -53,6 +54,7 @@ static struct known_table *add(struct decoder *decoder, const struct schema *sch
 
     table->types = g_array_new(FALSE, FALSE, sizeof(struct standard_type));
     table->topics = g_ptr_array_new_with_free_func(g_free);
+    table->parents = g_strdup("");
     table->tags = g_ptr_array_new_with_free_func(g_free);
     table->writers = g_array_new(FALSE, FALSE, sizeof(struct writer));
     table->is_chosen = selection_has(decoder->setup->tables, schema->namespace, schema->name) &&
@@ -152,6 +154,7 @@ int known_table_get(struct decoder *decoder, struct slice namespace, struct slic
         known_table_flag(decoder, found, TABLE_MISSED, true);
     if (cascades_check_parents(decoder, found, error) != 0)
         return -1;
+    holes_note_parents(decoder, found);
     if (writers_note(decoder, found) && known_table_is_shown(found))
         return decoder_log_gap(decoder, (struct gap){found->schema, GAP_TWO_WRITERS}, error);
     return known_table_own_up(decoder, found, error);
@@ -163,7 +166,7 @@ static int compare_labels(const void *a, const void *b)
                   (*(struct known_table *const *)b)->schema->label);
 }
 
-GPtrArray *known_tables_of_topic(const struct decoder *decoder)
+GPtrArray *known_tables_of_topic(const struct decoder *decoder, const char *topic)
 {
     GPtrArray *tables = g_ptr_array_new();
     struct known_table *table;
@@ -171,7 +174,7 @@ GPtrArray *known_tables_of_topic(const struct decoder *decoder)
 
     g_hash_table_iter_init(&each, decoder->tables);
     while (g_hash_table_iter_next(&each, NULL, (void **)&table)) {
-        if (has_topic(table, decoder->record->topic))
+        if (has_topic(table, topic))
             g_ptr_array_add(tables, table);
     }
     g_ptr_array_sort(tables, compare_labels);
@@ -198,6 +201,15 @@ void known_table_add_gap(struct decoder *decoder, struct known_table *table, enu
             return;
     }
     g_array_append_vals(decoder->gaps, &(struct gap){table->schema, cause}, 1);
+}
+
+void known_table_owe_gap(struct decoder *decoder, struct known_table *table, enum gap_cause cause)
+{
+    for (guint i = 0; i < decoder->owed->len; i++) {
+        if (g_array_index(decoder->owed, struct owed_gap, i).table == table)
+            return;
+    }
+    g_array_append_vals(decoder->owed, &(struct owed_gap){table, cause}, 1);
 }
 
 int known_table_tell(struct decoder *decoder, struct known_table *table, enum op op,
@@ -267,11 +279,14 @@ void decoder_save(struct decoder *decoder, GString *out)
         texts_save(table->topics, out);
         writers_save(table, out);
         stragglers_save(table, out);
+        bytes_put_text(out, table->parents);
+        bytes_put_varint(out, table->emptied_at);
     }
+    holes_save(decoder, out);
     decoder->has_learnt = false;
 }
 
-void decoder_restore(struct decoder *decoder, struct reader *in, bool is_early)
+void decoder_restore(struct decoder *decoder, struct reader *in, enum layout layout)
 {
     for (uint64_t left = reader_varint(in); left > 0 && !in->overrun; left--) {
         g_autoptr(schema_ref_t) schema = schema_decode(reader_counted(in));
@@ -285,8 +300,15 @@ void decoder_restore(struct decoder *decoder, struct reader *in, bool is_early)
         table->width = (unsigned)reader_varint(in);
         table->partition = (int)reader_varint(in);
         texts_restore(table->topics, in);
-        writers_restore(table, in, is_early);
+        writers_restore(table, in, layout == LAYOUT_FIRST);
         stragglers_restore(table, in);
+        if (layout == LAYOUT_LATEST) {
+            g_free(table->parents);
+            table->parents = reader_text(in);
+            table->emptied_at = reader_varint(in);
+        }
     }
+    if (layout == LAYOUT_LATEST)
+        holes_restore(decoder, in);
     decoder->has_learnt = false;
 }

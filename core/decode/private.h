@@ -27,6 +27,10 @@ enum table_flag {
     TABLE_FROM_MYSQL = 1 << 7,  /* by another tool */
     TABLE_MAY_SCATTER = 1 << 8, /* its topic has several partitions */
     TABLE_WATCHED = 1 << 9,     /* it has `watched` */
+    TABLE_FILLED = 1 << 10,     /* a statement in no order has given values to a column to come */
+    TABLE_CODED_KEY = 1 << 11,  /* its key cannot be read without Canal's `mysqlType` */
+    TABLE_PARTIAL = 1 << 12,    /* a record has left out a value that had stayed */
+    TABLE_TRUNCATES = 1 << 13,  /* Debezium has sent a truncate of it */
 };
 
 struct gap {
@@ -49,11 +53,20 @@ struct known_table {
     GPtrArray *topics;
     int partition; /* of its first record */
 
+    uint64_t emptied_at; /* a statement's origin, that has come before any row; or 0 */
+    char *parents;       /* the latest such header, or empty */
+
     GPtrArray *tags; /* of the sources that have had records for it */
     GArray *writers; /* struct writer */
 
     GPtrArray *watched; /* NULL, or the names of its newest columns that may have defaults */
     GArray *witnesses;  /* of those; see stragglers.c */
+};
+
+/* It stands for many records, and follows those of one sync. */
+struct owed_gap {
+    struct known_table *table;
+    enum gap_cause cause;
 };
 
 enum {
@@ -76,7 +89,9 @@ struct decoder {
     GHashTable *declarations; /* their text as a GString -> their fields, or NULL */
     GHashTable *schemas;      /* a stamp's text as a GString -> its schema */
     struct schema *nameless;
-    GPtrArray *straggled; /* struct known_table, that decoder_log_owed gives a gap */
+    GHashTable *holes; /* the topics that have lacked records -> enum hole */
+    bool has_fresh_holes;
+    GArray *owed; /* struct owed_gap */
 
     /* For the record in hand. */
     const struct input *record;
@@ -144,10 +159,12 @@ void known_table_flag(struct decoder *decoder, struct known_table *table, unsign
                       bool is_set);
 /* Gives it a gap after the record. */
 void known_table_add_gap(struct decoder *decoder, struct known_table *table, enum gap_cause cause);
+/* Gives it one before the next checkpoint. */
+void known_table_owe_gap(struct decoder *decoder, struct known_table *table, enum gap_cause cause);
 /* Logs the gap that it is owed, once it is chosen and has columns. */
 int known_table_own_up(struct decoder *decoder, struct known_table *table, struct error *error);
-/* Those whose rows have come through the record's topic. The caller frees the array. */
-GPtrArray *known_tables_of_topic(const struct decoder *decoder);
+/* Those whose rows have come through the topic. The caller frees the array. */
+GPtrArray *known_tables_of_topic(const struct decoder *decoder, const char *topic);
 void known_table_set_schema(struct decoder *decoder, struct known_table *table,
                             const struct schema *schema);
 /* For a truncate or a change of key. Returns whether it surely comes in its place. */
@@ -202,11 +219,48 @@ void stragglers_restore(struct known_table *table, struct reader *in);
 
 /* Gives a gap to each table that the record's cascade changes, unless an applier can redo that. */
 int cascades_take_header(struct decoder *decoder, struct error *error);
-/* These two fail if the table has cascades of which the channel would never hear. */
+/* These three fail if the table has cascades of which the channel would never hear. */
 int cascades_check_parents(const struct decoder *decoder, const struct known_table *table,
                            struct error *error);
+/* `topic` is where Debezium puts the statements of the table's server. */
+int cascades_check_statements_are_read(struct decoder *decoder, const struct known_table *table,
+                                       struct slice topic, struct error *error);
 int cascades_check_statement(const struct decoder *decoder, const struct known_table *table,
                              struct slice sql, struct error *error);
+
+/* holes.c */
+
+/* What has become of a topic's records since the latest checkpoint. */
+enum hole {
+    HOLE_SKIPPED = 1 << 0,
+    HOLE_COMPACTED = 1 << 1,
+};
+
+void holes_add(struct decoder *decoder, const char *topic, enum hole hole);
+/* Takes the record's header `parents`. */
+void holes_note_parents(struct decoder *decoder, struct known_table *table);
+void holes_owe_gaps(struct decoder *decoder);
+void holes_save(const struct decoder *decoder, GString *out);
+void holes_restore(struct decoder *decoder, struct reader *in);
+
+/* statements.c */
+
+enum statement_kind {
+    STATEMENT_CASCADES,     /* it declares a foreign key that does */
+    STATEMENT_FILLS_COLUMN, /* it adds one in which the rows get values */
+    STATEMENT_BRINGS_ROWS,  /* from under another name */
+    STATEMENT_DROPS_ROWS,   /* with their table or their partition */
+    STATEMENT_TRUNCATES,
+};
+
+bool statement_is(struct slice sql, enum statement_kind kind);
+/* The names of the table's columns that it adds. The caller frees the array. */
+GPtrArray *statement_adds_columns(struct slice sql, const struct schema *table);
+
+/* tombstones.c */
+
+/* Deletes the row that the record's key names, in its topic's table. */
+int tombstone_take(struct decoder *decoder, struct error *error);
 
 /* shape.c */
 
@@ -220,11 +274,13 @@ struct sighting {
     /* Nothing has told whether a new column has a default. An old row, if it has one, shows it. */
     bool hides_defaults;
     const struct json_node *old_row;
+
+    bool is_latest; /* set by shape_settle: no earlier record is of a later shape */
 };
 
 /* Gives the table a schema that holds such a record too, and logs what has changed. */
-int shape_settle(struct decoder *decoder, struct known_table *table,
-                 const struct sighting *sighting, struct error *error);
+int shape_settle(struct decoder *decoder, struct known_table *table, struct sighting *sighting,
+                 struct error *error);
 
 /* row.c */
 

@@ -14,7 +14,7 @@ static int log_doubt(struct decoder *decoder, const struct known_table *table, s
 
 static int doubt_topic(struct decoder *decoder, struct error *error)
 {
-    g_autoptr(GPtrArray) tables = known_tables_of_topic(decoder);
+    g_autoptr(GPtrArray) tables = known_tables_of_topic(decoder, decoder->record->topic);
 
     for (guint i = 0; i < tables->len; i++) {
         const struct known_table *table = tables->pdata[i];

@@ -141,6 +141,8 @@ int row_add_change(struct decoder *decoder, struct known_table *table, struct ch
         (record->stamp == NULL ? decoder_end_earlier(decoder, error)
                                : lane_release_delete(lane, error)) != 0)
         return -1;
+    if (change->op == OP_UPDATE && !(table->flags & TABLE_PARTIAL) && row_has_absent(change->after))
+        known_table_flag(decoder, table, TABLE_PARTIAL, true);
     if (!is_half || change->op != OP_DELETE)
         return add_whole_change(decoder, table, change, error);
     lane_hold_delete(lane, change);

@@ -32,6 +32,17 @@ static struct standard_type type_at(const struct known_table *table, guint place
     return g_array_index(table->types, struct standard_type, place);
 }
 
+/* Whether a column's values are rounded when its type changes so. */
+static bool rounds(struct standard_type old, struct standard_type new)
+{
+    struct extent room = standard_extent(new);
+
+    if (old.kind == STANDARD_DOUBLE)
+        return new.kind == STANDARD_REAL;
+    return old.kind == STANDARD_NUMERIC && old.scale > new.scale &&
+           (room.type == TYPE_INTEGER || room.has_scale);
+}
+
 /* What an old column becomes. Its strings are borrowed. */
 static struct column adapt(const struct known_table *table, guint place,
                            const struct sighting *sighting, const struct record_field *field,
@@ -42,7 +53,9 @@ static struct column adapt(const struct known_table *table, guint place,
 
     *type = type_at(table, place);
     if (field != NULL)
-        *type = standard_join(*type, field->type, !sighting->is_declared);
+        *type = sighting->is_declared && sighting->is_latest && rounds(*type, field->type)
+                    ? field->type
+                    : standard_join(*type, field->type, !sighting->is_declared);
     if (sighting->key->count > 0)
         column.key_rank = key_rank_of(sighting->key, slice_of_text(old->name));
     column.not_null = column.key_rank > 0 || (old->not_null && field != NULL && field->not_null);
@@ -173,15 +186,21 @@ static void watch_new_columns(const struct decoder *decoder, struct known_table 
     stragglers_watch(table, names);
 }
 
-/* A column that comes while another goes may be that one under a new name. */
-int shape_settle(struct decoder *decoder, struct known_table *table,
-                 const struct sighting *sighting, struct error *error)
+/* A column that comes while another goes may be that one under a new name. One that comes back,
+ * and was not declared and so not dropped, has other values than the target has kept. */
+int shape_settle(struct decoder *decoder, struct known_table *table, struct sighting *sighting,
+                 struct error *error)
 {
+    sighting->is_latest = decoder->record->is_in_order && !(table->flags & TABLE_SCATTERED) &&
+                          decoder->record->tag.data == NULL;
+
     struct verdict verdict = compare(table, sighting);
     bool was_known = known_table_has_columns(table);
     bool loses = sighting->is_complete && verdict.shared < table->width;
-    bool drops = loses && !verdict.adds && sighting->is_declared && decoder->record->is_in_order &&
-                 !(table->flags & TABLE_SCATTERED) && decoder->record->tag.data == NULL;
+    bool drops = loses && !verdict.adds && sighting->is_declared && sighting->is_latest;
+    bool regains = sighting->is_complete && sighting->is_latest && table->width > 0 &&
+                   verdict.shared > table->width && decoder->record->stamp == NULL &&
+                   !(decoder->accepted & RISK_DEFAULTS);
     g_autoptr(schema_ref_t) schema = NULL;
 
     verdict.has_gap = (verdict.has_gap && !drops) || (loses && verdict.adds);
@@ -196,6 +215,8 @@ int shape_settle(struct decoder *decoder, struct known_table *table,
         watch_new_columns(decoder, table, sighting);
     if (sighting->is_complete)
         stragglers_note(decoder, table, sighting->fields, verdict.shared == table->types->len);
+    if (regains && decoder_log(decoder, OP_GAP, table->schema, error) != 0)
+        return -1;
     if (schema == NULL)
         return 0;
     if (drops && decoder_end_earlier(decoder, error) != 0)
@@ -204,7 +225,7 @@ int shape_settle(struct decoder *decoder, struct known_table *table,
     if (was_known && decoder_log(decoder, OP_DDL, schema, error) != 0)
         return -1;
     if (verdict.adds)
-        known_table_flag(decoder, table, TABLE_ALTERED, false);
+        known_table_flag(decoder, table, TABLE_ALTERED | TABLE_FILLED, false);
     if (!was_known || (table->flags & TABLE_EMPTIED) || !(verdict.has_gap || verdict.hides_values))
         return known_table_own_up(decoder, table, error);
     return decoder_log_gap(

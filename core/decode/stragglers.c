@@ -67,20 +67,8 @@ void stragglers_note(struct decoder *decoder, struct known_table *table, const G
                      bool has_all_columns)
 {
     if (table->watched != NULL && !(decoder->accepted & RISK_DEFAULTS) &&
-        shows_doubt(decoder, table, !has_all_columns && !has_watched(table, fields)) &&
-        !g_ptr_array_find(decoder->straggled, table, NULL))
-        g_ptr_array_add(decoder->straggled, table);
-}
-
-int decoder_log_owed(struct decoder *decoder, struct error *error)
-{
-    for (guint i = 0; i < decoder->straggled->len; i++) {
-        const struct known_table *table = decoder->straggled->pdata[i];
-        if (decoder_log_gap(decoder, (struct gap){table->schema, GAP_NEW_COLUMN}, error) != 0)
-            return -1;
-    }
-    g_ptr_array_set_size(decoder->straggled, 0);
-    return 0;
+        shows_doubt(decoder, table, !has_all_columns && !has_watched(table, fields)))
+        known_table_owe_gap(decoder, table, GAP_NEW_COLUMN);
 }
 
 void stragglers_save(const struct known_table *table, GString *out)

@@ -164,11 +164,14 @@ static bool read_count(const struct record_field *field, enum value_type type, i
 
 static bool read_span(const struct json_node *value, GString *out)
 {
+    size_t start = out->len;
+
     bytes_put_literal(out, "PT");
     if (value->kind != NODE_NUMBER || !value_read_decimal(value->text, -UNIT_MICRO, out))
         return false;
-    g_string_truncate(
-        out, slice_without_trailing(slice_without_trailing(slice_of(out), '0'), '.').length);
+    if (memchr(out->str + start, '.', out->len - start) != NULL)
+        g_string_truncate(
+            out, slice_without_trailing(slice_without_trailing(slice_of(out), '0'), '.').length);
     bytes_put_byte(out, 'S');
     return true;
 }

@@ -11,6 +11,8 @@ enum gap_cause {
     GAP_NEW_COLUMN = 3, /* the older rows may have values in it */
     GAP_TWO_WRITERS = 4,
     GAP_CASCADE = 5,
+    GAP_LOST_CASCADE = 6, /* records of a parent are gone, which may have told of one */
+    GAP_COMPACTED = 7,    /* records are gone that no later ones stand in for */
 };
 
 struct erasure {

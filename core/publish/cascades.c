@@ -109,7 +109,8 @@ struct slice cascades_name_parents(struct publication *publication, const struct
     for (guint i = 0; i < ancestors->len; i++) {
         const struct applied_table *table = ancestors->pdata[i];
         g_autofree char *topic = route_name_topic(publication, &table->state);
-        if (table->is_selected && strcmp(topic, route->outlet->name) != 0)
+        if (table->is_selected &&
+            (table == route->table || strcmp(topic, route->outlet->name) != 0))
             g_string_append_printf(names, "%s%s", names->len > 0 ? "," : "", topic);
     }
     return slice_of_text(g_string_chunk_insert_const(publication->texts, names->str));

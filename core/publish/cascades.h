@@ -10,5 +10,6 @@ GPtrArray *cascades_find_children(struct worker *worker, const struct event *eve
 int cascades_put_header(struct publication *publication, const struct route *route,
                         const struct event *event, GString *out, struct error *error);
 
-/* The other topics whose records tell of cascades into the route's table, with commas between. */
+/* The topics whose records tell of cascades into the route's table, with commas between. Its own is
+ * among them only if the table is its own parent. */
 struct slice cascades_name_parents(struct publication *publication, const struct route *route);

@@ -44,7 +44,7 @@ static void check_resumable(struct decoder *decoder, const struct channel_stand_
     decoder_save(decoder, saved);
 
     struct reader in = reader_of(slice_of(saved));
-    decoder_restore(resumed, &in, false);
+    decoder_restore(resumed, &in, LAYOUT_LATEST);
     require(!in.overrun && !reader_has_more(&in), slice_of(saved));
     decoder_free(resumed);
 }

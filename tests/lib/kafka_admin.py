@@ -2,7 +2,7 @@
 
 usage: kafka_admin.py ADDRESS create|grow TOPIC PARTITIONS
        kafka_admin.py ADDRESS trim TOPIC OFFSET     (partition 0 loses the records before it)
-       kafka_admin.py ADDRESS set TOPIC NAME=VALUE  (its other settings go back to the defaults)
+       kafka_admin.py ADDRESS set TOPIC NAME=VALUE,...  (its other settings go back to the defaults)
        kafka_admin.py ADDRESS delete TOPIC...
 """
 import sys
@@ -28,9 +28,10 @@ def trimming(topic, offset):
     return call("DeleteRecords_new", partitions)
 
 
-def setting(topic, assignment):
+def setting(topic, assignments):
     resource = call("ConfigResource_new", TOPIC_RESOURCE, topic)
-    call("ConfigResource_set_config", resource, *assignment.encode().split(b"=", 1))
+    for assignment in assignments.split(","):
+        call("ConfigResource_set_config", resource, *assignment.encode().split(b"=", 1))
     return resource
 
 
@@ -65,7 +66,7 @@ def main(address, verb, *arguments):
     if call("event_error", answer, gives=bool):
         sys.exit(cast(call("event_error_string", answer), c_char_p).value)
     deadline = time.monotonic() + 60
-    while verb == "set" and not shows(client, queue, topics[0].encode(), value):
+    while verb == "set" and not shows(client, queue, topics[0].encode(), value.split(",")[0]):
         if time.monotonic() > deadline:
             sys.exit(f"{topics[0]} does not show {value}")
         time.sleep(0.02)

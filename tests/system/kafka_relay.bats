@@ -144,6 +144,52 @@ gaps_in() {
     expect_equal 'a new copy' "$(jq -sc '.[(map(.op) | rindex("truncate")) + 1:] | map(.after.team) | sort' channels/alone/history)" '[3,5]'
 }
 
+# bats test_tags=mysql-mysql
+@test "a cascade whose record compaction has removed is a gap too" {
+    local id=100
+    # shellcheck disable=SC2317 # compact_away calls it
+    fill() { db_sql "$SOURCE" "insert into teams values ($((++id)))" "insert into staff values ($id, null)" && MNT=$FIRST control "$APPLIER" sync; }
+    create_teams
+    db_sql "$SOURCE" 'create table staff (id int primary key, boss int, foreign key (boss) references staff (id) on delete cascade)' \
+        'insert into staff values (1, null), (2, 1)'
+    relay debezium 'partitions = 1'
+    expect_equal gaps "$(gaps_in c)" ''
+    control "$CHANNEL" stop
+    compact "$T.teams" && compact "$T.staff"
+    db_sql "$SOURCE" 'delete from teams where id = 1' 'delete from staff where id = 1'
+    compact_away "$T.teams" '"op":"d"' fill
+    compact_away "$T.staff" '"op":"d"' fill
+    control "$CHANNEL" start
+    expect_equal gaps "$(gaps_in c)" 'kits staff'
+    wait_for_match "$APPLIER/error" 'may have cascaded into it'
+
+    create channels/new 'source = kafka' "topic = $T.teams" 'format = debezium'
+    control channels/new $'start\nsync'
+    mount_kill_and_start && cd "$MNT"
+    echo "topic = $T.teams, $T.kits" >>channels/new/config
+    control channels/new restart
+    expect_equal 'gaps of a child that comes later' "$(gaps_in new)" kits
+}
+
+# bats test_tags=postgres-postgres
+@test "in a compacted topic, a truncate arrives in Canal's format too, and lost lines of json stop the channel" {
+    local id=100
+    fill() { insert_ids $((++id)) && MNT=$FIRST control graphs/g sync; }
+    db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1), (2)'
+    admin create t 1 && compact "$T.t"
+    relay canal
+    publish_also lines "topic = $T-lines" 'partitions = 1'
+    expect_relayed
+    db_sql "$SOURCE" 'truncate t' 'insert into t values (3)' 'begin; insert into t values (4); delete from t where id = 4; commit'
+    expect_relayed
+
+    compact "$T-lines"
+    compact_away "$T-lines" '"after":{"id":4}' fill
+    create channels/d 'source = kafka' "topic = $T-lines"
+    control channels/d start
+    expect_abnormal channels/d "compaction has removed records of $T-lines" 'cleanup.policy to delete'
+}
+
 # bats test_tags=postgres-postgres
 @test "with a tag, a new copy, a truncate and a drop erase the rows of that tag" {
     db_sql "$SOURCE" 'create table t (id int primary key)' 'insert into t values (1), (2)' 'create table u (id int primary key)' \

@@ -6,7 +6,7 @@
 source "${BASH_SOURCE[0]%/*}/engines.bash"
 
 setup_file() {
-    common_setup_file && kafka_new k
+    common_setup_file && kafka_new k log.cleaner.backoff.ms=100 log.cleaner.min.cleanable.ratio=0
 }
 
 setup() {
@@ -32,6 +32,21 @@ admin() {
 
 _partitions_with_leaders() {
     kafka_cat k -L -J | jq --arg topic "$1" '[.topics[] | select(.topic == $topic).partitions[] | select(.leader > 0)] | length'
+}
+
+# compact TOPIC [NAME=VALUE]: has the broker compact all but its latest records from now on.
+compact() {
+    kafka_admin k set "$1" "cleanup.policy=compact,segment.ms=1${2:+,$2}"
+}
+
+# compact_away TOPIC PATTERN COMMAND...: runs the command, which adds a record, until no key and value match.
+compact_away() {
+    wait_until 60 _is_compacted_away "$@"
+}
+
+_is_compacted_away() {
+    local left
+    "${@:3}" && left=$(kafka_read k "$1" -K ' ') && ! grep -q "$2" <<<"$left"
 }
 
 # change OP TABLE KEY BEFORE AFTER [SOURCE]: prints a record of Debezium's, without schemas.

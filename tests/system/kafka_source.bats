@@ -174,3 +174,22 @@ IDS='select id from t order by id'
     control "$APPLIER" cutover
     expect_rows "$TARGET" 'insert into t default values returning id' 3
 }
+
+@test "compaction stops a channel that may have missed a delete, and is a gap if updates leave values out" {
+    fill() { inserts "$1" 9 | produce "$1"; }
+    inserts t 1 2 | produce t
+    change c u '{"id":1}' null '{"id":1,"big":"a"}' | produce u
+    read_topics debezium
+    control "$CHANNEL" $'sync\nstop'
+    { change d t '{"id":1}' '{"id":1}' null && printf '{"id":1}\t\n'; } | produce t
+    local big
+    for big in b c __debezium_unavailable_value; do change u u '{"id":1}' null "{\"id\":1,\"big\":\"$big\"}"; done | produce u
+    compact "$T.t" delete.retention.ms=0
+    compact "$T.u"
+    compact_away "$T.t" '"id":1' fill t
+    compact_away "$T.u" '"big":"c"' fill u
+    control "$CHANNEL" start
+    expect_abnormal "$CHANNEL" "compaction has removed records of $T.t before the one at offset [0-9]+ of partition 0" delete.retention.ms
+    control "$CHANNEL" $'skip-gap\nsync'
+    expect_equal gaps "$(jq -sc 'map(select(.op == "gap").table) | unique' "$CHANNEL/history")" '["t","u"]'
+}

@@ -204,3 +204,73 @@ typed() {
     message INSERT '[{"id":"2"}]' null | sed 's/"table":"t"/"table":"u"/' | produce b -p 1
     expect_events 'select(.table == "u") | .op' insert ddl gap ddl gap insert insert gap
 }
+
+# canal TYPE TABLE DATA [SQL]: prints a message of Canal's without `mysqlType`.
+canal() {
+    printf '{"database":"public","table":"%s","pkNames":["id"],"type":"%s","isDdl":%s,"data":%s,"sql":"%s"}\n' \
+        "$2" "$1" "$([[ ${4:-} ]] && echo true || echo false)" "$3" "${4:-}"
+}
+
+@test "Canal without mysqlType: an old shape, and a column that is renamed or comes back, are gaps" {
+    admin create spread 2
+    {
+        canal INSERT t '[{"id":"1"}]' && canal ALTER t null 'ALTER TABLE t ADD cap int DEFAULT 25'
+        canal ALTER t null 'ALTER TABLE t ADD INDEX (cap)' && canal INSERT t '[{"id":"3","cap":"3"}]'
+        canal ALTER late null 'ALTER TABLE late ADD INDEX (id)' && canal INSERT late '[{"id":"1","cap":"1"}]'
+        canal ALTER late null 'ALTER TABLE late ADD COLUMN cap int DEFAULT 25'
+    } | produce spread -p 0
+    {
+        canal INSERT renamed '[{"id":"1","a":"1"}]' && canal ALTER renamed null 'ALTER TABLE renamed CHANGE a b int'
+        canal INSERT renamed '[{"id":"2","b":"2"}]'
+        canal INSERT back '[{"id":"1","a":"1"}]' && canal INSERT back '[{"id":"2"}]' && canal INSERT back '[{"id":"3","a":"3"}]'
+        canal INSERT again '[{"id":"1","a":"1"}]' && canal ALTER again null 'ALTER TABLE again DROP a, ADD a int'
+        canal RENAME moved null 'RENAME TABLE old TO moved' && canal INSERT moved '[{"id":"2"}]'
+        canal INSERT calm '[{"id":"1","a":"1"}]' && canal DELETE calm '[{"id":"1"}]'
+        canal ALTER calm null 'ALTER TABLE calm ADD ab int AFTER a' && canal INSERT calm '[{"id":"2","a":"2","ab":"2"}]'
+    } | produce ordered
+    read_topics canal
+    control "$CHANNEL" sync
+    local seen
+    seen=$(status_of "$CHANNEL" next_offset)
+    { canal INSERT t '[{"id":"2"}]' && canal INSERT late '[{"id":"2"}]'; } | produce spread -p 1
+    expect_events "select(.offset >= $seen and .table == \"t\") | .op" insert gap
+    expect_events "select(.offset >= $seen and .table == \"late\") | .op" insert gap
+    expect_events 'select(.op == "gap" and .table != "t" and .table != "late") | .table' renamed back again moved
+}
+
+@test "Debezium's statements must be read if they are there, and those that take or bring rows are gaps" {
+    local source="\"connector\":\"mysql\",\"name\":\"$T\",\"file\":\"b.000001\""
+    row() { change c "$1" '{"id":1}' null '{"id":1}' "$source,\"pos\":$2"; }
+    statement() {
+        printf '{"source":{%s,"pos":50,"db":"public","table":"%s","snapshot":"%s"},"tableChanges":[],"ddl":"%s"}\n' \
+            "$source" "$1" "${3:-false}" "$2" | kafka_cat k -P -t "$T"
+    }
+    statement kept 'DROP TABLE IF EXISTS kept' true
+    { row kept 10 && row emptied 10; } | produce a
+    read_topics debezium
+    expect_abnormal "$CHANNEL" "offset 0 of partition 0 of $T.a: only the topic $T tells whether a foreign key cascades into public.kept" \
+        'add that to .topic.'
+    read_topics debezium "topic = $T, $T.*"
+    control "$CHANNEL" sync
+    statement emptied '/* all */ truncate emptied'
+    statement early 'DROP TABLE early'
+    statement fresh 'DROP TABLE IF EXISTS fresh'
+    statement moved,old 'RENAME TABLE old TO moved'
+    expect_events 'select(.op == "gap") | .table' emptied
+    mount_kill_and_start && cd "$MNT"
+    { row fresh 90 && row moved 90 && row early 10; } | produce a
+    expect_events 'select(.op == "gap") | .table' emptied moved early
+}
+
+@test "a duration with an exponent keeps its zeros, and a number that has been rounded stops the applier" {
+    local span wide narrow decimal=org.apache.kafka.connect.data.Decimal
+    span=$(typed span double io.debezium.time.MicroDuration)
+    wide=$(typed d bytes $decimal '"scale":"2","connect.decimal.precision":"6"')
+    narrow=$(typed d bytes $decimal '"scale":"1","connect.decimal.precision":"6"')
+    change c t '{"id":1}' null '{"id":1,"span":3.6E9,"d":1.25}' | enveloped "$span${wide%,}" | produce a
+    read_topics debezium
+    start_applier a c
+    expect_target 'select * from t' '1|01:00:00|1.25'
+    change c t '{"id":2}' null '{"id":2,"span":0,"d":2.5}' | enveloped "$span${narrow%,}" | produce a
+    expect_abnormal "$APPLIER" "at $T.a:0:1: public.t has changed its shape"
+}

@@ -2,6 +2,7 @@
 
 #include "core/base/arena.h"
 #include "core/base/json.h"
+#include "core/base/json_unicode.h"
 #include "core/base/reading.h"
 
 #include <yajl/yajl_parse.h>
@@ -146,25 +147,12 @@ static void reset(struct document *document, struct slice text)
     document->flaw = "is no JSON";
 }
 
-/* yajl would make a question mark of it. */
-static bool has_half_a_character(struct slice text)
-{
-    struct reader in = reader_of(text);
-
-    for (const char *at; (at = memchr(in.at, '\\', (size_t)(in.end - in.at))) != NULL;) {
-        in.at = at + 1;
-        if (json_take_escape(&in) >> 11 == 0xd800 >> 11)
-            return true;
-    }
-    return false;
-}
-
 /* The line's end completes a number, and is an error in a string that was left open. */
 static bool parse(struct document *document, struct slice text)
 {
     if (text.length > MOST_BYTES)
         return stop(document, "is larger than 256M");
-    if (!g_utf8_validate_len(text.data, text.length, NULL) || has_half_a_character(text))
+    if (!json_is_unicode(text))
         return stop(document, "is no JSON in UTF-8");
     return yajl_parse(document->parser, (const unsigned char *)text.data, text.length) ==
                yajl_status_ok &&

@@ -2,6 +2,7 @@
 
 #include "core/base/digits.h"
 #include "core/base/json.h"
+#include "core/base/json_unicode.h"
 #include "core/service/given.h"
 #include "core/service/heading.h"
 
@@ -307,20 +308,6 @@ static int on_key(void *data, const unsigned char *text, size_t length)
     return true;
 }
 
-/* yajl would pass bad UTF-8, and make a question mark of half a surrogate pair. */
-static bool is_unicode(struct slice request)
-{
-    struct reader text = reader_of(request);
-    const char *escape;
-
-    while ((escape = memchr(text.at, '\\', (size_t)(text.end - text.at))) != NULL) {
-        text.at = escape + 1;
-        if (!g_unichar_validate(json_take_escape(&text)))
-            return false;
-    }
-    return g_utf8_validate_len(request.data, request.length, NULL);
-}
-
 static int parse(struct intake *intake, struct slice request)
 {
     static const yajl_callbacks callbacks = {on_null,       on_boolean, NULL,        NULL,
@@ -355,7 +342,7 @@ int intake_read(const struct job *job, struct slice request, struct rowset *rows
     if (request.length > MOST_REQUEST_BYTES) {
         error_set(error, EFBIG, "it is larger than 2 MiB");
         result = error_hint(error, "send its rows in several requests");
-    } else if (!is_unicode(request)) {
+    } else if (!json_is_unicode(request)) {
         error_set(error, EINVAL, "it is not Unicode text in UTF-8");
         result = error_hint(error, "send binary data in base64");
     } else {

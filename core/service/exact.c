@@ -22,6 +22,7 @@ struct rewriter {
     struct exact_names names;
     GHashTable *decimals;
     GHashTable *choices; /* the token that opens one -> its enum number_kind */
+    GHashTable *items;   /* the first token of an operation -> likewise */
     const struct token *at;
     GString *out;
 };
@@ -270,16 +271,49 @@ static enum number_kind put_operation(struct rewriter *rewriter, size_t level)
     return is_chain && kind == NUMBER_DECIMAL ? mark_as_decimal(rewriter->out, start) : kind;
 }
 
+static void name_column(struct rewriter *rewriter, const struct token *name, enum number_kind kind)
+{
+    exact_names_add(&rewriter->names, name, kind);
+    if (kind == NUMBER_DECIMAL)
+        g_hash_table_add(rewriter->decimals, token_name(name));
+}
+
 static void note_alias(struct rewriter *rewriter, enum number_kind kind)
 {
     const struct token *alias = rewriter->at + token_is(rewriter->at, "as");
     bool is_in_cast = alias->parent != NULL && token_is(alias->parent - 1, "cast");
 
-    if (!exact_is_name(alias) || is_in_cast)
-        return;
-    exact_names_add(&rewriter->names, alias, kind);
-    if (kind == NUMBER_DECIMAL)
-        g_hash_table_add(rewriter->decimals, token_name(alias));
+    if (exact_is_name(alias) && !is_in_cast)
+        name_column(rewriter, alias, kind);
+}
+
+/* For an operation that begins with `first`, if it may be all of a result column. */
+static void note_item(struct rewriter *rewriter, const struct token *first, enum number_kind kind)
+{
+    if (exact_ends_item(rewriter->at) || token_is(rewriter->at, "as") ||
+        exact_is_name(rewriter->at))
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): GLib's way to keep a number in a table */
+        g_hash_table_insert(rewriter->items, (void *)first, GINT_TO_POINTER(kind));
+}
+
+/* A subquery's column has the values of that place in each part of a UNION. */
+static void name_columns(struct rewriter *rewriter, const struct token *open)
+{
+    for (unsigned place = 0;; place++) {
+        enum number_kind kind = NUMBER_OTHER;
+        if (exact_item_at(open + 1, place) == NULL)
+            return;
+        for (const struct token *token = open + 1; token < open->closer;
+             token = (token->closer ?: token) + 1) {
+            if (token_is(token, "select"))
+                kind = MAX(kind, (enum number_kind)GPOINTER_TO_INT(g_hash_table_lookup(
+                                     rewriter->items, exact_item_at(token, place))));
+        }
+
+        const struct token *name = exact_column_name(open, place);
+        if (name != NULL && kind != NUMBER_OTHER)
+            name_column(rewriter, name, kind);
+    }
 }
 
 /* Puts tokens up to `end` or one of `stops`. Returns their kind, if they are one operation. */
@@ -298,10 +332,13 @@ static enum number_kind put_until(struct rewriter *rewriter, const struct token 
         if (token_is(token, "(") &&
             (is_among_tables || token_is(token - 1, "as materialized in exists"))) {
             put_group(rewriter);
+            if (token_is(token + 1, "select"))
+                name_columns(rewriter, token);
         } else if (exact_is_name(token) || token->kind == TOKEN_NUMBER ||
                    token->kind == TOKEN_STRING || token_is(token, "( ? - + case")) {
             kind = put_operation(rewriter, 0);
             note_alias(rewriter, kind);
+            note_item(rewriter, token, kind);
             kind = is_first ? kind : NUMBER_OTHER;
         } else {
             copy(rewriter);
@@ -315,8 +352,9 @@ char *exact_rewrite(const struct job *job, const struct stage *stage, const char
 {
     g_autoptr(GArray) tokens = tokens_split_query(sql, &(struct error){0});
     g_autoptr(GHashTable) choices = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) items = g_hash_table_new(NULL, NULL);
     struct rewriter rewriter = {
-        .decimals = decimals, .choices = choices, .out = g_string_new(NULL)};
+        .decimals = decimals, .choices = choices, .items = items, .out = g_string_new(NULL)};
 
     exact_names_init(&rewriter.names, job, stage, tokens);
     for (int pass = 0; pass < PASSES; pass++) {

@@ -89,6 +89,50 @@ enum number_kind exact_names_kind(const struct exact_names *names, const struct 
                : (enum number_kind)GPOINTER_TO_INT(g_hash_table_lookup(names->aliases, name));
 }
 
+bool exact_ends_item(const struct token *token)
+{
+    return token->kind == TOKEN_END ||
+           token_is(token, ", ) from where group order limit union except intersect");
+}
+
+static const struct token *end_of_item(const struct token *token)
+{
+    while (!exact_ends_item(token) || (token_is(token, "from") && token_is(token - 1, "distinct")))
+        token = (token->closer ?: token) + 1;
+    return token;
+}
+
+const struct token *exact_item_at(const struct token *select, unsigned place)
+{
+    const struct token *item = select + 1 + token_is(select + 1, "distinct all");
+
+    for (; place > 0; place--) {
+        const struct token *end = end_of_item(item);
+        if (!token_is(end, ",") || token_is(end - 1, "*"))
+            return NULL;
+        item = end + 1;
+    }
+    return item;
+}
+
+const struct token *exact_column_name(const struct token *open, unsigned place)
+{
+    const struct token *before = open - 1;
+
+    while (token_is(before, "as not materialized"))
+        before--;
+    if (before < open - 1 && token_is(before, ")")) {
+        size_t step = 1 + 2 * (size_t)place;
+        return step < (size_t)(before - before->parent) ? before->parent + step : NULL;
+    }
+
+    const struct token *item = exact_item_at(open + 1, place);
+    const struct token *last = end_of_item(item) - 1;
+    bool has_alias = last > item && exact_is_name(last) &&
+                     (token_is(last - 1, "as )") || last[-1].kind != TOKEN_SYMBOL);
+    return has_alias ? last : NULL;
+}
+
 static int put_param(const struct job *job, const struct token *token, GString *out,
                      struct error *error)
 {

@@ -30,3 +30,11 @@ enum number_kind exact_field_kind(const struct attribute *field);
 
 /* Whether it is a name, and no word of SQL that may stand beside an expression. */
 bool exact_is_name(const struct token *token);
+
+/* Whether a result column of a SELECT ends before it. */
+bool exact_ends_item(const struct token *token);
+/* The first token of that result column. NULL if there is none, or a * hides its place. */
+const struct token *exact_item_at(const struct token *select, unsigned place);
+/* The name that a list after WITH, or else an alias, gives to a column of the subquery that `open`
+ * begins; or NULL. */
+const struct token *exact_column_name(const struct token *open, unsigned place);

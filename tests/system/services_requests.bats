@@ -97,6 +97,14 @@ transform() {
     expect_result '[0.1,"3.2","99999999999999999999.01"]' '{"total":"300000000000000000006.93","least":"0.3","large":1}'
 }
 
+@test "a decimal stays one under a name from a WITH list, and in each part of a UNION" {
+    transform 'price decimal' 'with listed(n, a) as (select 3, price from input),
+          one as (select price as b from input union all select 0 as b), other as (select 0 c union all select price from input)
+          select (select a + 0.2 from listed) as x, (select sum(b + b + b) from one) as y, (select sum(c * 3) from other) as z,
+                 (select n / 2 from listed) as half' 'shape = row'
+    expect_result 0.1 '{"x":"0.3","y":"0.3","z":"0.3","half":1}'
+}
+
 @test "a sum may have two dozen decimal terms" {
     transform 'a decimal' "select a$(printf ' + a%.0s' {1..23}) > 3 as more from input" 'shape = value'
     expect_result 0.5 1

@@ -85,8 +85,7 @@ churn() {
         'alter table t alter big set storage external' \
         "insert into t select n, n / 4.0, now(), '\\x00ff', repeat('x', 5000) from $(numbers 20)"
     relay debezium 'schema_envelope = yes'
-    MNT=$FIRST create graphs/g/appliers/b 'channel = c' 'target = kafka' "topic = $T-canal" 'format = canal'
-    MNT=$FIRST control graphs/g/appliers/b start
+    publish_also b "topic = $T-canal" 'format = canal'
     create channels/d 'source = kafka' "topic = $T-canal" 'format = canal'
     control channels/d start
     start_applier b d 'rename = public.t -> public.u'

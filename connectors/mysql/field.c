@@ -176,6 +176,14 @@ char *field_type_name(const struct field *field)
     return g_string_free(name, FALSE);
 }
 
+void fields_remove_unsteady(GArray *fields)
+{
+    for (guint i = fields->len; i-- > 0;) {
+        if (fields_at(fields, i)->is_unsteady)
+            g_array_remove_index(fields, i);
+    }
+}
+
 struct schema *fields_to_schema(const char *database, const char *name, const GArray *fields)
 {
     struct schema *schema = schema_new(MYSQL_DIALECT, database, name);

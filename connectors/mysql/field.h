@@ -68,6 +68,9 @@ struct field {
     bool is_generated;
     unsigned reads;  /* field_name_bit of each word in its expression */
     bool is_virtual; /* generated, and not stored */
+    /* Virtual, and dependent on who reads it, or when: on a time zone, say. The binlog and a copy
+     * would disagree, so a source leaves it out of both. */
+    bool is_unsteady;
     bool is_auto_increment;
     bool is_nonnegative;     /* an UNSIGNED decimal, float or double */
     bool rounds;             /* a float(m,d) or a double(m,d)... */
@@ -84,6 +87,7 @@ GArray *fields_new(void);
 void fields_add(GArray *fields, const struct field *field);
 /* The place of the field with that name, in any letter case, or -1. */
 int fields_find(const GArray *fields, const char *name);
+void fields_remove_unsteady(GArray *fields);
 
 static inline struct field *fields_at(const GArray *fields, size_t place)
 {

@@ -6,6 +6,7 @@
 INTERCEPT(client_query);
 INTERCEPT(client_run);
 INTERCEPT(definition_fetch);
+INTERCEPT(server_binlog_end);
 INTERCEPT(server_tables);
 
 MYSQL_RES *fake_client_query(struct client *client, struct error *error,
@@ -26,6 +27,12 @@ int fake_definition_fetch(struct client *client G_GNUC_UNUSED, const char *datab
                           struct error *error G_GNUC_UNUSED)
 {
     *found = NULL;
+    return 0;
+}
+
+int fake_server_binlog_end(struct client *client G_GNUC_UNUSED,
+                           struct coordinates *end G_GNUC_UNUSED, struct error *error G_GNUC_UNUSED)
+{
     return 0;
 }
 

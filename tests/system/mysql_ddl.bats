@@ -254,6 +254,52 @@ expect_gaps() {
 }
 
 # bats test_tags=mysql-sqlite
+@test "a table's engine is the one that it got, by default or as a substitute" {
+    local hole='set default_storage_engine = BLACKHOLE'
+    start_channel c
+    expect_gaps '' 'create table t (id int primary key)' 'insert into t values (1)'
+    while_stopped 'alter table t engine InnoDB' "$hole" 'create table once (id int)' 'insert into once values (1)' \
+        'alter table once engine InnoDB'
+    expect_equal events "$(changes '.op + ":" + .table')" 'insert:t insert:once gap:once'
+
+    start_applier a c
+    db_sql "$SOURCE" "set sql_mode = ''" 'create table kids (id int primary key, t int) engine TokuDB' \
+        'alter table kids add foreign key (t) references t (id) on delete cascade' 'insert into kids values (1, 1)'
+    expect_replica
+    db_sql "$SOURCE" 'delete from t'
+    expect_replica
+
+    db_sql "$SOURCE" "$hole" 'create table hole (id int)' 'insert into hole values (1)'
+    expect_abnormal "$CHANNEL" 'hole is a BLACKHOLE table'
+    expect_equal events "$(jq -c 'select(.table == "hole").op' "$CHANNEL/history")" '"ddl"'
+}
+
+@test "a virtual column that depends on the session is in neither events nor copies" {
+    local kept=(id ts dt fixed is_set month seconds) seconds='unix_timestamp(ts)' extra='rand()'
+    if [[ $SOURCE_ENGINE == mysql ]]; then
+        seconds='to_seconds(dt)' extra='monthname(dt)'
+    fi
+    db_sql "$SOURCE" "create table t (id int primary key, ts timestamp null, dt datetime, day date as (date(ts)),
+        next date as (day + interval 1 day), local datetime as (from_unixtime(id)), instant timestamp as (dt),
+        named text as (date_format(dt, '%M')), extra text as ($extra), fixed datetime as (dt + interval 1 day) stored,
+        is_set int as (not isnull(ts)), month text as (date_format(dt, '%Y-%m')), seconds bigint as ($seconds))" \
+        "insert into t (id, ts, dt) values (1, '2025-01-01 23:00', '2025-01-01 23:00')"
+    start_channel c
+    expect_match precheck "$(<"$CHANNEL/precheck")" 'virtual column day, .*STORED'
+    start_applier a c
+    control "$APPLIER" sync
+    while_stopped "set time_zone = '+05:00'" 'update t set id = 2' \
+        'create table bag (ts datetime, day date as (date(ts)))' 'alter table bag modify ts timestamp null' \
+        "insert into bag (ts) values ('2025-01-02 01:00'), ('2025-01-03 01:00')"
+    control "$APPLIER" sync
+    db_sql "$SOURCE" 'delete from bag limit 1'
+    expect_equal columns "$(changes 'select(.op == "update" or .op == "delete").before | keys_unsorted[]')" "${kept[*]} ts"
+    control "$APPLIER" sync
+    expect_rows "$TARGET" 'select count(*) from bag' 1
+    expect_equal "the target's columns" "$(db_sql "$TARGET" 'select * from t' | awk -F '|' '{ print NF }')" "${#kept[@]}"
+}
+
+# bats test_tags=mysql-sqlite
 @test "a BLACKHOLE table is refused, also when an ALTER makes it one" {
     db_sql "$SOURCE" 'create table t (id int primary key)' 'create table hole (id int) engine BLACKHOLE'
     run ! start_channel c

@@ -245,3 +245,24 @@ stops_at() {
     expect_events 'insert:u:1 gap:t gap:u insert:u:2'
     expect_replica t u
 }
+
+@test "a MERGE table gives its parts a gap though it is hidden, replaced, temporary or so by default" {
+    local merge='(id int primary key) engine MERGE union (part) insert_method last'
+    sql "create database ${SCHEMA}_x" "create table ${SCHEMA}_x.hidden ${merge/part/$SCHEMA.part}" \
+        "create table x_gone $merge" "create table x_replaced $merge" 'create table x_real (id int primary key)'
+    new_account 'replication slave, replication client on *.*' "select, trigger on $SCHEMA.*"
+    start_channel c "exclude = $SCHEMA.x_*"
+    sql 'set default_storage_engine = MyISAM' 'create table part (id int primary key)' \
+        "insert into ${SCHEMA}_x.hidden values (1)"
+    expect_events gap:part
+    control "$CHANNEL" stop
+    sql 'insert into x_gone values (2)' 'drop table x_gone' 'insert into part values (3)' \
+        'insert into x_replaced values (4)' 'drop table x_replaced' 'create table x_replaced (id int primary key)' \
+        'insert into part values (5)' 'set default_storage_engine = MRG_MyISAM' \
+        "create table x_default ${merge/engine MERGE/}" 'rename table x_default to x_moved' 'insert into x_moved values (6)'
+    control "$CHANNEL" start
+    expect_events 'gap:part gap:part insert:part:3 gap:part insert:part:5 gap:part'
+    sql 'set binlog_format = statement' "create temporary table x_real $merge" 'truncate x_real' \
+        "create temporary table chosen $merge" 'insert into chosen values (7)'
+    expect_stop 'gap:part gap:part insert:part:3 gap:part insert:part:5 gap:part gap:part' "$SCHEMA.chosen"
+}

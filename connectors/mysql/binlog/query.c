@@ -83,11 +83,13 @@ static void take_mode(uint64_t mode, struct statement_text *text)
     const uint64_t real_as_float = 1, ansi_quotes = 1 << 2, no_backslash_escapes = 1 << 20;
     const uint64_t strict = 3 << 21, oracle_or_maxdb = 1 << 9 | 1 << 12;
     const uint64_t no_zero_in_date = 1 << 23, allow_invalid_dates = 1 << 25;
+    const uint64_t no_engine_substitution = 1 << 30;
     bool is_mariadb = text->server->is_mariadb;
 
     text->has_real_as_float = mode & real_as_float;
     text->is_strict = mode & strict;
     text->has_other_types = is_mariadb && (mode & oracle_or_maxdb);
+    text->substitutes_engines = !(mode & no_engine_substitution);
     text->has_ansi_quotes = mode & ansi_quotes;
     text->has_backslash_escapes = !(mode & no_backslash_escapes);
     text->zeroes_dates = !text->is_strict && ((mode & no_zero_in_date) ||

@@ -53,13 +53,16 @@ static unsigned names_ahead(struct tokens ahead)
     return names;
 }
 
-static void read_generation(struct tokens *tokens, struct field *field)
+static void read_generation(struct tokens *tokens, struct ddl_column *column)
 {
+    struct field *field = &column->field;
+
     field->is_generated = true;
     if (tokens_take(tokens, "row start|row end")) {
         field->not_null = true;
         return;
     }
+    column->expression = *tokens;
     field->reads = names_ahead(*tokens);
     /* The servers differ over whether such a timestamp is NOT NULL. */
     if (!tokens_see(tokens, "(") ||
@@ -89,7 +92,7 @@ static bool read_value_attribute(struct tokens *tokens, struct ddl_column *colum
         field->not_null = field->is_auto_increment = true;
         tokens_take(tokens, "auto_increment|serial default value");
     } else if (tokens_take(tokens, "generated always as|as")) {
-        read_generation(tokens, field);
+        read_generation(tokens, column);
     } else {
         return false;
     }

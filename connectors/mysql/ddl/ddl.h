@@ -59,6 +59,7 @@ struct ddl_column {
     bool is_primary;
     bool is_unique;
     bool has_reference;
+    struct tokens expression; /* of a generated one, at its parenthesis */
     bool is_first;
     const char *after;
 };
@@ -166,6 +167,9 @@ static inline bool ddl_has_labels(enum field_type type)
 /* column.c: reads a name, a type and attributes. */
 struct ddl_column *ddl_read_column(struct tokens *tokens, struct ddl_plan *plan,
                                    bool is_conditional);
+
+/* unsteady.c: for the table that a shown plan has made. */
+void ddl_mark_unsteady(const struct ddl_plan *plan, struct definition *table);
 
 /* constraint.c: reads an index, a constraint or a period, if one is next. */
 bool ddl_read_constraint(struct tokens *tokens, struct ddl_plan *plan);

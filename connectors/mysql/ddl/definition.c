@@ -138,7 +138,11 @@ static struct definition *read_shown(const struct client *server, const char *da
     tokens_table(&tokens, database);
     ddl_plan_start(&plan, &text, (struct table_name){(char *)database, (char *)name});
     plan.is_shown = true;
-    return ddl_read_table(&tokens, &plan);
+
+    struct definition *table = ddl_read_table(&tokens, &plan);
+    if (table != NULL)
+        ddl_mark_unsteady(&plan, table);
+    return table;
 }
 
 static int explain_refusal(const struct client *client, struct error *error)

@@ -47,11 +47,20 @@ static unsigned take_up_to(struct reader *in, unsigned most)
 static void put_field(GString *out, const struct field *field)
 {
     const unsigned numbers[] = {
-        field->type,           field->length,      field->scale,
-        field->key_rank,       field->is_unsigned, field->not_null,
-        field->is_generated,   field->is_virtual,  field->is_auto_increment,
-        field->is_nonnegative, field->rounds,      field->rounded_digits,
-        field->rounded_scale,  field->reads,
+        field->type,
+        field->length,
+        field->scale,
+        field->key_rank,
+        field->is_unsigned,
+        field->not_null,
+        field->is_generated,
+        field->is_virtual + field->is_unsteady,
+        field->is_auto_increment,
+        field->is_nonnegative,
+        field->rounds,
+        field->rounded_digits,
+        field->rounded_scale,
+        field->reads,
     };
 
     bytes_put_text(out, field->name);
@@ -74,7 +83,10 @@ static void take_field(struct reader *in, GArray *fields)
     field.is_unsigned = take_up_to(in, 1);
     field.not_null = take_up_to(in, 1);
     field.is_generated = take_up_to(in, 1);
-    field.is_virtual = take_up_to(in, 1);
+
+    unsigned virtuality = take_up_to(in, 2);
+    field.is_virtual = virtuality > 0;
+    field.is_unsteady = virtuality > 1;
     field.is_auto_increment = take_up_to(in, 1);
     field.is_nonnegative = take_up_to(in, 1);
     field.rounds = take_up_to(in, 1);

@@ -217,6 +217,22 @@ static void read_temporary(struct tokens *tokens, struct statement *statement)
     statement->temporary = (struct table_name){g_strdup(table.database), g_strdup(table.name)};
 }
 
+static void read_engine(struct tokens tokens, bool is_temporary, struct statement *statement)
+{
+    statement->may_merge = is_temporary && tokens_see(&tokens, "like|( like");
+    for (;;) {
+        tokens_skip_to(&tokens, "engine|union|select");
+        if (tokens_take(&tokens, "union")) {
+            statement->may_merge = true;
+        } else if (!tokens_take(&tokens, "engine =|engine")) {
+            return;
+        } else if (tokens_see_name(&tokens) || tokens.kind == SQL_STRING) {
+            g_free(statement->engine);
+            statement->engine = g_strdup(tokens_setting(&tokens));
+        }
+    }
+}
+
 static void read_ddl(struct tokens *tokens, const struct ddl_opening *opening,
                      struct statement *statement)
 {
@@ -227,11 +243,15 @@ static void read_ddl(struct tokens *tokens, const struct ddl_opening *opening,
     statement->kind = opening->object >= DDL_TEMPORARY ? STATEMENT_HIDDEN : STATEMENT_DDL;
     statement->is_in_place = is_in_place(*tokens);
     statement->may_hold_secret = statement->kind == STATEMENT_DDL && may_hold_secret(tokens);
+    if (opening->object == DDL_TABLE)
+        read_engine(query, false, statement);
     if (opening->verb != DDL_CREATE ||
         (opening->object != DDL_TABLE && opening->object != DDL_TEMPORARY))
         return;
-    if (opening->object == DDL_TEMPORARY)
+    if (opening->object == DDL_TEMPORARY) {
         read_temporary(&query, statement);
+        read_engine(query, true, statement);
+    }
     while (query.kind != SQL_END && !tokens_see(&query, "select|table|values row|values ("))
         tokens_next(&query);
     ddl_read_uses(&query, statement);
@@ -246,7 +266,7 @@ void statement_read(const struct statement_text *text, struct statement *stateme
         (struct statement){STATEMENT_WRITE, .tables = table_names_new(), .reads = table_names_new(),
                            .calls = g_ptr_array_new_with_free_func(g_free)};
     tokens_start(&tokens, text);
-    ddl_skip_settings(&tokens);
+    statement->may_substitute = ddl_skip_settings(&tokens) || text->substitutes_engines;
     if (read_transaction_control(&tokens, statement))
         return;
     if (tokens_see(&tokens, HIDDEN_VERBS) || (tokens.kind == SQL_END && !tokens.has_failed))
@@ -264,6 +284,7 @@ void statement_read(const struct statement_text *text, struct statement *stateme
 void statement_clear(struct statement *statement)
 {
     g_clear_pointer(&statement->name, g_free);
+    g_clear_pointer(&statement->engine, g_free);
     g_clear_pointer(&statement->temporary.database, g_free);
     g_clear_pointer(&statement->temporary.name, g_free);
     g_clear_pointer(&statement->tables, g_array_unref);

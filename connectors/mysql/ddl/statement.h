@@ -11,8 +11,9 @@ struct statement_text {
     bool has_backslash_escapes;
     bool has_real_as_float;
     bool has_explicit_timestamp_defaults;
-    bool is_strict;       /* STRICT_TRANS_TABLES or STRICT_ALL_TABLES */
-    bool has_other_types; /* MariaDB's ORACLE or MAXDB, where DATE or TIMESTAMP is a datetime */
+    bool is_strict;           /* STRICT_TRANS_TABLES or STRICT_ALL_TABLES */
+    bool has_other_types;     /* MariaDB's ORACLE or MAXDB, where DATE or TIMESTAMP is a datetime */
+    bool substitutes_engines; /* without NO_ENGINE_SUBSTITUTION */
     /* What an ALTER TABLE does to values if it copies the rows, without an error. */
     bool zeroes_dates;           /* those that its sql_mode does not allow */
     bool shifts_instants;        /* those of an hour that its time zone has twice */
@@ -63,6 +64,10 @@ struct statement {
      * has an account statement. */
     bool may_hold_secret;
     bool is_in_place; /* the DDL names an algorithm that copies no rows */
+    /* The next three are of a CREATE or an ALTER TABLE. */
+    char *engine;        /* the word after ENGINE, in lower case; or NULL */
+    bool may_substitute; /* another engine for that */
+    bool may_merge;      /* it has a UNION, or makes a temporary table like another */
 };
 
 void statement_read(const struct statement_text *text, struct statement *statement);

@@ -187,6 +187,17 @@ static void note_cascades(const struct checks *checks, struct dictionary *dictio
     }
 }
 
+static void note_unsteady(const struct checks *checks, const struct definition *table)
+{
+    for (guint i = 0; i < table->fields->len; i++) {
+        if (fields_at(table->fields, i)->is_unsteady)
+            precheck_note(checks->precheck,
+                          "%s.%s has the virtual column %s, whose value depends on the session "
+                          "that reads it: events and copies leave it out, unless it is made STORED",
+                          table->database, table->name, fields_at(table->fields, i)->name);
+    }
+}
+
 /* Its changes give its descendants a gap only if they are logged, and its own foreign keys known.
  */
 static int check_ancestor(const struct checks *checks, const char *identity, struct error *error)
@@ -240,6 +251,8 @@ static int check_chosen(const struct checks *checks, const GArray *chosen, struc
             fail_as_hidden(checks, table->database, error);
         } else if (register_check_definition(known->definition, error) != 0) {
             precheck_fail(checks->precheck, error);
+        } else {
+            note_unsteady(checks, known->definition);
         }
         if (!logs_cascades)
             note_cascades(checks, &dictionary, table);

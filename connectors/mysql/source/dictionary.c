@@ -63,11 +63,12 @@ void dictionary_remove(struct dictionary *dictionary, const char *database, cons
     g_hash_table_remove(dictionary->tables, identity);
 }
 
-void dictionary_put(struct dictionary *dictionary, struct definition *definition,
-                    const struct coordinates *since)
+struct known_table *dictionary_put(struct dictionary *dictionary, struct definition *definition,
+                                   const struct coordinates *since)
 {
     char *identity = schema_identity(definition->database, definition->name);
-    struct known_table known = {definition, since != NULL ? *since : (struct coordinates){0}};
+    struct known_table known = {definition,
+                                .since = since != NULL ? *since : (struct coordinates){0}};
 
     dictionary_remove(dictionary, definition->database, definition->name);
     if (definition->foreign_keys->len > 0)
@@ -75,7 +76,10 @@ void dictionary_put(struct dictionary *dictionary, struct definition *definition
     g_hash_table_insert(dictionary->settled, g_strdup(identity), since == NULL ? definition : NULL);
     if (since != NULL)
         g_hash_table_add(dictionary->ahead, g_strdup(identity));
-    g_hash_table_insert(dictionary->tables, identity, g_memdup2(&known, sizeof known));
+
+    struct known_table *kept = g_memdup2(&known, sizeof known);
+    g_hash_table_insert(dictionary->tables, identity, kept);
+    return kept;
 }
 
 void dictionary_settle(struct dictionary *dictionary, const struct coordinates *place)

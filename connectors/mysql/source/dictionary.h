@@ -10,6 +10,7 @@ struct known_table {
     struct definition *definition;
     /* One that the server gave is of the present, and may not hold before here. */
     struct coordinates since;
+    struct coordinates engine_since; /* the same for its engine alone; see present.h */
 };
 
 struct dictionary {
@@ -32,8 +33,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(dictionary_t, dictionary_clear)
 const struct known_table *dictionary_get(const struct dictionary *dictionary, const char *database,
                                          const char *name);
 /* Takes the definition over. With `since` NULL it is known to hold now. */
-void dictionary_put(struct dictionary *dictionary, struct definition *definition,
-                    const struct coordinates *since);
+struct known_table *dictionary_put(struct dictionary *dictionary, struct definition *definition,
+                                   const struct coordinates *since);
 void dictionary_remove(struct dictionary *dictionary, const char *database, const char *name);
 /* Moves on to this place. */
 void dictionary_settle(struct dictionary *dictionary, const struct coordinates *place);

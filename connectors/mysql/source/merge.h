@@ -14,3 +14,10 @@ int merge_may_reach_any(struct table_register *tables, const struct table_name *
 /* Logs a gap for each of those. */
 int merge_gap_parts(struct table_register *tables, const struct table_name *whole,
                     struct error *error);
+
+/* For a statement that creates a temporary table. */
+void merge_take_temporary(struct table_register *tables, const struct statement *statement);
+/* Before the outcomes enter the dictionary. If one of the tables has been taken for no MERGE table
+ * by a definition from after this statement, every table that could be a part gets a gap. */
+int merge_take_ddl(struct table_register *tables, const struct statement *statement,
+                   const GArray *outcomes, struct error *error);

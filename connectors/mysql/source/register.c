@@ -1,5 +1,6 @@
 #include "connectors/mysql/source/register.h"
 
+#include "connectors/mysql/source/present.h"
 #include "connectors/mysql/source/server.h"
 #include "core/model/cascade.h"
 
@@ -7,7 +8,8 @@
 
 /* A catalog's keys are tables' identities, those of verdicts.c, and this one. Its memo is the
  * generation, and then the choice of tables that the catalog is complete for. A table's memo is the
- * place since which its definition holds, a line break, and the definition. */
+ * place since which its definition holds, a line break, the definition, and perhaps another line
+ * with the place since which its engine holds. */
 #define STAMP_KEY "stamp"
 
 int register_check_definition(const struct definition *table, struct error *error)
@@ -31,6 +33,28 @@ bool register_captures(const struct table_register *tables, const char *database
 
     return server_table_is_chosen(tables->setup->tables, database, name) &&
            (known == NULL || definition_can_be_captured(known->definition));
+}
+
+static char *note_key(const char *note, const struct table_name *table)
+{
+    g_autofree char *identity = schema_identity(table->database, table->name);
+
+    return g_strconcat(note, " ", identity, NULL);
+}
+
+void register_note(struct table_register *tables, const char *note, const struct table_name *table)
+{
+    struct catalog *catalog = tables->output.catalog;
+
+    catalog->is_changed |= g_hash_table_add(catalog->once_captured, note_key(note, table));
+}
+
+bool register_has_note(const struct table_register *tables, const char *note,
+                       const struct table_name *table)
+{
+    g_autofree char *key = note_key(note, table);
+
+    return g_hash_table_contains(tables->output.catalog->once_captured, key);
 }
 
 const struct catalog_entry *register_entry(const struct table_register *tables,
@@ -58,6 +82,7 @@ static void find_flaw(struct table_register *tables)
 static void record(struct table_register *tables, const char *identity)
 {
     const struct known_table *known = g_hash_table_lookup(tables->dictionary.tables, identity);
+    char engine_since[POSITION_SIZE];
     char since[POSITION_SIZE];
 
     tables->version++;
@@ -69,9 +94,14 @@ static void record(struct table_register *tables, const char *identity)
 
     const struct definition *table = known->definition;
     g_autofree char *saved = definition_save(table);
-    g_autofree char *memo = g_strconcat(
-        known->since.epoch > 0 ? coordinates_format(&known->since, since) : "", "\n", saved, NULL);
-    g_autoptr(schema_ref_t) schema = fields_to_schema(table->database, table->name, table->fields);
+    g_autofree char *memo =
+        g_strconcat(known->since.epoch > 0 ? coordinates_format(&known->since, since) : "", "\n",
+                    saved, known->engine_since.epoch > 0 ? "\n" : NULL,
+                    coordinates_format(&known->engine_since, engine_since), NULL);
+    g_autoptr(definition_t) shown = definition_copy(table);
+    fields_remove_unsteady(shown->fields);
+
+    g_autoptr(schema_ref_t) schema = fields_to_schema(table->database, table->name, shown->fields);
     dictionary_add_cascades(&tables->dictionary, schema, true);
     catalog_put(tables->output.catalog, identity,
                 &(struct catalog_entry){schema_seal(schema), memo,
@@ -228,12 +258,16 @@ static void load_definitions(struct table_register *tables)
 
     g_hash_table_iter_init(&each, tables->output.catalog->entries);
     while (g_hash_table_iter_next(&each, NULL, (void **)&entry)) {
-        g_auto(GStrv) parts = g_strsplit(entry->memo, "\n", 2);
+        g_auto(GStrv) parts = g_strsplit(entry->memo, "\n", 3);
         struct definition *definition =
-            g_strv_length(parts) == 2 ? definition_load(parts[1]) : NULL;
-        if (definition != NULL)
-            dictionary_put(&tables->dictionary, definition,
-                           coordinates_parse(parts[0], &since) ? &since : NULL);
+            g_strv_length(parts) >= 2 ? definition_load(parts[1]) : NULL;
+        if (definition == NULL)
+            continue;
+
+        struct known_table *known = dictionary_put(
+            &tables->dictionary, definition, coordinates_parse(parts[0], &since) ? &since : NULL);
+        if (parts[2] != NULL)
+            coordinates_parse(parts[2], &known->engine_since);
     }
     dictionary_settle(&tables->dictionary, &tables->progress->position);
 }
@@ -346,6 +380,8 @@ int register_open(struct table_register *tables, struct client *client, enum reg
         load_definitions(tables);
     else
         catalog_remove_all(catalog);
+    if (present_complete_all(tables, error) != 0)
+        return -1;
     if (!is_complete && (look_for_tables(tables, is_current ? empty : NULL, error) != 0 ||
                          keep_empty(tables, empty, error) != 0))
         return -1;

@@ -43,6 +43,11 @@ bool register_captures(const struct table_register *tables, const char *database
  * has come or changed unseen, and gets a gap. */
 int register_meet(struct table_register *tables, const struct schema *logged, struct error *error);
 
+/* The catalog keeps a word about a name for good. */
+void register_note(struct table_register *tables, const char *note, const struct table_name *table);
+bool register_has_note(const struct table_register *tables, const char *note,
+                       const struct table_name *table);
+
 /* NULL if the catalog lacks the table. */
 const struct catalog_entry *register_entry(const struct table_register *tables,
                                            const char *database, const char *name);

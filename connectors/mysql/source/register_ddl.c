@@ -1,31 +1,21 @@
 #include "connectors/mysql/source/register_ddl.h"
 
+#include "connectors/mysql/source/merge.h"
+#include "connectors/mysql/source/present.h"
 #include "connectors/mysql/source/rebuild.h"
 #include "connectors/mysql/source/server.h"
 
-/* Before an identity in `once_captured`: a temporary table has had the name too. */
-#define HIDDEN_PREFIX "hidden "
-
-static char *hidden_key(const struct table_name *table)
-{
-    g_autofree char *identity = schema_identity(table->database, table->name);
-
-    return g_strconcat(HIDDEN_PREFIX, identity, NULL);
-}
+#define HIDDEN "hidden" /* a note: a temporary table has had the name too */
 
 void register_temporary(struct table_register *tables, const struct table_name *table)
 {
-    struct catalog *catalog = tables->output.catalog;
-
     if (dictionary_get(&tables->dictionary, table->database, table->name) != NULL)
-        catalog->is_changed |= g_hash_table_add(catalog->once_captured, hidden_key(table));
+        register_note(tables, HIDDEN, table);
 }
 
 static bool may_be_hidden(const struct table_register *tables, const struct table_name *table)
 {
-    g_autofree char *key = hidden_key(table);
-
-    return g_hash_table_contains(tables->output.catalog->once_captured, key);
+    return register_has_note(tables, HIDDEN, table);
 }
 
 /* Leaves it to the server to say what has become of the tables. */
@@ -93,37 +83,52 @@ static bool needs_gap(const struct table_register *tables, const struct outcome 
             g_hash_table_contains(catalog->once_captured, identity));
 }
 
-/* The binlog does not name a session's default engine, and most engines ignore foreign keys. If the
- * table has such a one now, its definition is left to the server. */
-static int check_engine(struct table_register *tables, struct outcome *outcome, struct error *error)
+/* `doubts_engines` if that of one of the statement's tables was in doubt before it. */
+static bool leaves_engine_open(const struct statement *statement, const struct outcome *outcome,
+                               bool doubts_engines)
 {
-    const struct definition *table = outcome->definition;
-    g_autoptr(definition_t) present = NULL;
+    const char *engine = outcome->definition->engine;
 
-    if (table == NULL || table->engine != NULL || table->foreign_keys->len == 0 ||
-        !server_table_is_chosen(tables->setup->tables, table->database, table->name))
-        return 0;
-    if (definition_fetch(tables->dictionary.client, table->database, table->name, &present,
-                         error) != 0)
-        return error->code == EACCES ? 0 : -1;
-    if (present != NULL && !definition_keeps_foreign_keys(present))
-        g_clear_pointer(&outcome->definition, definition_free);
-    return 0;
+    if (engine == NULL)
+        return true;
+    if (g_strcmp0(statement->engine, engine) == 0)
+        return statement->may_substitute;
+    return doubts_engines || outcome->kind == OUTCOME_CREATED;
 }
 
-static int take_definitions(struct table_register *tables, GArray *outcomes, struct error *error)
+/* Returns 1; 0 if the definition is left to the server; or -1. */
+static int take_definition(struct table_register *tables, struct outcome *outcome,
+                           bool wants_engine, struct error *error)
+{
+    struct coordinates engine_since = {0};
+    int holds = present_complete(tables, outcome->definition, wants_engine, &engine_since, error);
+
+    if (holds > 0)
+        dictionary_put(&tables->dictionary, g_steal_pointer(&outcome->definition), NULL)
+            ->engine_since = engine_since;
+    return holds;
+}
+
+static int take_definitions(struct table_register *tables, const struct statement *statement,
+                            GArray *outcomes, bool doubts_engines, struct error *error)
 {
     g_autoptr(GArray) unknown = g_array_new(FALSE, FALSE, sizeof(struct table_name));
     bool has_parents = false;
 
     for (guint i = 0; i < outcomes->len; i++) {
         struct outcome *outcome = outcome_at(outcomes, i);
-        if (check_engine(tables, outcome, error) != 0)
-            return -1;
         has_parents |= outcome->definition != NULL && outcome->definition->foreign_keys->len > 0;
-        if (outcome->definition != NULL)
-            dictionary_put(&tables->dictionary, g_steal_pointer(&outcome->definition), NULL);
-        else if (outcome->kind == OUTCOME_DROPPED)
+
+        int is_taken =
+            outcome->definition == NULL
+                ? 0
+                : take_definition(tables, outcome,
+                                  leaves_engine_open(statement, outcome, doubts_engines), error);
+        if (is_taken < 0)
+            return -1;
+        if (is_taken)
+            continue;
+        if (outcome->kind == OUTCOME_DROPPED)
             dictionary_remove(&tables->dictionary, outcome->table.database, outcome->table.name);
         else
             g_array_append_val(unknown, outcome->table);
@@ -165,6 +170,7 @@ int register_take_ddl(struct table_register *tables, const struct query *query,
                       const struct coordinates *place, struct error *error)
 {
     struct slice sql = query->statement.may_hold_secret ? (struct slice){0} : query->text.sql;
+    bool doubts_engines = false;
 
     dictionary_settle(&tables->dictionary, place);
 
@@ -173,9 +179,15 @@ int register_take_ddl(struct table_register *tables, const struct query *query,
     if (outcomes->len == 0)
         return register_log(tables, OP_DDL, "", "", sql, error);
     doubt_if_hidden(tables, outcomes);
-    for (guint i = 0; i < outcomes->len; i++)
-        gaps[i] = needs_gap(tables, outcome_at(outcomes, i));
-    if (take_definitions(tables, outcomes, error) != 0)
+    for (guint i = 0; i < outcomes->len; i++) {
+        bool is_in_doubt =
+            present_engine_is_in_doubt(tables, &outcome_at(outcomes, i)->table, place);
+        doubts_engines |= is_in_doubt;
+        gaps[i] = needs_gap(tables, outcome_at(outcomes, i)) ||
+                  (is_in_doubt && query->statement.engine != NULL);
+    }
+    if (merge_take_ddl(tables, &query->statement, outcomes, error) != 0 ||
+        take_definitions(tables, &query->statement, outcomes, doubts_engines, error) != 0)
         return -1;
     for (guint i = 0; i < outcomes->len; i++) {
         const struct table_name *table = &outcome_at(outcomes, i)->table;

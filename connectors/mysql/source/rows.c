@@ -263,10 +263,10 @@ static int find_parts(struct row_decoder *decoder, struct mapped_table *table, s
     bool is_new = decoder->written_id != table->id;
 
     decoder->written_id = table->id;
-    for (guint i = 0; is_new && !table->is_captured && i < decoder->mapped_ids->len; i++) {
+    for (guint i = 0; is_new && i < decoder->mapped_ids->len; i++) {
         const struct mapped_table *part =
             g_hash_table_lookup(decoder->maps, &g_array_index(decoder->mapped_ids, uint64_t, i));
-        if (part == NULL || !part->is_captured || part->id == table->cleared_id ||
+        if (part == NULL || part == table || !part->is_captured || part->id == table->cleared_id ||
             width_of(part) != width_of(table))
             continue;
 

@@ -72,6 +72,8 @@ static int define(struct mysql_snapshot *self, const char *database, const char 
         return explain(self, database, name, error);
     if (*found != NULL && !definition_is_table(*found))
         g_clear_pointer(found, definition_free);
+    if (*found != NULL)
+        fields_remove_unsteady((*found)->fields);
     return 0;
 }
 
@@ -108,6 +110,8 @@ static int cover(struct mysql_snapshot *self, const struct table_name *name, str
     if (definition_fetch(self->view.locker, name->database, name->name, &table->definition,
                          error) != 0)
         return explain(self, name->database, name->name, error);
+    if (table->definition != NULL)
+        fields_remove_unsteady(table->definition->fields);
     return table->definition == NULL || has_transactions(table->definition)
                ? 0
                : hold_rows(self, table, error);

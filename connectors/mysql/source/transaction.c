@@ -267,8 +267,10 @@ static int keep_statement(struct assembler *assembler, const struct binlog_event
     bool is_write = statement->kind == STATEMENT_WRITE;
     struct error obstacle = {0};
 
-    if (statement->temporary.name != NULL)
+    if (statement->temporary.name != NULL) {
         register_temporary(assembler->tables, &statement->temporary);
+        merge_take_temporary(assembler->tables, statement);
+    }
     if (unlogged_may_be_in(statement) &&
         unlogged_examine(assembler->tables, statement, &obstacle, error) != 0)
         return -1;

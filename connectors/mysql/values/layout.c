@@ -71,6 +71,7 @@ static int add_column(struct parsed_layout *parsed, struct description it, struc
     int result = describe_logged_column(&it, error);
     slot->is_hidden = is_hidden(&it);
     look_for_period(parsed, &it, slot, known);
+    slot->is_hidden |= it.declared != NULL && it.declared->is_unsteady;
     parsed->json_fields += slot->cell.format == CELL_JSON;
     if (result < 0)
         error_format_context(error, "column %s", field.name);

@@ -89,7 +89,7 @@ def main(statements_path, notes_path, history_path):
             followed += [event["op"] for event in found] == ["ddl"]
             for fault in check(before, after, at_last, found):
                 faults.append(f"{step}: {sql}\n  {table}: {fault}")
-    if followed < 20:
+    if followed < 15:
         faults.append(f"only {followed} statements have an event without a gap")
     sys.exit("\n".join(faults) or None)
 

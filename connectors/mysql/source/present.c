@@ -31,14 +31,15 @@ static void take_unsteady(struct definition *table, const struct definition *pre
     }
 }
 
-int present_complete(struct table_register *tables, struct definition *table, bool wants_engine,
-                     struct coordinates *engine_since, struct error *error)
+int present_complete(struct table_register *tables, struct definition *table,
+                     enum engine_knowledge engine, struct coordinates *engine_since,
+                     struct error *error)
 {
     struct client *client = tables->dictionary.client;
     bool kept_keys = definition_keeps_foreign_keys(table);
     g_autoptr(definition_t) present = NULL;
 
-    if (!definition_is_table(table) || !(wants_engine || has_virtual_columns(table)) ||
+    if (!definition_is_table(table) || (engine == ENGINE_IS_KNOWN && !has_virtual_columns(table)) ||
         !server_table_is_chosen(tables->setup->tables, table->database, table->name))
         return 1;
     if (definition_fetch(client, table->database, table->name, &present, error) != 0 &&
@@ -46,7 +47,8 @@ int present_complete(struct table_register *tables, struct definition *table, bo
         return -1;
     if (present != NULL)
         take_unsteady(table, present);
-    if (!wants_engine)
+    if (engine == ENGINE_IS_KNOWN ||
+        (engine == ENGINE_IS_LIKELY && (present == NULL || definition_flaw(present) == NULL)))
         return 1;
     *engine_since = tables->progress->position;
     if (server_binlog_end(client, engine_since, error) != 0)
@@ -65,7 +67,8 @@ int present_complete_all(struct table_register *tables, struct error *error)
 
     g_hash_table_iter_init(&each, tables->dictionary.tables);
     while (g_hash_table_iter_next(&each, NULL, (void **)&known)) {
-        if (present_complete(tables, known->definition, known->definition->engine == NULL,
+        if (present_complete(tables, known->definition,
+                             known->definition->engine == NULL ? ENGINE_IS_OPEN : ENGINE_IS_KNOWN,
                              &known->engine_since, error) < 0)
             return -1;
     }

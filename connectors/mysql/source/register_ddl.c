@@ -84,24 +84,27 @@ static bool needs_gap(const struct table_register *tables, const struct outcome 
 }
 
 /* `doubts_engines` if that of one of the statement's tables was in doubt before it. */
-static bool leaves_engine_open(const struct statement *statement, const struct outcome *outcome,
-                               bool doubts_engines)
+static enum engine_knowledge knowledge_after(const struct statement *statement,
+                                             const struct outcome *outcome, bool doubts_engines)
 {
     const char *engine = outcome->definition->engine;
 
     if (engine == NULL)
-        return true;
-    if (g_strcmp0(statement->engine, engine) == 0)
-        return statement->may_substitute;
-    return doubts_engines || outcome->kind == OUTCOME_CREATED;
+        return ENGINE_IS_OPEN;
+    if (g_strcmp0(statement->engine, engine) != 0)
+        return doubts_engines || outcome->kind == OUTCOME_CREATED ? ENGINE_IS_OPEN
+                                                                  : ENGINE_IS_KNOWN;
+    if (!statement->may_substitute)
+        return ENGINE_IS_KNOWN;
+    return strcmp(engine, "innodb") == 0 ? ENGINE_IS_LIKELY : ENGINE_IS_OPEN;
 }
 
 /* Returns 1; 0 if the definition is left to the server; or -1. */
 static int take_definition(struct table_register *tables, struct outcome *outcome,
-                           bool wants_engine, struct error *error)
+                           enum engine_knowledge engine, struct error *error)
 {
     struct coordinates engine_since = {0};
-    int holds = present_complete(tables, outcome->definition, wants_engine, &engine_since, error);
+    int holds = present_complete(tables, outcome->definition, engine, &engine_since, error);
 
     if (holds > 0)
         dictionary_put(&tables->dictionary, g_steal_pointer(&outcome->definition), NULL)
@@ -123,7 +126,7 @@ static int take_definitions(struct table_register *tables, const struct statemen
             outcome->definition == NULL
                 ? 0
                 : take_definition(tables, outcome,
-                                  leaves_engine_open(statement, outcome, doubts_engines), error);
+                                  knowledge_after(statement, outcome, doubts_engines), error);
         if (is_taken < 0)
             return -1;
         if (is_taken)

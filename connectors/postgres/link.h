@@ -84,6 +84,11 @@ static inline bool link_failed_with(const struct link *link, const char *sqlstat
     return g_str_equal(link->sqlstate, sqlstate);
 }
 
+static inline bool link_publishes_schemas(const struct link *link)
+{
+    return PQserverVersion(link->connection) >= 150000;
+}
+
 #define SQLSTATE_FOREIGN_KEY_VIOLATION "23503"
 #define SQLSTATE_CHECK_VIOLATION "23514"
 #define SQLSTATE_GENERATED_ALWAYS "428C9"

@@ -63,6 +63,7 @@ struct shape *shape_parse(const char *text)
     shape->is_partitioned = *fields[2] == 'p';
     shape->is_partition = *fields[3] == 't';
     shape->membership = fields[4];
+    shape->is_unlisted = g_str_has_prefix(fields[4], UNLISTED);
     shape->column_slots = to_number(fields[5]);
     shape->leaves = array_split(fields[7]);
 
@@ -209,11 +210,12 @@ struct shape_difference shape_compare(const struct shape *old, const struct shap
         uint32_t oid = to_number(leaf[LEAF_ID]);
         if (before == NULL && *leaf[LEAF_WAS_BORN] != 't')
             g_array_append_val(difference.attached_leaves, oid);
+        difference.values_changed |=
+            to_number(leaf[LEAF_LAST_DEFAULTED]) >
+            (before != NULL ? to_number(before[LEAF_LAST_DEFAULTED]) : old->column_slots);
         if (before == NULL)
             continue;
         kept++;
-        difference.values_changed |=
-            to_number(leaf[LEAF_LAST_DEFAULTED]) > to_number(before[LEAF_LAST_DEFAULTED]);
         if (strcmp(before[LEAF_STORAGE], leaf[LEAF_STORAGE]) != 0) {
             moved++;
             has_one_mover &= mover == NULL || strcmp(mover, leaf[LEAF_VERSION]) == 0;
@@ -224,7 +226,7 @@ struct shape_difference shape_compare(const struct shape *old, const struct shap
     /* New storage alone is a TRUNCATE or a VACUUM FULL. With a changed column it may be
      * a rewrite. */
     difference.values_changed |= moved > 0 && is_redefined;
-    difference.may_be_truncated = new->is_partitioned &&moved > 0;
+    difference.may_be_truncated = moved > 0 && (new->is_partitioned || new->is_unlisted);
     difference.truncator = mover != NULL ? to_number(mover) : 0;
     difference.rows_changed = kept < g_hash_table_size(old_leaves) ||
                               (difference.may_be_truncated && (moved < kept || !has_one_mover));

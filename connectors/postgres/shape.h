@@ -20,6 +20,10 @@ struct shape_column {
     const char *collation;  /* if generated columns may depend on it; else NULL or empty */
 };
 
+/* Starts the membership of a table that a DBA's publication has without listing it. Such a table
+ * can be made unlogged, which takes it out, and logged again, which leaves only new storage. */
+#define UNLISTED "all"
+
 struct shape {
     char *text;
     char **fields;
@@ -28,9 +32,10 @@ struct shape {
     bool is_partitioned;
     bool is_partition;
     const char *membership; /* in the publication; empty for none */
-    unsigned column_slots;  /* with the dropped ones */
-    GArray *columns;        /* struct shape_column */
-    char **leaves;          /* the tables that hold its rows */
+    bool is_unlisted;
+    unsigned column_slots; /* with the dropped ones */
+    GArray *columns;       /* struct shape_column */
+    char **leaves;         /* the tables that hold its rows */
 };
 
 /* NULL if the text is not a shape. */
@@ -58,7 +63,8 @@ bool shape_adds_rewritten_leaf(const struct shape *old, const struct shape *new)
 struct shape_difference {
     bool values_changed;     /* if it has rows */
     bool rows_changed;       /* whether or not it has any now */
-    bool may_be_truncated;   /* as a whole, which the stream shows, or else by its partitions */
+    bool may_be_truncated;   /* as a whole, which the stream shows, or else by its partitions, or
+                                unlogged */
     uint32_t truncator;      /* then the transaction that did so last */
     GArray *attached_leaves; /* uint32_t; they bring their rows, if they have any */
 };

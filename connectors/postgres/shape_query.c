@@ -69,7 +69,7 @@ static const char members_sql[] =
     "  SELECT i.inhrelid, i.xmin::text FROM below JOIN pg_inherits i ON i.inhparent = below.oid"
     "  WHERE c.relkind = 'p')"
     " SELECT array_agg(concat_ws(' ', m.oid || '@' || since, m.relfilenode,"
-    "   CASE WHEN c.relkind = 'p' THEN m.xmin::text ELSE '0' END,"
+    "   CASE WHEN c.relkind = 'p' OR membership ^@ '" UNLISTED "' THEN m.xmin::text ELSE '0' END,"
     "   (SELECT coalesce(max(attnum), 0) FROM pg_attribute WHERE attrelid = m.oid AND "
     "atthasmissing),"
     "   c.relkind = 'p' AND EXISTS (SELECT FROM pg_attribute a JOIN pg_attribute s USING (attrelid)"
@@ -159,13 +159,31 @@ static char *settings_sql(const struct link *link, const struct source_setup *se
 
     return g_strdup_printf(
         "SELECT %s::text AS chosen, %s::text AS excluded, %s AS whole_rows, %s AS is_own,"
-        " %s AS misreads_money, publication, p.oid AS publication_oid, p.xmin AS "
+        " %s AS misreads_money, publication, p.puballtables AS has_all_tables, p.oid AS "
+        "publication_oid, p.xmin AS "
         "publication_version"
         " FROM (SELECT %s::text AS publication) named"
         " LEFT JOIN pg_publication p ON p.pubname = publication",
         chosen_literal, excluded_literal,
         setup != NULL && config_is(setup->channel, "before", "full") ? "true" : "false",
         is_own ? "true" : "false", link->misreads_money ? "true" : "false", publication);
+}
+
+/* What keeps a table in a publication that neither lists it nor has all tables: its place in a
+ * schema or below an ancestor, and theirs in the publication. The caller frees it. */
+static char *ties_sql(const struct link *link)
+{
+    return g_strdup_printf(
+        "(SELECT '+' || string_agg(concat_ws('.', d.xmin, i.xmin, r.oid, %s), '+' ORDER BY a.oid)"
+        " FROM (SELECT c.oid UNION SELECT pg_partition_ancestors(c.oid)::oid) a (oid)"
+        " JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = a.oid"
+        "  AND d.refclassid = 'pg_namespace'::regclass"
+        " LEFT JOIN pg_inherits i ON i.inhrelid = a.oid AND c.relispartition"
+        " LEFT JOIN pg_publication_rel r ON r.prrelid = a.oid AND r.prpubid = publication_oid"
+        " WHERE NOT has_all_tables)",
+        link_publishes_schemas(link) ? "(SELECT oid FROM pg_publication_namespace"
+                                       " WHERE pnnspid = d.refobjid AND pnpubid = publication_oid)"
+                                     : "NULL");
 }
 
 /* It differs whenever the table has left the publication, or that has been altered. */
@@ -178,9 +196,11 @@ static char *membership_sql(const struct link *link, const struct source_setup *
         return g_strdup_printf("%s || '@' || publication_version", listed);
 
     g_autofree char *publication = link_literal(link, setup_publication(setup));
+    g_autofree char *ties = ties_sql(link);
     return g_strdup_printf("CASE WHEN c.oid IN (SELECT relid FROM pg_get_publication_tables(%s))"
-                           " THEN coalesce(%s, 'all') || '@' || publication_version END",
-                           publication, listed);
+                           " THEN coalesce(%s || '@' || publication_version,"
+                           " concat('" UNLISTED "@', publication_version, %s)) END",
+                           publication, listed, ties);
 }
 
 char *shape_query(const struct link *link, const struct source_setup *setup, const char *condition)

@@ -286,6 +286,8 @@ static int connect_source(struct postgres_source *self, const struct source_setu
     if (trigger_install(self->sql, setup, self->decoder.trigger_key, error) != 0 ||
         (setup->is_attended && add_new_tables(self, error) != 0))
         return -1;
+    self->tracker.has_notes =
+        *self->decoder.trigger_key != '\0' && transport_has_messages(&self->transport);
 
     int is_deep = backlog_is_deep(&self->transport, error);
     if (is_deep < 0)

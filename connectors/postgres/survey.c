@@ -9,14 +9,15 @@ enum {
 
 /* Any DDL gives some catalog row a new xmin, or removes one. It is prepared, since capture waits
  * for it every second. */
-static const char stamp_sql[] =
-    "PREPARE stamp AS SELECT count(*) || ':' || sum(xmin::text::bigint) FROM ("
-    " SELECT xmin FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't'"
-    " UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0"
-    " UNION ALL SELECT xmin FROM pg_index WHERE indexrelid >= 16384"
-    " UNION ALL SELECT xmin FROM pg_inherits UNION ALL SELECT xmin FROM pg_namespace"
-    " UNION ALL SELECT xmin FROM pg_publication UNION ALL SELECT xmin FROM pg_publication_rel"
-    " UNION ALL SELECT xmin FROM pg_enum UNION ALL SELECT xmin FROM pg_auth_members) versions;";
+#define STAMP_SQL(more)                                                                            \
+    "PREPARE stamp AS SELECT count(*) || ':' || sum(xmin::text::bigint) FROM ("                    \
+    " SELECT xmin FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't'"                      \
+    " UNION ALL SELECT xmin FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0"              \
+    " UNION ALL SELECT xmin FROM pg_index WHERE indexrelid >= 16384"                               \
+    " UNION ALL SELECT xmin FROM pg_inherits UNION ALL SELECT xmin FROM pg_namespace"              \
+    " UNION ALL SELECT xmin FROM pg_publication UNION ALL SELECT xmin FROM pg_publication_rel"     \
+    " UNION ALL SELECT xmin FROM pg_enum UNION ALL SELECT xmin FROM pg_auth_members" more          \
+    ") versions;"
 
 PGresult *survey_scan(struct link *sql, const struct source_setup *setup, struct error *error)
 {
@@ -185,6 +186,9 @@ static int scan(struct survey *survey, struct tracker *tracker, struct error *er
 
 int survey_run(struct survey *survey, struct tracker *tracker, struct error *error)
 {
+    const char *stamp_sql = link_publishes_schemas(tracker->sql)
+                                ? STAMP_SQL(" UNION ALL SELECT xmin FROM pg_publication_namespace")
+                                : STAMP_SQL("");
     g_autoptr(PGresult) stamp =
         link_query(tracker->sql, error, "%s EXECUTE stamp", survey->stamp == NULL ? stamp_sql : "");
 

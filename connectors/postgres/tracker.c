@@ -423,8 +423,10 @@ static struct schema *take_surprise(struct tracker *tracker, const struct relati
         return NULL;
 
     const struct catalog_entry *entry = tracker_entry(tracker, relation->oid);
+    /* That it was empty says nothing about the rows that a later change to its shape has met. */
+    bool is_as_pending = pending != NULL && strcmp(pending->shape, now) == 0;
     struct sighting sighting = {relation->oid, now,
-                                .rows = pending != NULL ? pending->rows : ROWS_UNKNOWN};
+                                .rows = is_as_pending ? pending->rows : ROWS_UNKNOWN};
     bool is_gone = *sighting.shape == '\0';
     g_autoptr(schema_ref_t) schema = relation_make_schema(
         tracker->types, relation, is_gone && entry != NULL ? entry->memo : sighting.shape, error);

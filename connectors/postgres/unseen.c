@@ -41,6 +41,17 @@ static bool reuses_column_name(struct tracker *tracker, const struct shape *old,
     return reuses;
 }
 
+/* An earlier release has stored a membership without what follows the plus sign. */
+static bool has_stayed_published(const struct shape *old, const struct shape *shape)
+{
+    const char *rest = g_str_has_prefix(shape->membership, old->membership)
+                           ? shape->membership + strlen(old->membership)
+                           : NULL;
+
+    return rest != NULL &&
+           (*rest == '\0' || (*rest == '+' && strchr(old->membership, '+') == NULL));
+}
+
 static int differs_unseen(struct tracker *tracker, const struct sighting *sighting,
                           const struct shape *old, const struct shape *shape, struct error *error)
 {
@@ -50,10 +61,10 @@ static int differs_unseen(struct tracker *tracker, const struct sighting *sighti
 
     g_hash_table_steal_extended(tracker->truncated, GUINT_TO_POINTER(sighting->oid), NULL,
                                 &truncator);
-    int differs =
-        difference.rows_changed ||
-        (difference.may_be_truncated && difference.truncator != GPOINTER_TO_UINT(truncator)) ||
-        strcmp(old->membership, shape->membership) != 0;
+    int differs = difference.rows_changed ||
+                  (difference.may_be_truncated && (shape->is_partitioned || !tracker->has_notes) &&
+                   difference.truncator != GPOINTER_TO_UINT(truncator)) ||
+                  !has_stayed_published(old, shape);
 
     difference.values_changed |= reuses_column_name(tracker, old, shape);
     /* Only at the change itself does an empty table prove that no row was affected. */

@@ -7,6 +7,8 @@
 /* In `once_captured`, before a root's oid and `until`. It outlasts a restart; the rows do not. */
 #define WATCH_PREFIX "watched "
 #define SQLSTATE_CANCELLED "57014"
+/* It waits for a lock for less time than the application takes to see a deadlock. */
+#define IMPATIENT_SQL "SET LOCAL lock_timeout = '500ms'; SET LOCAL statement_timeout = '5s';"
 
 struct witness {
     uint32_t leaf;
@@ -262,8 +264,8 @@ static int doubt_after(const struct link *sql, const struct error *error)
     return error->class != ERROR_FATAL || link_failed_with(sql, SQLSTATE_CANCELLED) ? 1 : -1;
 }
 
-/* The scan starts where a first row is, and ends at it. It waits for a lock for less time than the
- * application takes to see a deadlock. Returns 1 if the witness may be gone; 0; or -1. */
+/* The scan starts where a first row is, and ends at it. Returns 1 if the witness may be gone; 0; or
+ * -1. */
 static int examine(struct tracker *tracker, struct watch *watch, const GString *identity,
                    const struct witness *witness, struct error *error)
 {
@@ -286,7 +288,7 @@ static int examine(struct tracker *tracker, struct watch *watch, const GString *
     g_autofree char *condition = condition_for(sql, watch->schema, identity);
     g_autoptr(PGresult) found = link_query(
         sql, error,
-        "SET LOCAL lock_timeout = '500ms'; SET LOCAL statement_timeout = '5s';"
+        IMPATIENT_SQL
         " SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0;"
         " SELECT count(*), bool_and(writer = '%u'), pg_current_wal_insert_lsn()"
         " FROM (SELECT xmin FROM %s WHERE tableoid = %u%s LIMIT %u) alike (writer)",
@@ -302,6 +304,26 @@ static int examine(struct tracker *tracker, struct watch *watch, const GString *
     return 0;
 }
 
+/* A transaction that truncates a table may go on to fill it while it is unlogged. The stream then
+ * has no row, and the table starts with one of that transaction. Returns 1 if it may; 0; or -1. */
+static int examine_emptied(struct tracker *tracker, uint32_t oid, struct error *error)
+{
+    const struct catalog_entry *entry = tracker_entry(tracker, oid);
+    g_autoptr(shape_t) shape = tracker->has_notes ? NULL : shape_parse(entry->memo);
+
+    if (shape == NULL || !shape->is_unlisted || shape->is_partitioned)
+        return 0;
+    if (tracker_await_settled(tracker, error) != 0)
+        return -1;
+
+    g_autofree char *table = link_table_name(tracker->sql, shape->namespace, shape->name);
+    g_autoptr(PGresult) found =
+        link_query(tracker->sql, error,
+                   IMPATIENT_SQL " SELECT FROM ONLY %s WHERE ctid = '(0,1)' AND xmin = '%u'", table,
+                   tracker->xid);
+    return found != NULL ? PQntuples(found) > 0 : doubt_after(tracker->sql, error);
+}
+
 static int check(struct tracker *tracker, struct watch *watch, struct error *error)
 {
     const struct catalog_entry *entry = tracker_entry(tracker, watch->root);
@@ -314,6 +336,8 @@ static int check(struct tracker *tracker, struct watch *watch, struct error *err
     if (is_captured && g_hash_table_size(watch->witnesses) > 0 &&
         tracker_await_settled(tracker, error) != 0)
         return -1;
+    if (is_captured && doubt == 0 && watch->is_truncated && watch->schema == NULL)
+        doubt = examine_emptied(tracker, watch->root, error);
     g_hash_table_iter_init(&each, watch->witnesses);
     while (is_captured && doubt == 0 &&
            g_hash_table_iter_next(&each, (void **)&identity, (void **)&witness))

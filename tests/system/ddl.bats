@@ -361,3 +361,43 @@ gaps_for_partitions_emptied_in_place() {
     expect_gaps '' "alter type mood add value 'sad'"
     expect_gaps t "alter type mood rename value 'glad' to 'happy'"
 }
+
+@test "a table that leaves a DBA's publication for a while gets a gap" {
+    local reload='alter table t set unlogged; insert into t values (2); alter table t set logged'
+    use_ordinary_role
+    add_tables t
+    pg_sql "$SOURCE" 'create publication every for all tables'
+    start_channel c 'tables = t' 'publication = every'
+    expect_late_gaps '' 'truncate t' 'insert into t values (1)'
+    expect_late_gaps t "$reload"
+    expect_late_gaps t "truncate t; $reload"
+    expect_late_gaps '' 'truncate t; insert into t values (1)'
+
+    (($(sql 'show server_version_num') >= 150000)) || return 0
+    rmdir channels/c
+    pg_sql "$SOURCE" 'create publication part for tables in schema public'
+    start_channel c 'tables = t' 'publication = part'
+    expect_late_gaps t 'create schema aside' 'alter table t set schema aside' 'insert into aside.t values (3)' \
+        'alter table aside.t set schema public'
+    expect_late_gaps t 'set role none' 'alter publication part drop tables in schema public' \
+        'insert into t values (4)' 'alter publication part add tables in schema public'
+    pg_sql "$SOURCE" 'alter publication part drop tables in schema public'
+    wait_for_match channels/c/error 'not in the publication'
+}
+
+@test "a new table's first rows get a gap if a default has been added before the channel reads them" {
+    use_ordinary_role
+    sql 'create table p (id int primary key) partition by range (id)'
+    start_channel c
+    expect_late_gaps p "$(partition 1)" 'insert into p values (11)' 'alter table p add n int default 5'
+
+    freeze sender "$(sql 'select active_pid from pg_replication_slots where active')"
+    add_tables t
+    start_verb syncer channels/c sync
+    wait_until 60 prints 1 sql "select count(*) from pg_publication_tables where tablename = 't'"
+    sql 'insert into t values (1)' 'alter table t add n int default 5'
+    thaw sender
+    process_expect syncer 0
+    sync_channel
+    expect_match events "$(changes)" gap:t
+}

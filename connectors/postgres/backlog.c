@@ -8,15 +8,17 @@
 #include <poll.h>
 
 /* In bytes of WAL. The server gathers a whole stretch before it sends any, so the first is short,
- * to get readers going, and none is longer than its temporary file should be. */
+ * to get readers going and to see the messages, and none is longer than its temporary file should
+ * be. */
 enum {
-    DEEP = 16 << 20,
-    FIRST_STRETCH = 32 << 20,
+    DEEP = 4 << 20,
+    FIRST_STRETCH = 4 << 20,
     LONGEST_STRETCH = 512 << 20,
-    GROWTH = 4
+    GROWTH = 8
 };
 
 enum {
+    LARGE_MESSAGE = 1024,
     COPY_HEADER_SIZE = 19,
     PROBE_AFTER_MS = 8000
 };
@@ -45,9 +47,13 @@ static uint64_t depth_of(const struct transport *self, const struct slot_state *
     return slot->wal_end - MIN(slot->wal_end, self->decoder->resume.watermark);
 }
 
-static bool is_deep(const struct transport *self, const struct slot_state *slot)
+/* With large messages, the server's temporary file costs more than its system calls. */
+static bool is_deep(struct transport *self, const struct slot_state *slot)
 {
-    return depth_of(self, slot) >= MAX(DEEP, overhead_of(slot) / 4);
+    bool are_large = self->sampled_bytes > self->sampled_messages * LARGE_MESSAGE;
+
+    self->sampled_bytes = self->sampled_messages = 0;
+    return !are_large && depth_of(self, slot) >= MAX(DEEP, overhead_of(slot) / 4);
 }
 
 int backlog_is_deep(struct transport *self, struct error *error)
@@ -177,7 +183,7 @@ static int take_row(struct transport *self, struct slice row, struct error *erro
     self->is_past_header = true;
     if (reader_big_endian(&in, 2) != 1)
         return 0;
-    return decoder_take(self->decoder, reader_take(&in, reader_big_endian(&in, 4)), error);
+    return transport_deliver(self, reader_take(&in, reader_big_endian(&in, 4)), error);
 }
 
 static int read_transaction(struct transport *self, struct error *error)

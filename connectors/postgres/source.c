@@ -166,6 +166,7 @@ static int enter_stream(struct postgres_source *self, struct error *error)
 
     link_close(transport->link);
     self->is_in_backlog = false;
+    self->depth_checked_at = g_get_monotonic_time();
     transport->link = link_open(self->task, transport->setup->connection, LINK_REPLICATION, error);
     if (transport->link == NULL ||
         provision_check_slot(self->sql, transport->setup, &self->decoder.resume, &slot, error) != 0)

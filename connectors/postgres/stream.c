@@ -79,7 +79,7 @@ static int take_message(struct transport *self, struct slice message, struct err
         reader_take(&in, 2 * sizeof(uint64_t));
         struct reader sent = reader_of(reader_take(&in, sizeof(uint64_t)));
         bool was_in_transaction = decoder->is_in_transaction;
-        if (decoder_take(decoder, reader_take(&in, (size_t)(in.end - in.at)), error) != 0)
+        if (transport_deliver(self, reader_take(&in, (size_t)(in.end - in.at)), error) != 0)
             return -1;
         self->messages = was_in_transaction ? self->messages + 1 : 0;
         if (decoder->is_in_transaction && !was_in_transaction) {

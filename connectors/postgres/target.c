@@ -103,7 +103,8 @@ static struct target *open_target(struct task *task, const struct target_setup *
     target->tables = g_hash_table_new(NULL, NULL);
     target->scratch = g_string_new(NULL);
     target->is_application = setup->is_application;
-    if ((setup->is_application ? set_up_application(link, error)
+    if (table_set_up(link, error) != 0 ||
+        (setup->is_application ? set_up_application(link, error)
                                : set_up_applier(target, setup, error)) != 0) {
         close_target(target);
         return NULL;

@@ -79,6 +79,7 @@ int describe_table(struct target *target, const char *namespace, const char *nam
 int position_set_up(struct target *target, const char *namespace, struct error *error);
 
 /* target_table.c */
+int table_set_up(struct link *link, struct error *error);
 struct target_table *table_open(struct target *target, const struct schema *schema,
                                 struct error *error);
 void table_close(struct target_table *table);

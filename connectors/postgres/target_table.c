@@ -5,15 +5,14 @@
 /* Triggers and rules are looked for on the partitions too. Foreign keys are triggers. Those that
  * refer to the table are found as its dependents, since no index leads to them directly. */
 static const char table_sql[] =
-    "WITH RECURSIVE found AS (SELECT c.* FROM pg_class c JOIN pg_namespace n ON n.oid = "
-    "c.relnamespace"
-    "  WHERE n.nspname = %s AND c.relname = %s),"
+    "WITH RECURSIVE found AS (SELECT c.* FROM pg_class c"
+    "  JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2),"
     " below (oid) AS (SELECT oid FROM found UNION ALL SELECT inhrelid FROM below"
     "  JOIN pg_inherits ON inhparent = below.oid WHERE (SELECT relkind FROM found) = 'p'),"
     " actions (mode, is_before_row) AS (SELECT tgenabled, tgtype & 3 = 3 FROM below"
     "  JOIN pg_trigger ON tgrelid = below.oid"
     "  UNION ALL SELECT ev_enabled, NULL FROM below JOIN pg_rewrite ON ev_class = below.oid),"
-    " firing AS (SELECT * FROM actions WHERE mode = 'A' OR mode = '%c'),"
+    " firing AS (SELECT * FROM actions WHERE mode = 'A' OR mode = $3),"
     " parts (class, id) AS (SELECT 'pg_class'::regclass::oid, oid FROM below"
     "  UNION ALL SELECT classid, objid FROM below JOIN pg_depend ON refobjid = below.oid"
     "   WHERE refclassid = 'pg_class'::regclass AND classid <> 'pg_trigger'::regclass"
@@ -50,7 +49,7 @@ enum {
 
 static const char columns_sql[] =
     "SELECT a.attname, format_type(a.atttypid, a.atttypmod), format_type(t.oid, base.modifier),"
-    " format_type(t.oid, -1), (SELECT format('OPERATOR(%%s.=)', oprnamespace::regnamespace)"
+    " format_type(t.oid, -1), (SELECT format('OPERATOR(%s.=)', oprnamespace::regnamespace)"
     "  FROM pg_operator WHERE oprname = '=' AND oprleft = t.oid AND oprright = t.oid"
     "   AND oprnamespace = t.typnamespace),"
     " CASE WHEN t.typtype = 'e' THEN ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid"
@@ -58,7 +57,7 @@ static const char columns_sql[] =
     " EXISTS (SELECT FROM pg_index WHERE indrelid = a.attrelid AND indkey[0] = a.attnum"
     "  AND indisvalid AND indisunique AND indpred IS NULL)"
     " FROM pg_attribute a, " BASE_TYPE_SQL " JOIN pg_type t ON t.oid = base.type"
-    " WHERE a.attrelid = %s AND a.attnum > 0 AND NOT a.attisdropped";
+    " WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped";
 
 enum {
     NAME,
@@ -72,6 +71,20 @@ enum {
     IS_GENERATED,
     LEADS_INDEX
 };
+
+/* Planning these takes ten times as long as running them. */
+int table_set_up(struct link *link, struct error *error)
+{
+    return link_run(link, error,
+                    "PREPARE target_table (name, name, \"char\") AS %s;"
+                    " PREPARE target_columns (oid) AS %s",
+                    table_sql, columns_sql);
+}
+
+static PGresult *find_columns(const struct target *target, const char *oid, struct error *error)
+{
+    return link_query(target->link, error, "EXECUTE target_columns(%s)", oid);
+}
 
 static void clear_column(void *data)
 {
@@ -152,7 +165,7 @@ static struct target_column column_of(const char *name, const PGresult *found, i
 int table_holds_column(struct target *target, const char *oid, const struct column *source,
                        struct error *error)
 {
-    g_autoptr(PGresult) found = link_query(target->link, error, columns_sql, oid);
+    g_autoptr(PGresult) found = find_columns(target, oid, error);
     bool holds = false;
 
     for (int row = 0; row < PQntuples(found); row++) {
@@ -261,7 +274,7 @@ static int bind_columns(struct target *target, struct postgres_table *table, con
                         struct error *error)
 {
     const struct schema *schema = table->table.schema;
-    g_autoptr(PGresult) found = link_query(target->link, error, columns_sql, oid);
+    g_autoptr(PGresult) found = find_columns(target, oid, error);
     g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) namesakes = found != NULL ? namesakes_of(target, schema, error) : NULL;
     guint plain_columns = 0;
@@ -309,7 +322,8 @@ static int examine(struct target *target, struct postgres_table *table, struct e
     g_autofree char *namespace = link_literal(target->link, schema->namespace);
     g_autofree char *name = link_literal(target->link, schema->name);
     g_autoptr(PGresult) found =
-        link_query(target->link, error, table_sql, namespace, name, target->is_replica ? 'R' : 'O');
+        link_query(target->link, error, "EXECUTE target_table(%s, %s, '%c')", namespace, name,
+                   target->is_replica ? 'R' : 'O');
 
     if (found == NULL || PQntuples(found) == 0)
         return found != NULL ? 0 : -1;

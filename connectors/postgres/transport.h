@@ -1,7 +1,7 @@
 /* The two ways in which a slot's messages reach the decoder. Only one is open at a time.
  *
- * The stream is prompt, but costs the server a system call for each message. A backlog is read
- * several times quicker through SQL, a stretch of WAL at a time. */
+ * The stream is prompt, but costs the server a system call for each message. A backlog of small
+ * messages is read several times quicker through SQL, a stretch of WAL at a time. */
 #pragma once
 
 #include "connectors/postgres/pgoutput.h"
@@ -13,6 +13,10 @@ struct transport {
     struct link *sql;
     struct link *link; /* its own */
     uint64_t durable;  /* the position that may be acknowledged */
+
+    /* Of the messages since the depth was last judged. */
+    uint64_t sampled_bytes;
+    uint64_t sampled_messages;
 
     /* The stream's. */
     uint64_t messages; /* in the present transaction */
@@ -47,6 +51,14 @@ enum {
 
 /* As a source's `read`. With the two further results, the stream takes over again. */
 int backlog_read_transaction(struct transport *transport, struct error *error);
+
+static inline int transport_deliver(struct transport *transport, struct slice message,
+                                    struct error *error)
+{
+    transport->sampled_bytes += message.length;
+    transport->sampled_messages++;
+    return decoder_take(transport->decoder, message, error);
+}
 
 /* Whether this server sends logical messages, and so the event trigger's notes. */
 static inline bool transport_has_messages(const struct transport *transport)

@@ -90,10 +90,21 @@ expect_streaming() {
     expect_replica
 }
 
+@test "a backlog of large rows is streamed after its first stretch" {
+    control "$CHANNEL" stop
+    pg_sql "$SOURCE" 'alter table t alter pad set storage external' "do \$\$ begin for n in 1 .. 1000 loop
+        insert into t values (n, repeat(md5(n::text), 1000)); commit; end loop; end \$\$"
+    control "$CHANNEL" start
+    expect_ids 1000
+    expect_equal stretches "$(peeks)" 1
+    expect_replica
+}
+
 @test "a backlog is streamed if the server refuses the temporary file" {
     control "$CHANNEL" stop
     write_rows 1 30000
-    pg_sql "$SOURCE" "alter database ${SOURCE#*/} set temp_file_limit = '64kB'"
+    pg_sql "$SOURCE" "alter database ${SOURCE#*/} set temp_file_limit = '64kB'" \
+        "alter database ${SOURCE#*/} set work_mem = '64kB'"
     control "$CHANNEL" start
     expect_ids 30000
     expect_equal 'stretches tried' "$(peeks)" 1

@@ -119,7 +119,8 @@ lint:
 	@$(MAKE) -s tidy
 	flake8 --extend-ignore=E203,E501,W503 tests
 	etc/examples/lint.sh
-	CDCFS_BUILD=$(abspath $(BUILD)) tests/peers/decode.sh
+	CDCFS_BUILD=$(abspath $(BUILD)) bash -ec 'source tests/lib/all.sh; cd tests; \
+		java_classpath peers/{decoders.pom.xml,Decode.java}; java_classpath bench/{embedded.pom.xml,Embedded.java}' >/dev/null
 
 tidy:
 	printf '%s\n' $(c_sources) | xargs -P$$(nproc) -I{} clang-tidy --quiet {} -- $(compile_flags)

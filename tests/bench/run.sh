@@ -2,7 +2,7 @@
 # Usage: CDCFS_BUILD=DIR [RUNS=3] [SCALE=100] [RAND_TYPE=special] tests/bench/run.sh [NAME...]
 # Times cdcfs beside the databases' own tools. With no NAME it runs everything.
 #   backlogs   oltp bulk scatter (PostgreSQL), sysbench (MySQL)
-#   their jobs capture apply
+#   their jobs capture apply engine (capture beside Debezium)
 #   shapes     wide documents keys related keyless many hot single, and shapes for all
 #   settings   far (10 ms away) newer (PostgreSQL 18)
 #   others     huge rules pgcopy mycopy, and copy for the last two
@@ -33,12 +33,13 @@ source tests/bench/scaling.sh
 source tests/bench/idle.sh
 source tests/bench/services.sh
 source tests/peers/debezium.sh
+source tests/bench/embedded.sh
 source tests/bench/kafka.sh
 source tests/bench/kafka_publish.sh
 source tests/bench/kafka_store.sh
 
-declare -A peer=([capture]=wal2json [apply]=subscription)
-declare -A target=([capture]=4 [apply]=2 [apply/scatter]=1.5)
+declare -A peer=([capture]=wal2json [apply]=subscription [engine]=embedded)
+declare -A target=([capture]=4 [apply]=2 [apply/scatter]=1.5 [engine]=5)
 runs=${RUNS:-3}
 
 # round WORKLOAD CONTESTANT...: races the contestants, in this order, over one backlog.
@@ -60,6 +61,10 @@ round() {
 # TARGET is the job's own.
 compare() {
     local run job order
+    if [[ ${*:3} == *engine* ]]; then
+        round "$1" embedded
+        forget "$1"
+    fi
     for ((run = 1; run <= runs; run++)); do
         order=()
         for job in "${@:3}"; do
@@ -69,6 +74,7 @@ compare() {
     done
     for job in "${@:3}"; do
         report_speed "$1" "$job" "${peer[$job]}" "${2:-${target[$job/$1]:-${target[$job]}}}"
+        [[ $job != engine ]] || engine_report_memory "$1"
     done
     forget "$1"
 }
@@ -82,7 +88,7 @@ measure() {
         report_memory huge pipeline
         ;;
     rules | pgcopy | sysbench | mycopy) "$1_compare" ;;
-    *) compare "$1" 1 "${jobs[@]}" ;;
+    *) compare "$1" 1 "${native_jobs[@]}" ;;
     esac
 }
 
@@ -96,7 +102,7 @@ for name; do
     newer) settings+=(newer) ;;
     sysbench | mycopy) mysql_workloads+=("$name") ;;
     copy) workloads+=(pgcopy) mysql_workloads+=(mycopy) ;;
-    capture | apply) jobs+=("$name") ;;
+    capture | apply | engine) jobs+=("$name") ;;
     readers | latency | scaling | idle | services) checks+=("$name") ;;
     publish | history | store) kafka_checks+=("$name") ;;
     kafka) kafka_checks+=(publish history store) ;;
@@ -110,7 +116,8 @@ if ((! $#)); then
 elif ((${#jobs[@]} && ! ${#workloads[@]} && ! ${#mysql_workloads[@]} && ! ${#settings[@]})); then
     workloads=(oltp bulk scatter) mysql_workloads=(sysbench)
 fi
-((${#jobs[@]})) || jobs=(capture apply)
+((${#jobs[@]})) || jobs=(capture apply engine)
+mapfile -t native_jobs < <(printf '%s\n' "${jobs[@]}" | grep -vx engine)
 if ((${#mysql_workloads[@]})) && ! db_installed mysql; then
     [[ " $* " != *\ @(sysbench|mycopy)\ * ]] || exit 1
     echo "Leaving out ${mysql_workloads[*]}." >&2
@@ -118,6 +125,7 @@ if ((${#mysql_workloads[@]})) && ! db_installed mysql; then
 fi
 
 sandbox_until_exit
+[[ ${jobs[*]} != *engine* ]] || embedded_start
 echo "$(nproc) cores, median of $runs (huge: one run), workloads at ${SCALE:-100}% of their size"
 if ((${#mysql_workloads[@]})); then
     mysql_servers_start

@@ -12,7 +12,7 @@ far_check() {
     done
     report_heading 'With a round trip of 10 ms to the source and to the target'
     for workload in oltp bulk scatter; do
-        is_far=1 setting='10 ms away' compare "$workload" 1 "${jobs[@]}"
+        is_far=1 setting='10 ms away' compare "$workload" 1 "${native_jobs[@]}"
     done
     (sandbox_unwind "$mark")
 }

@@ -3,17 +3,18 @@
 # backlog: each race has its own channel, and a target that is loaded anew from one dump.
 # sysbench_NAME RACE drains the backlog against the clock and checks the result.
 
-declare -A sysbench_peer=([capture]=mysqlbinlog [apply]=replica)
-declare -A sysbench_target=([capture]=2 [apply]=4)
+declare -A sysbench_peer=([capture]=mysqlbinlog [apply]=replica [engine]=embedded)
+declare -A sysbench_target=([capture]=2 [apply]=4 [engine]=5)
 
 # shellcheck disable=SC2154
 sysbench_compare() {
     local job races=() race contestant
     mysql_round_begin sysbench
     for job in "${jobs[@]}"; do
-        for contestant in $(turns "$job" "${sysbench_peer[$job]}"); do
+        for contestant in $([[ $job != engine ]] || echo warm) $(turns "$job" "${sysbench_peer[$job]}"); do
             races+=("${contestant}_${#races[@]}")
             [[ $contestant != "$job" ]] || mysql_channel_new "${races[-1]}"
+            [[ $contestant != @(warm|embedded) ]] || embedded_enter "${races[-1]}" mysource/bench
         done
     done
     mysql_dump >"$SANDBOX/sysbench.sql"
@@ -25,6 +26,7 @@ sysbench_compare() {
     mysql_round_end
     for job in "${jobs[@]}"; do
         report_speed sysbench "$job" "${sysbench_peer[$job]}" "${sysbench_target[$job]}"
+        [[ $job != engine ]] || engine_report_memory sysbench
     done
 }
 
@@ -56,8 +58,22 @@ sysbench_backlog() {
 sysbench_capture() {
     daemon_renew
     mysql_clock_start
-    capture_drain sysbench "$1" capture
+    capture_drain sysbench "$1" "${1%_*}"
     rmdir "$MNT/channels/$1"
+}
+
+sysbench_engine() {
+    sysbench_capture "$1"
+}
+
+sysbench_embedded() {
+    mysql_clock_start
+    embedded_drain sysbench "$1"
+}
+
+sysbench_warm() {
+    embedded_drain sysbench "$1"
+    rm "$SANDBOX"/sysbench.embedded.*
 }
 
 # shellcheck disable=SC2154

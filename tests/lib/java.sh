@@ -10,6 +10,18 @@ java_jars() {
     echo "$jars"
 }
 
+# java_classpath POM SOURCE: compiles the source if need be, with every warning as an error, and prints
+# the class path that runs it.
+java_classpath() {
+    local jars classes=${CDCFS_BUILD:?}/java name=${2##*/}
+    jars=$(java_jars "$1") && mkdir -p "$classes" || return 1
+    (
+        flock 9
+        [[ $classes/${name%.java}.class -nt $2 ]] || javac -Xlint:all,-path -Werror -cp "$jars/*" -d "$classes" "$2"
+    ) 9>"$classes/lock" || return 1
+    echo "$classes:$jars/*"
+}
+
 _java_fetch() (
     umask 022
     mkdir -p "${2%/*}" && exec 9>"$2.lock" && flock 9 || return 1

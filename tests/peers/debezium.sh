@@ -28,9 +28,9 @@ debezium_capture() {
     local before
     before=$(_debezium_streams "$1")
     {
-        printf '%s\n' topic.prefix="$2" database.hostname=127.0.0.1
-        "_debezium_$(db_family "$3")_properties" "$1" "$2" "${3%%/*}" "${3#*/}"
-        printf '%s\n' "${@:4}"
+        debezium_properties "$2" "$3"
+        printf '%s\n' schema.history.internal.kafka.topic="history-$2" \
+            schema.history.internal.kafka.bootstrap.servers="$(<"$SANDBOX/$1.debezium/broker")" "${@:4}"
     } | jq -Rn '[inputs | capture("(?<key>[^=]+)=(?<value>.*)")] | from_entries' |
         debezium_ask "$1" PUT "$2/config" --header 'Content-Type: application/json' --data-binary @- \
             >/dev/null || return 1
@@ -48,19 +48,24 @@ debezium_ask() {
     echo "$answer"
 }
 
+# debezium_properties PREFIX SERVER/DATABASE: prints those that lead a connector there.
+debezium_properties() {
+    printf '%s\n' topic.prefix="$1" database.hostname=127.0.0.1
+    "_debezium_$(db_family "$2")_properties" "$1" "${2%%/*}" "${2#*/}"
+}
+
 _debezium_pg_properties() {
     printf '%s\n' connector.class=io.debezium.connector.postgresql.PostgresConnector \
-        database.port="$(pg_port "$3")" database.user=postgres database.dbname="$4" \
-        database.password="$(<"$SANDBOX/$3.pg/password")" plugin.name=pgoutput \
-        {slot,publication}.name="debezium_$2"
+        database.port="$(pg_port "$2")" database.user=postgres database.dbname="$3" \
+        database.password="$(<"$SANDBOX/$2.pg/password")" plugin.name=pgoutput \
+        {slot,publication}.name="debezium_$1"
 }
 
 _debezium_my_properties() {
     printf '%s\n' connector.class=io.debezium.connector.mysql.MySqlConnector \
-        database.port="$(my_port "$3")" database.user=root database.password="$(my_password "$3")" \
-        database.include.list="$4" database.server.id=$((SRANDOM % 2000000000 + 1)) \
-        database.connectionTimeZone=UTC schema.history.internal.kafka.topic="history-$2" \
-        schema.history.internal.kafka.bootstrap.servers="$(<"$SANDBOX/$1.debezium/broker")"
+        database.port="$(my_port "$2")" database.user=root database.password="$(my_password "$2")" \
+        database.include.list="$3" database.server.id=$((SRANDOM % 2000000000 + 1)) \
+        database.connectionTimeZone=UTC
 }
 
 # How often a connector has begun to stream.

@@ -2,6 +2,7 @@
 # Backlogs of other shapes than the main three, with functions as in workloads.sh. None may be slower
 # than the peer.
 
+# shellcheck disable=SC2034
 SHAPES=(wide documents keys related keyless many hot single)
 
 changes+=(

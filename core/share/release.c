@@ -16,6 +16,13 @@ static void finish(struct object *channel G_GNUC_UNUSED, void *capture,
     upkeep_free_capture(capture);
 }
 
+static const struct errand_calls calls = {run, finish};
+
+bool release_is_under_way(const struct object *channel)
+{
+    return errands_include(channel, &calls);
+}
+
 static void forget(struct object *channel, struct request *request, const struct error *error)
 {
     if (error == NULL)
@@ -46,10 +53,12 @@ static struct capture *new_capture(struct object *channel, struct error *error)
 static void release_stopped(struct object *channel, struct request *request,
                             const struct error *error)
 {
-    static const struct errand_calls calls = {run, finish};
     struct error failure;
     struct capture *capture = error == NULL ? new_capture(channel, &failure) : NULL;
 
+    /* librdkafka may never finish closing a consumer whose topic has just been deleted. */
+    if (capture != NULL && sharing_board(channel) != NULL)
+        board_disconnect(sharing_board(channel));
     if (capture != NULL)
         errand_start(channel, object_then(channel, request, forget), &calls, capture);
     else

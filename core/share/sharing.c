@@ -3,6 +3,7 @@
 #include "core/channel/channel.h"
 #include "core/graph/applier.h"
 #include "core/share/member.h"
+#include "core/share/release.h"
 #include "core/share/shared_applier.h"
 #include "core/share/shared_group.h"
 #include "core/share/terms.h"
@@ -127,7 +128,7 @@ void sharing_tick(struct object *channel)
     struct sharing *sharing = sharing_of(channel);
     struct error ignored;
 
-    if (sharing_board(channel) == NULL)
+    if (sharing_board(channel) == NULL || release_is_under_way(channel))
         return;
     if (board_place(sharing->board)->connection != NULL) {
         board_tick(sharing->board);

@@ -339,7 +339,7 @@ static int check(struct tracker *tracker, struct watch *watch, struct error *err
     if (is_captured && doubt == 0 && watch->is_truncated && watch->schema == NULL)
         doubt = examine_emptied(tracker, watch->root, error);
     g_hash_table_iter_init(&each, watch->witnesses);
-    while (is_captured && doubt == 0 &&
+    while (is_captured && doubt == 0 && watch->schema != NULL &&
            g_hash_table_iter_next(&each, (void **)&identity, (void **)&witness))
         doubt = examine(tracker, watch, identity, witness, error);
     if (doubt < 0 || (doubt > 0 && tracker_put_gap(tracker, entry->schema, error) != 0))

@@ -296,20 +296,24 @@ static void note_item(struct rewriter *rewriter, const struct token *first, enum
         g_hash_table_insert(rewriter->items, (void *)first, GINT_TO_POINTER(kind));
 }
 
-/* A subquery's column has the values of that place in each part of a UNION. */
+/* A query's column has the values of that place in each part of a UNION. */
+static enum number_kind kind_of_column(const struct rewriter *rewriter, const struct token *first,
+                                       const struct token *end, unsigned place)
+{
+    enum number_kind kind = NUMBER_OTHER;
+
+    for (const struct token *token = first; token < end; token = (token->closer ?: token) + 1) {
+        if (token_is(token, "select"))
+            kind = MAX(kind, (enum number_kind)GPOINTER_TO_INT(g_hash_table_lookup(
+                                 rewriter->items, exact_item_at(token, place))));
+    }
+    return kind;
+}
+
 static void name_columns(struct rewriter *rewriter, const struct token *open)
 {
-    for (unsigned place = 0;; place++) {
-        enum number_kind kind = NUMBER_OTHER;
-        if (exact_item_at(open + 1, place) == NULL)
-            return;
-        for (const struct token *token = open + 1; token < open->closer;
-             token = (token->closer ?: token) + 1) {
-            if (token_is(token, "select"))
-                kind = MAX(kind, (enum number_kind)GPOINTER_TO_INT(g_hash_table_lookup(
-                                     rewriter->items, exact_item_at(token, place))));
-        }
-
+    for (unsigned place = 0; exact_item_at(open + 1, place) != NULL; place++) {
+        enum number_kind kind = kind_of_column(rewriter, open + 1, open->closer, place);
         const struct token *name = exact_column_name(open, place);
         if (name != NULL && kind != NUMBER_OTHER)
             name_column(rewriter, name, kind);
@@ -348,9 +352,10 @@ static enum number_kind put_until(struct rewriter *rewriter, const struct token 
 }
 
 char *exact_rewrite(const struct job *job, const struct stage *stage, const char *sql,
-                    GHashTable *decimals)
+                    GHashTable *decimals, bool *decimal_columns, unsigned column_count)
 {
     g_autoptr(GArray) tokens = tokens_split_query(sql, &(struct error){0});
+    const struct token *end = &g_array_index(tokens, struct token, tokens->len - 1);
     g_autoptr(GHashTable) choices = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) items = g_hash_table_new(NULL, NULL);
     struct rewriter rewriter = {
@@ -361,8 +366,11 @@ char *exact_rewrite(const struct job *job, const struct stage *stage, const char
         g_string_truncate(rewriter.out, 0);
         g_hash_table_remove_all(rewriter.choices);
         rewriter.at = tokens_first(tokens);
-        put_until(&rewriter, &g_array_index(tokens, struct token, tokens->len - 1), "");
+        put_until(&rewriter, end, "");
     }
+    for (unsigned i = 0; i < column_count; i++)
+        decimal_columns[i] =
+            kind_of_column(&rewriter, tokens_first(tokens), end, i) == NUMBER_DECIMAL;
     exact_names_clear(&rewriter.names);
     return g_string_free(rewriter.out, FALSE);
 }

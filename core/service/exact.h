@@ -9,6 +9,7 @@
 char *exact_number_params(const struct job *job, const char *query, struct error *error);
 
 /* Takes the result of that, which SQLite has accepted. `decimals` gets the names that AS gives to
- * decimals. The caller frees the result. */
+ * decimals, and `decimal_columns` whether any part of the query gives one in each place. The caller
+ * frees the result. */
 char *exact_rewrite(const struct job *job, const struct stage *stage, const char *sql,
-                    GHashTable *decimals);
+                    GHashTable *decimals, bool *decimal_columns, unsigned column_count);

@@ -128,7 +128,7 @@ static int prepare(struct workspace *workspace, const struct stage *stage, const
 }
 
 static int add_fields(sqlite3_stmt *statement, struct stage *stage, GHashTable *decimals,
-                      struct error *error)
+                      const bool *decimal_columns, struct error *error)
 {
     bool is_compound = tokens_mention(stage->query, "union");
 
@@ -138,7 +138,8 @@ static int add_fields(sqlite3_stmt *statement, struct stage *stage, GHashTable *
         if (field == NULL)
             return -1;
         sql_value_recall(sqlite3_column_decltype(statement, i), field);
-        if (!field->is_typed && g_hash_table_contains(decimals, field->name))
+        if ((is_compound && decimal_columns[i]) ||
+            (!field->is_typed && g_hash_table_contains(decimals, field->name)))
             *field = (struct attribute){field->name, field->json_name, true, .type = TYPE_DECIMAL};
         if (is_compound && field->array_delimiter != 0)
             *field = (struct attribute){field->name, field->json_name, .is_typed = false};
@@ -155,8 +156,12 @@ int workspace_describe(struct workspace *workspace, struct stage *stage, struct 
     workspace->is_heavy = false;
     if (written == NULL || prepare(workspace, stage, written, error) != 0)
         return -1;
-    stage->sql = exact_rewrite(workspace->job, stage, written, decimals);
-    if (add_fields(workspace->statements[stage->place], stage, decimals, error) != 0 ||
+
+    unsigned count = (unsigned)sqlite3_column_count(workspace->statements[stage->place]);
+    g_autofree bool *decimal_columns = g_new(bool, count);
+    stage->sql = exact_rewrite(workspace->job, stage, written, decimals, decimal_columns, count);
+    if (add_fields(workspace->statements[stage->place], stage, decimals, decimal_columns, error) !=
+            0 ||
         prepare(workspace, stage, stage->sql, error) != 0)
         return -1;
     stage->is_light = !workspace->is_heavy;

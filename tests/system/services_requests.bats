@@ -103,6 +103,11 @@ transform() {
           select (select a + 0.2 from listed) as x, (select sum(b + b + b) from one) as y, (select sum(c * 3) from other) as z,
                  (select n / 2 from listed) as half' 'shape = row'
     expect_result 0.1 '{"x":"0.3","y":"0.3","z":"0.3","half":1}'
+    printf '%s\n' '[input]' 'columns = n integer, price decimal' '[transform both]' \
+        'query = select 0 as a, n from input union all select price, price from input' '[transform t]' \
+        'query = select sum(a * 3) as a, sum(n * 3) as n from both' '[output]' 'shape = row' | job
+    control "$SERVICE" restart
+    expect_result '{"n": 0, "price": 0.1}' '{"a":"0.3","n":"0.3"}'
 }
 
 @test "a sum may have two dozen decimal terms" {

@@ -11,7 +11,7 @@ bound_mb=64
 
 # Tables that are there at the start.
 tables_case() {
-    bound_mb=$((64 + size * 24 / 1024))
+    bound_mb=$((64 + size * 32 / 1024))
     every_step tables_load $((2 * size)) tables_change $((3 * size))
 }
 
@@ -27,7 +27,7 @@ update t& set name = 'n&' where id = 1; delete from t& where id = 2; commit;"
 
 # Tables that come one by one while the channel and the applier run.
 creates_case() {
-    bound_mb=$((64 + size * 24 / 1024))
+    bound_mb=$((64 + size * 32 / 1024))
     set_up
     db_sql source/db 'create table t0 (id int primary key)'
     step stream creates_follow

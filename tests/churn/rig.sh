@@ -84,6 +84,8 @@ rig_start() {
     # Without the allocators' caches, what is freed counts as free.
     mount_start env "LD_PRELOAD=$CDCFS_BUILD/tests/shims/heap_gauge.so" "HEAP_GAUGE=$SANDBOX/heap" \
         G_SLICE=always-malloc GLIBC_TUNABLES=glibc.malloc.tcache_count=0
+    # shellcheck disable=SC2034
+    IDLE_THREADS=$(threads)
     for engine in "${ENGINES[@]}"; do
         db_new "from-$engine" "$engine"
         db_new "to-$engine" "$engine"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: CDCFS_BUILD=DIR [MINUTES=30] tests/churn/run.sh
 # Makes, uses and removes every kind of object for MINUTES. Fails if the daemon then holds more than
-# after a warm-up, or if removing all objects leaves anything on the servers.
+# after a warm-up, or if removing all objects leaves a thread, or anything on the servers.
 # shellcheck disable=SC2034 # The arrays are passed by name.
 set -Eeuo pipefail
 shopt -s inherit_errexit
@@ -69,7 +69,7 @@ on_close process_kill reader
 on_close process_kill standby
 trap '((BASHPID != $$)) || explain' ERR
 RANDOM=1
-declare -A headings=() warm=() nothing=([sessions]=0 [slots]=0 [publications]=0 [triggers]=0)
+declare -A headings=() warm=() nothing=([sessions]=0 [slots]=0 [publications]=0 [triggers]=0 [threads]=$IDLE_THREADS)
 show after headings
 while ((rounds < warm_up_rounds)); do
     next_round

@@ -41,7 +41,7 @@ static const struct meaning meanings[] = {
            CODE(CLUSTER_AUTHORIZATION_FAILED), CODE(TRANSACTIONAL_ID_AUTHORIZATION_FAILED)),
      EACCES, false, "allow it in the cluster's ACLs"},
     {CODES(CODE(_FENCED), CODE(PRODUCER_FENCED), CODE(INVALID_PRODUCER_EPOCH),
-           CODE(FENCED_INSTANCE_ID)),
+           CODE(FENCED_INSTANCE_ID), CODE(_MAX_POLL_EXCEEDED)),
      ESTALE, false, "another mount has taken over this work, or a transaction took too long"},
     {CODES(CODE(UNKNOWN_TOPIC_OR_PART), CODE(_UNKNOWN_TOPIC), CODE(_UNKNOWN_PARTITION)), ENOENT,
      false, "create the topic, or correct its name"},

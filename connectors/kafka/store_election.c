@@ -7,14 +7,14 @@
 
 enum {
     LONGEST_HEARTBEAT_MS = 500,
-    HEARTBEATS_A_TIMEOUT = 8
+    HEARTBEATS_A_TIMEOUT = 8,
+    REBALANCE_MS = 60000 /* beyond the timeout, for a member that lives but does not answer */
 };
 
 struct election {
     const char *topic;
     enum turn_state state;
-    bool has_lost;
-    bool was_dropped; /* for its silence, while it did not hold the turn */
+    bool is_over; /* it has lost the turn, or its place in the group */
 };
 
 /* Every rebalance revokes, and may last as long as a dead member's timeout, so only the next
@@ -32,10 +32,10 @@ static void on_rebalance(void *data, rd_kafka_t *handle, rd_kafka_resp_err_t eve
         election->state = is_named ? TURN_HELD : TURN_WAITING;
     } else if (rd_kafka_assignment_lost(handle)) {
         election->state = TURN_WAITING;
-        election->was_dropped = !was_held;
+        election->is_over = true;
         rd_kafka_unsubscribe(handle); /* or it would join again with its old rank */
     }
-    election->has_lost |= was_held && election->state != TURN_HELD;
+    election->is_over |= was_held && election->state != TURN_HELD;
     rd_kafka_assign(handle, is_assignment ? none : NULL);
 }
 
@@ -45,6 +45,7 @@ static struct kafka_client *join(struct task *task, const struct store_place *pl
 {
     g_autofree char *timeout = g_strdup_printf("%d", candidacy->timeout_ms);
     g_autofree char *heartbeat = g_strdup_printf("%d", heartbeat_ms);
+    g_autofree char *rebalance = g_strdup_printf("%d", candidacy->timeout_ms + REBALANCE_MS);
     g_autofree char *id = g_strconcat("cdcfs-", candidacy->rank, NULL);
     // clang-format off
     const char *const properties[] = {
@@ -53,7 +54,7 @@ static struct kafka_client *join(struct task *task, const struct store_place *pl
         "partition.assignment.strategy", "range",
         "session.timeout.ms", timeout,
         "heartbeat.interval.ms", heartbeat,
-        "max.poll.interval.ms", "3600000",
+        "max.poll.interval.ms", rebalance,
         NULL};
     // clang-format on
     g_autoptr(rd_kafka_topic_partition_list_t) topics = rd_kafka_topic_partition_list_new(1);
@@ -95,11 +96,11 @@ int kafka_store_stand(struct task *task, const struct store_place *place,
         g_autoptr(rd_kafka_message_t) none = NULL;
         if (kafka_consume(client, heartbeat_ms, &none, error) != 0)
             return explain(error);
-        if (election.was_dropped)
-            return 0;
-        if (tell(data, election.has_lost ? TURN_WAITING : election.state, error) != 0 ||
+        if (tell(data, election.is_over ? TURN_WAITING : election.state, error) != 0 ||
             kafka_check_reachable(client, error) != 0)
             break;
+        if (election.is_over)
+            return 0;
     }
     return -1;
 }

@@ -80,6 +80,7 @@ prove() {
 
 explain() {
     timeout 5 grep '' "$MNT"/{channels,graphs/*/appliers}/*/error || true
+    timeout 5 tail "$MNT"/channels/*/status -n +1 || true
     mount_log | tail -n 20
     echo "To replay: make chaos SEED=$SEED COUNT=$COUNT ONLY='$kinds'"
 } >&2

@@ -73,8 +73,8 @@ struct store_ops {
     int (*trim)(struct store_writer *writer, uint64_t position, struct error *error);
     void (*close_writer)(struct store_writer *writer);
 
-    /* Stands for election until it fails or is cancelled, or returns 0 if it has been silent for
-     * too long as one who waits. Calls `tell` at each change, and many times within the timeout; a
+    /* Stands for election until it fails or is cancelled, or returns 0 once it has lost the turn or
+     * its place in the line. Calls `tell` at each change, and many times within the timeout; a
      * failure of that ends it. */
     int (*stand)(struct task *task, const struct store_place *place,
                  const struct candidacy *candidacy,

@@ -117,6 +117,20 @@ static int take_begin(struct decoder *decoder, struct reader *in, struct error *
     return decoder->is_resent ? 0 : verify(decoder, error);
 }
 
+static void forget_dropped(struct decoder *decoder)
+{
+    GArray *dropped = decoder->tracker->dropped;
+
+    for (; dropped->len > 0; dropped->len--) {
+        void *oid = GUINT_TO_POINTER(g_array_index(dropped, uint32_t, dropped->len - 1));
+        if (decoder->announced == g_hash_table_lookup(decoder->relations, oid))
+            decoder->announced = NULL;
+        decoder->latest = NULL;
+        g_hash_table_remove(decoder->relations, oid);
+        g_hash_table_remove(decoder->keyed_leaves, oid);
+    }
+}
+
 static int take_commit(struct decoder *decoder, struct reader *in, struct error *error)
 {
     struct resume *resume = &decoder->resume;
@@ -137,6 +151,7 @@ static int take_commit(struct decoder *decoder, struct reader *in, struct error 
         decoder->owes_last_commit = false;
     }
     log_commit(decoder->tracker->output.log);
+    forget_dropped(decoder);
     decoder->is_in_transaction = false;
     return decoder_advance(decoder, end, error);
 }

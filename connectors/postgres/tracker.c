@@ -31,6 +31,7 @@ void tracker_init(struct tracker *tracker, struct link *sql, const struct source
         .pending = g_hash_table_new_full(NULL, NULL, NULL, free_sighting),
         .truncated = g_hash_table_new(NULL, NULL),
         .unsettled = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .dropped = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .wants_scan = true,
     };
 }
@@ -41,6 +42,7 @@ void tracker_clear(struct tracker *tracker)
     g_clear_pointer(&tracker->pending, g_hash_table_unref);
     g_clear_pointer(&tracker->truncated, g_hash_table_unref);
     g_clear_pointer(&tracker->unsettled, g_array_unref);
+    g_clear_pointer(&tracker->dropped, g_array_unref);
 }
 
 const struct catalog_entry *tracker_entry(const struct tracker *tracker, uint32_t oid)
@@ -110,6 +112,7 @@ static int take_drop(struct tracker *tracker, const struct sighting *sighting, s
 
     if (sighting->oid == 0)
         return put_ddl_without_columns(tracker, "", "", sighting->sql, error);
+    g_array_append_val(tracker->dropped, sighting->oid);
     if (entry == NULL)
         return 0;
     if (put_ddl_without_columns(tracker, entry->schema->namespace, entry->schema->name,

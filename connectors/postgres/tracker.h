@@ -37,6 +37,7 @@ struct tracker {
     unsigned types_version;
     uint32_t xid;      /* of the transaction being decoded */
     GArray *unsettled; /* the xids that have changed the catalog, and may not be visible yet */
+    GArray *dropped;   /* the oids of tables that are gone, until the decoder has forgotten them */
     bool has_notes;    /* the event trigger tells of each statement */
     bool wants_scan;   /* the catalog may be out of step although the source's has not changed */
 };

@@ -9,6 +9,7 @@
 
 enum {
     PAUSE_BEFORE_RETRY_MS = 20,
+    FEW_STRAYS = 4,
     MOST_RETRIES_IN_PLACE = 100 /* then the error shows, and the supervisor tries again */
 };
 
@@ -20,6 +21,7 @@ struct course {
     uint64_t ticket;     /* of the sync being served */
     uint64_t sync_trx;
     char agreeing_point[POSITION_SIZE]; /* empty once it is passed */
+    int first_strays;
 };
 
 static void note_agreeing_point(struct course *course)
@@ -141,6 +143,30 @@ static int copy(struct course *course, struct error *error)
     return result;
 }
 
+/* How many more tables it knows than the channel has: dropped ones, and others with DDL. */
+static int count_strays(const struct course *course)
+{
+    return (int)g_hash_table_size(course->worker.tables) - (int)course->channel_tables->len;
+}
+
+static int find_place(struct course *course, struct error *error)
+{
+    int result = place_find(&course->worker, course->channel_tables, error);
+
+    note_agreeing_point(course);
+    course->first_strays = count_strays(course);
+    return result;
+}
+
+/* Finding its place anew makes it forget them. That is put off until it costs little for each. */
+static bool should_forget_strays(const struct course *course)
+{
+    return count_strays(course) - course->first_strays >
+               MAX(FEW_STRAYS, (int)course->channel_tables->len) &&
+           course->aside == NULL && !course->worker.hold.is_wanted &&
+           !course->worker.report.is_at_until;
+}
+
 static int step(struct course *course, struct error *error)
 {
     struct worker *worker = &course->worker;
@@ -171,6 +197,8 @@ static int step(struct course *course, struct error *error)
                                        !worker->report.is_at_until));
     if (more != 0)
         return more < 0 ? -1 : task_check(worker->task, error);
+    if (should_forget_strays(course))
+        return find_place(course, error);
     return rest(course, hold->is_wanted && !awaits_point, error);
 }
 
@@ -184,8 +212,7 @@ static int work(struct course *course, struct error *error)
         g_clear_pointer(&course->aside, aside_stop);
         read_mail(course);
 
-        int result = place_find(worker, course->channel_tables, error);
-        note_agreeing_point(course);
+        int result = find_place(course, error);
         while (result == 0)
             result = step(course, error);
         retries = worker->report.position.trx == trx ? retries + 1 : 0;

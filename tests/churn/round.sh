@@ -156,5 +156,5 @@ round() {
         db_sql "to-$target" "drop database $name"
     done
     rm "$(sqlite_path "to-sqlite/$name")"*
-    kafka_admin broker delete "$name"
+    kafka_admin broker delete "$name" "$(kafka_topics broker | grep "^$name\.position\.")"
 }

@@ -42,6 +42,16 @@ has_no_spare_workers() {
     awk '$1 == "workers" && $2 > 1 { exit 1 }' "$MNT"/services/*/status
 }
 
+# The worker that a service keeps may be one that has yet to connect.
+settle_services() {
+    local file
+    wait_until 60 has_no_spare_workers
+    for file in "$MNT"/services/*/call; do
+        python3 tests/system/caller.py "$file" <<<1 >/dev/null
+    done
+    wait_until 60 has_no_spare_workers
+}
+
 # has_not_grown BEFORE AFTER: takes another sample. Idle threads and closed sessions need time to go.
 has_not_grown() {
     sleep 1
@@ -74,13 +84,13 @@ show after headings
 while ((rounds < warm_up_rounds)); do
     next_round
 done
-wait_until 60 has_no_spare_workers
+settle_services
 rest warm 10
 show warm-up warm
 while ((SECONDS < MINUTES * 60 || rounds < warm_up_rounds + ${#ENGINES[@]})); do
     next_round
 done
-wait_until 60 has_no_spare_workers
+settle_services
 trap - ERR
 expect_no_growth "$((SECONDS / 60)) minutes" warm
 rig_empty

@@ -16,6 +16,9 @@ PGresult *fake_link_query(struct link *link G_GNUC_UNUSED, struct error *error G
     if (strstr(format, "format_type(%u") != NULL) {
         PQsetResultAttrs(result, 1, &(PGresAttDesc){.name = "name"});
         PQsetvalue(result, 0, 0, "text", (int)strlen("text"));
+    } else if (strstr(format, "age(") != NULL) {
+        PQsetResultAttrs(result, 2, (PGresAttDesc[]){{.name = "is_ancient"}, {.name = "table"}});
+        PQsetvalue(result, 0, 0, "f", 1);
     }
     return result;
 }

@@ -38,7 +38,8 @@ struct mapped_table {
 struct row_decoder {
     struct table_register *tables;
     struct charsets *charsets;
-    GHashTable *maps; /* by id */
+    GHashTable *maps;      /* by id */
+    unsigned maps_version; /* the register's, when they were last forgotten */
     GString *unpacked;
     GString *before;
     GString *after;
@@ -84,6 +85,7 @@ struct row_decoder *row_decoder_new(struct table_register *tables, struct charse
         (struct row_decoder){tables,
                              charsets,
                              g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_table),
+                             tables->version,
                              g_string_new(NULL),
                              g_string_new(NULL),
                              g_string_new(NULL),
@@ -108,8 +110,10 @@ void row_decoder_free(struct row_decoder *decoder)
 
 void rows_forget_old_maps(struct row_decoder *decoder)
 {
-    if (g_hash_table_size(decoder->maps) > MOST_MAPS)
+    if (g_hash_table_size(decoder->maps) > MOST_MAPS ||
+        decoder->maps_version != decoder->tables->version)
         g_hash_table_remove_all(decoder->maps);
+    decoder->maps_version = decoder->tables->version;
 }
 
 /* Returns the type of the write that goes with this type of row event, or 0. */

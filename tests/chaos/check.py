@@ -9,6 +9,7 @@ import json
 import sys
 from collections import Counter
 from itertools import zip_longest
+from pathlib import Path
 
 from history import Change, changes_of
 
@@ -49,8 +50,9 @@ def check_numbers(name, events):
         trx += event["last"]
 
 
-def check_consumer(name, history):
-    """It sees each event as the log has it in the end, misses none, and none that it committed."""
+def check_consumer(name, history, is_shared):
+    """It sees each event as the log has it in the end, misses none, and none that it committed.
+    With a store it may lose its turn, and then resumes within the same open."""
     committed = furthest = 0
     previous = None
     for note in open(name):
@@ -61,7 +63,7 @@ def check_consumer(name, history):
         else:
             offset = json.loads(note)["offset"]
             expect(f"{name}: offset {offset}", [note], history[offset - 1 : offset])
-            if previous is None:
+            if previous is None or (is_shared and offset <= previous):
                 what = f"{name}: resuming at {offset}, having committed {committed} of {furthest}"
                 expect(what, committed < offset <= furthest + 1, True)
             else:
@@ -101,7 +103,7 @@ def main(seed, last, kind, files):
         events = [json.loads(line) for line in history]
         check_numbers(files[0], events)
         check_events(files[0], seed, last, events)
-        check_consumer(files[1], history)
+        check_consumer(files[1], history, "store =" in Path(files[0]).with_name("config").read_text())
     elif kind == "topic":
         for name in files:
             check_events(name, seed, last, map(json.loads, open(name)))

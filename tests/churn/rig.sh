@@ -30,7 +30,7 @@ transactions() {
 # place TARGET NAME: makes the database NAME there, and the connection NAME-TARGET.
 place() {
     case $1 in
-    kafka) create "connections/$2-$1" "url = $(kafka_url broker)" ;;
+    kafka) create "connections/$2-$1" "url = $(kafka_url broker)" "apply_position_schema = $2" ;;
     *)
         db_create "to-$1/$2"
         create "connections/$2-$1" "url = $(db_url "to-$1/$2")" "apply_position_schema = $2"

@@ -12,8 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* By descriptor. */
-static struct {
+/* By inode, since a descriptor's number may come back to a file that another has synced since. */
+static struct synced {
     ino_t inode;
     off_t size;
 } synced[4096];
@@ -43,17 +43,17 @@ static bool is_failing(int fd, const char *variable)
 
 static int sync_or_fail(const char *name, int fd)
 {
-    struct stat file;
-    bool is_segment = (size_t)fd < sizeof synced / sizeof *synced && matches(fd, "*/log/*.log") &&
-                      fstat(fd, &file) == 0;
+    struct stat file = {0};
+    bool is_segment = matches(fd, "*/log/*.log") && fstat(fd, &file) == 0;
+    struct synced *last = &synced[file.st_ino % (sizeof synced / sizeof *synced)];
 
     if (!is_failing(fd, "FAIL_SYNC_WHILE")) {
         if (is_segment)
-            synced[fd] = (typeof(*synced)){file.st_ino, file.st_size};
+            *last = (struct synced){file.st_ino, file.st_size};
         return ((int (*)(int))dlsym(RTLD_NEXT, name))(fd);
     }
-    if (is_segment && synced[fd].inode == file.st_ino &&
-        (ftruncate(fd, synced[fd].size) != 0 || ftruncate(fd, file.st_size) != 0))
+    if (is_segment && last->inode == file.st_ino &&
+        (ftruncate(fd, last->size) != 0 || ftruncate(fd, file.st_size) != 0))
         abort();
     errno = EIO;
     return -1;

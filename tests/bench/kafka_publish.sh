@@ -19,6 +19,7 @@ publish_check() {
             publish_both "$workload" "$run"
         done
         report_speed "$workload" publish debezium 5
+        report_limit "$workload" decoding debezium
     done
     debezium_crash peer
 }
@@ -28,7 +29,7 @@ publish_both() {
     local order
     publish_round=$((publish_round + 1))
     mapfile -t order < <(in_turn "$2" publish debezium)
-    round "$1" "${order[@]}"
+    round "$1" "${order[@]}" decoding
     diff "$SANDBOX"/{publish,debezium}.keys || fail 'cdcfs and Debezium wrote different keys'
 }
 

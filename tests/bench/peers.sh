@@ -18,6 +18,23 @@ wal2json_race() {
     rm "$lines"
 }
 
+decoding_enter() {
+    pg_sql source/bench 'create publication decoding for all tables' \
+        "select from pg_create_logical_replication_slot('decoding', 'pgoutput')"
+}
+
+# The server decodes the backlog in one pass, and sends none of it.
+# shellcheck disable=SC2154
+decoding_race() {
+    local count
+    clock_start
+    count=$(pg_sql source/bench "select count(*) filter (where get_byte(data, 0) in (ascii('I'), ascii('U')))
+        from pg_logical_slot_peek_binary_changes('decoding', null, null,
+            'proto_version', '1', 'publication_names', 'decoding')")
+    clock_stop "$1" decoding
+    expect_equal 'decoded changes' "$count" $((changes[$1] + 1))
+}
+
 subscription_enter() {
     target_new native
     pg_sql source/bench "create publication native for table $(pg_tables source/bench | paste -sd,)"

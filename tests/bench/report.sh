@@ -61,6 +61,12 @@ report_speed() {
     printf '%s\t%s\t%s\n' "$1 $2${setting:+, $setting} / $3" "$(calculate %f "$ratio")" "$4" >>"$SANDBOX/ratios"
 }
 
+# report_limit WORKLOAD JOB PEER: prints the row of a part of the work that no contestant is spared.
+report_limit() {
+    row "$1" "$2" "$(seconds "$1" "$2" ms)" "$3" "$(seconds "$1" "$3" ms)" \
+        "$(calculate %.2fx "$(median "$1" "$3" ms) / $(median "$1" "$2" ms)")" - - - 'the limit'
+}
+
 # report_chart FILE: draws the rows of report_speed, if there were any.
 report_chart() {
     [[ -e $SANDBOX/ratios ]] || return 0

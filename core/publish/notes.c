@@ -246,7 +246,7 @@ int notes_commit(struct publication *publication, const struct apply_position *p
         publication->may_lag = true;
     }
     if ((publication->has_leapt && put_leaps(publication, error) != 0) ||
- put(publication, POSITION_KEY, numbers, G_N_ELEMENTS(numbers), position->internal_id,
+        put(publication, POSITION_KEY, numbers, G_N_ELEMENTS(numbers), position->internal_id,
             error) != 0)
         return -1;
     return publication->ops->commit(publication->publisher, error);

@@ -70,9 +70,10 @@ static int post(struct publication *publication, const struct route *route, stru
 {
     struct outlet_topic *outlet = route->outlet;
     const struct projection *projection = route->table->projection;
-    struct stamp stamp = {
-        publication->stream, .is_end = is_end, .run = route->table->state.log_id ^ publication->leaps,
-        .trail = slice_of_text(route->table->trail), .schema = route->schema_text};
+    struct stamp stamp = {publication->stream, .is_end = is_end,
+                          .run = route->table->state.log_id ^ publication->leaps,
+                          .trail = slice_of_text(route->table->trail),
+                          .schema = route->schema_text};
     char digits[LONGEST_INTEGER];
 
     if (publication->has_row_keys && trx != NO_NUMBER)

@@ -11,6 +11,7 @@
 
 #include <fcntl.h>
 #include <glib-unix.h>
+#include <malloc.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -94,6 +95,14 @@ static gboolean on_hangup(void *root)
     return G_SOURCE_CONTINUE;
 }
 
+/* By itself glibc gives back only the top of a heap, so the daemon would stay as large as it ever
+ * was. */
+static gboolean return_free_memory(void *unused G_GNUC_UNUSED)
+{
+    malloc_trim(0);
+    return G_SOURCE_CONTINUE;
+}
+
 /* A service's caller comes back within microseconds, for its reply or with its next request. That
  * is sooner than a sleeping core wakes. */
 static bool expects_talk(const struct filesystem *filesystem)
@@ -119,7 +128,11 @@ static void poll_briefly(struct serving *serving)
 
 static void serve(struct serving *serving)
 {
+    enum {
+        TRIM_EVERY_S = 10
+    };
     int fd = fuse_session_fd(serving->filesystem.session);
+    guint trimming = g_timeout_add_seconds(TRIM_EVERY_S, return_free_memory, NULL);
     guint requests = watch_fd(fd, G_IO_IN | G_IO_ERR | G_IO_HUP, on_request, serving);
     guint hangup = g_unix_signal_add(SIGHUP, on_hangup, serving->filesystem.root);
     bool may_poll = g_get_num_processors() > 1;
@@ -132,6 +145,7 @@ static void serve(struct serving *serving)
         else
             g_main_context_iteration(NULL, TRUE);
     }
+    g_source_remove(trimming);
     g_source_remove(hangup);
     (void)signal(SIGHUP, SIG_IGN);
     g_source_remove(requests);

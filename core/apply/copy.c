@@ -72,9 +72,9 @@ static int create(struct worker *worker, struct applied_table *table, const stru
 {
     const struct target_ops *ops = worker->ops;
 
-    if ((ops->create_table != NULL &&
-         ops->create_table(worker->target, table->bound->schema, error) != 0) ||
-        ledger_forget_other_writers(worker->ledger, table->bound->schema, error) != 0)
+    if (ops->create_table != NULL &&
+        (ops->create_table(worker->target, table->bound->schema, error) != 0 ||
+         ledger_forget_other_writers(worker->ledger, table->bound->schema, error) != 0))
         return -1;
     table_unbind(worker, table);
     return table_bind(worker, table, schema, error);
@@ -106,6 +106,30 @@ static int create_shared(struct worker *worker, struct applied_table *table,
                                                           : -1;
 }
 
+static int prepare_to_create(struct worker *worker, const struct applied_table *table,
+                             struct error *error)
+{
+    return worker->ops->prepare_to_create(worker->target, table->bound->schema,
+                                          trail_start(worker, table), error);
+}
+
+/* Where creating commits by itself, it does not fail if another applier was quicker. So they take
+ * turns, or the slower would take the other for a writer of some former table of that name. */
+static int create_in_turn(struct worker *worker, struct applied_table *table,
+                          const struct schema *schema, struct error *error)
+{
+    table_unbind(worker, table);
+    if (ledger_begin_turn(worker->ledger, error) != 0 ||
+        table_bind(worker, table, schema, error) != 0)
+        return -1;
+    if (!table->bound->exists &&
+        (ledger_forget_other_writers(worker->ledger, table->bound->schema, error) != 0 ||
+         ledger_commit_within_turn(worker->ledger, error) != 0 ||
+         prepare_to_create(worker, table, error) != 0))
+        return -1;
+    return ledger_commit_turn(worker->ledger, error);
+}
+
 static int prepare(struct worker *worker, struct applied_table *table, const struct schema *schema,
                    struct error *error)
 {
@@ -118,8 +142,8 @@ static int prepare(struct worker *worker, struct applied_table *table, const str
      */
     if ((table_is_followed(worker, table) && worker_copies(worker) &&
          table_make_pending(worker, table, error) != 0) ||
-        worker->ops->prepare_to_create(worker->target, table->bound->schema,
-                                       trail_start(worker, table), error) != 0)
+        (worker->ops->create_table == NULL ? create_in_turn(worker, table, schema, error)
+                                           : prepare_to_create(worker, table, error)) != 0)
         return -1;
     return table->projection->has_tag ? create_shared(worker, table, schema, error) : 0;
 }

@@ -183,6 +183,11 @@ int ledger_begin_turn(struct ledger *ledger, struct error *error)
     return run(ledger, NULL, error, "%s %s", words->begin, words->start_turn);
 }
 
+int ledger_commit_within_turn(struct ledger *ledger, struct error *error)
+{
+    return run(ledger, NULL, error, "COMMIT");
+}
+
 int ledger_commit_turn(struct ledger *ledger, struct error *error)
 {
     return run(ledger, NULL, error, "COMMIT; %s", ledger->ops->words.end_turn);

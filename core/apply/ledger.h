@@ -50,6 +50,8 @@ int ledger_commit(struct ledger *ledger, const struct apply_position *position,
 
 /* A transaction in which no other applier creates a table or a position row. */
 int ledger_begin_turn(struct ledger *ledger, struct error *error);
+/* Only where DDL commits by itself does the turn outlast this. */
+int ledger_commit_within_turn(struct ledger *ledger, struct error *error);
 int ledger_commit_turn(struct ledger *ledger, struct error *error);
 
 /* Starts a transaction that locks a table's state, and not the position. */

@@ -83,6 +83,17 @@ expect_merged() {
         '["bag",null] ["t",{"id":1,"shard":"eu"}]'
 }
 
+# bats test_tags=mariadb-mariadb
+@test "appliers that create a table at the same moment are all known as its writers" {
+    local n tables=(t{1..8})
+    for n in 1 2 3; do
+        add_shard "$n" "${n}1" 'copy = merge'
+        on_shard "$n" "$(printf "create table %s (id int primary key);" "${tables[@]}")"
+    done
+    start_all
+    expect_rows "$TARGET" "select count(*) from grdl.\`\$GRADELY_COPY_STATE\$\` where table_schema = database()" 27
+}
+
 @test "without a tag, whatever would erase another source's rows is refused" {
     add_shard 1 1 'copy = merge'
     add_shard 2 11 'copy = merge'

@@ -19,7 +19,7 @@ packages=(
     locales
     e2fsprogs mariadb-server-core mariadb-client # the -core package has the programs, and no system service
 )
-linters=(clang-format clang-tidy shellcheck flake8)
+linters=(clang-format clang-tidy libclang-rt-dev shellcheck flake8)
 lists_updated=
 
 as_root() {

@@ -57,8 +57,10 @@ create_teams() {
     replicate
     hold_copy big
     expect_flow 1
-    mount_kill_and_start
-    cd "$MNT"
+    mount_kill
+    wait_for_blocked "$SOURCE" 0
+    mount_start && cd "$MNT"
+    wait_for_blocked "$SOURCE" 1 # so the new copy has its point
     session_run "update big set v = 'new' where id < 50; delete from big where id > 9990"
     expect_flow 2
     release_copy

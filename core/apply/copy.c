@@ -88,14 +88,22 @@ static int create_key(struct worker *worker, const struct applied_table *table, 
                                    : 0;
 }
 
+/* Begins a turn, and looks at the table anew: another applier may have created it meanwhile. */
+static int bind_in_turn(struct worker *worker, struct applied_table *table,
+                        const struct schema *schema, struct error *error)
+{
+    table_unbind(worker, table);
+    if (ledger_begin_turn(worker->ledger, error) != 0)
+        return -1;
+    return table_bind(worker, table, schema, error);
+}
+
 /* Several appliers may want a table with a tag at once, so they take turns, and do not keep each
  * other waiting for a whole copy. */
 static int create_shared(struct worker *worker, struct applied_table *table,
                          const struct schema *schema, struct error *error)
 {
-    table_unbind(worker, table);
-    if (ledger_begin_turn(worker->ledger, error) != 0 ||
-        table_bind(worker, table, schema, error) != 0)
+    if (bind_in_turn(worker, table, schema, error) != 0)
         return -1;
     if (!table->bound->exists &&
         (ledger_mark(worker->ledger, trail_start(worker, table), error) != 0 ||
@@ -118,9 +126,7 @@ static int prepare_to_create(struct worker *worker, const struct applied_table *
 static int create_in_turn(struct worker *worker, struct applied_table *table,
                           const struct schema *schema, struct error *error)
 {
-    table_unbind(worker, table);
-    if (ledger_begin_turn(worker->ledger, error) != 0 ||
-        table_bind(worker, table, schema, error) != 0)
+    if (bind_in_turn(worker, table, schema, error) != 0)
         return -1;
     if (!table->bound->exists &&
         (ledger_forget_other_writers(worker->ledger, table->bound->schema, error) != 0 ||

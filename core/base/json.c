@@ -1,11 +1,11 @@
 #include "core/base/json.h"
 
 #include "core/base/digits.h"
+#include "core/base/escape.h"
 #include "core/base/hex.h"
-#include "core/base/json_plain.h"
 #include "core/base/reading.h"
 
-static char *write_escape(char *at, unsigned char byte)
+static inline char *write_escape(char *at, unsigned char byte)
 {
     static const char letters[] = {
         ['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n',  ['\f'] = 'f',
@@ -22,24 +22,9 @@ static char *write_escape(char *at, unsigned char byte)
 
 void json_put_string(GString *out, struct slice text)
 {
-    enum {
-        LONGEST_ESCAPE = 6
-    };
-    char *at = bytes_room(out, text.length + 2);
-
-    *at++ = '"';
-    for (;;) {
-        size_t plain = json_plain_length(text);
-        at = bytes_write(at, (struct slice){text.data, plain});
-        if (plain == text.length)
-            break;
-        bytes_done(out, at);
-        at = bytes_room(out, text.length - plain + LONGEST_ESCAPE);
-        at = write_escape(at, (unsigned char)text.data[plain]);
-        text = (struct slice){text.data + plain + 1, text.length - plain - 1};
-    }
-    *at++ = '"';
-    bytes_done(out, at);
+    bytes_put_byte(out, '"');
+    put_escaped(out, text, JSON_SPECIALS, write_escape);
+    bytes_put_byte(out, '"');
 }
 
 void json_put_text(GString *out, const char *text)

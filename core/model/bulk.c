@@ -1,24 +1,15 @@
 #include "core/model/bulk.h"
 
-static const char escaped[] = "\\\b\f\n\r\t\v";
-static const char letters[] = "\\bfnrtv";
+#include "core/base/escape.h"
 
-static void put_text(GString *out, struct slice text)
+static const char letters[] = "btnvfr"; /* for the bytes from \b to \r */
+
+static inline char *write_escape(char *at, unsigned char byte)
 {
-    bool is_plain = true;
-
-    for (size_t i = 0; i < text.length; i++)
-        is_plain &= ((unsigned char)text.data[i] > '\r') & (text.data[i] != '\\');
-    if (is_plain) {
-        bytes_put(out, text.data, text.length);
-        return;
-    }
-    for (size_t i = 0; i < text.length; i++) {
-        const char *special = memchr(escaped, text.data[i], strlen(escaped));
-        if (special != NULL)
-            bytes_put_byte(out, '\\');
-        bytes_put_byte(out, special != NULL ? letters[special - escaped] : text.data[i]);
-    }
+    if (byte >= '\b')
+        *at++ = '\\';
+    *at++ = (char)(byte >= '\b' && byte <= '\r' ? letters[byte - '\b'] : byte);
+    return at;
 }
 
 void bulk_put_row(GString *out, struct slice row)
@@ -26,7 +17,7 @@ void bulk_put_row(GString *out, struct slice row)
     for (struct reader values = reader_of(row); reader_has_more(&values);) {
         struct value value = row_next(&values);
         if (value.kind == VALUE_TEXT)
-            put_text(out, value.text);
+            put_escaped(out, value.text, (struct specials){'\r' + 1, '\\'}, write_escape);
         else
             bytes_put_literal(out, "\\N");
         if (reader_has_more(&values))
@@ -50,7 +41,7 @@ static void take_value(struct slice field, GString *row)
     for (size_t i = 0; i < field.length; i++) {
         bool is_escape = field.data[i] == '\\' && i + 1 < field.length;
         const char *letter = is_escape ? memchr(letters, field.data[++i], strlen(letters)) : NULL;
-        bytes_put_byte(text, letter != NULL ? escaped[letter - letters] : field.data[i]);
+        bytes_put_byte(text, letter != NULL ? '\b' + (int)(letter - letters) : field.data[i]);
     }
     row_put(row, (struct value){VALUE_TEXT, slice_of(text)});
 }

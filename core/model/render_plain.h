@@ -1,7 +1,7 @@
 /* The values whose JSON is little more than their text. Inline, because most values are such. */
 #pragma once
 
-#include "core/base/json_plain.h"
+#include "core/base/escape.h"
 #include "core/model/type.h"
 
 enum {
@@ -35,7 +35,7 @@ G_ALWAYS_INLINE static inline char *render_plain(char *at, enum value_type type,
 
     if (type == TYPE_INTEGER)
         return integer_is_exact_in_json(text) ? bytes_write(at, text) : NULL;
-    if ((strings >> type & 1) == 0 || json_plain_length(text) < text.length)
+    if ((strings >> type & 1) == 0 || has_specials(text, JSON_SPECIALS))
         return NULL;
     *at = '"';
 

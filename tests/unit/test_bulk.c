@@ -28,7 +28,7 @@ TEST(any_rows_come_back)
             size_t start = rows->len;
 
             for (size_t column = 0; column < columns; column++) {
-                g_autofree char *text = random_text("\\\\Nnt.\b\f\n\r\t\v\x01é", 4);
+                g_autofree char *text = random_text("\\\\Nnt.\b\f\n\r\t\v\x01é", i % 2 ? 4 : 40);
                 g_autoptr(GString) value = row_of(random_below(5) > 0 ? text : NULL);
                 bytes_put(rows, value->str, value->len);
             }

@@ -133,6 +133,25 @@ TEST(every_ascii_byte_is_escaped_alike_at_every_place)
     }
 }
 
+TEST(a_long_text_is_escaped_as_its_bytes_are_one_by_one)
+{
+    static const char *const alphabets[] = {"\x01", "\"a", "abcdefghijklmnopqrstuvwxyzé\\\n"};
+
+    for (size_t i = 0; i < 20 * G_N_ELEMENTS(alphabets); i++) {
+        g_autofree char *text = random_text(alphabets[i % G_N_ELEMENTS(alphabets)], 10000);
+        g_autoptr(GString) expected = g_string_new("\"");
+        g_autoptr(GString) alone = g_string_new(NULL);
+        g_autoptr(GString) out = g_string_new(NULL);
+
+        for (const char *at = text; *at != '\0'; at++) {
+            json_put_string(g_string_truncate(alone, 0), (struct slice){at, 1});
+            bytes_put(expected, alone->str + 1, alone->len - 2);
+        }
+        json_put_text(out, text);
+        assert_string_equal(out->str, g_string_append_c(expected, '"')->str);
+    }
+}
+
 TEST(a_line_has_the_documented_form)
 {
     g_autoptr(schema_ref_t) schema = sample_schema("orders", true);
@@ -205,6 +224,7 @@ int main(void)
         cmocka_unit_test(arrays_are_arrays),
         cmocka_unit_test(binary_of_any_length_is_base64),
         cmocka_unit_test(every_ascii_byte_is_escaped_alike_at_every_place),
+        cmocka_unit_test(a_long_text_is_escaped_as_its_bytes_are_one_by_one),
         cmocka_unit_test(a_line_has_the_documented_form),
         cmocka_unit_test(the_key_is_the_old_one_and_before_is_only_a_whole_row),
         cmocka_unit_test(names_and_statements_stay_data),

@@ -2,6 +2,13 @@
 # PostgreSQL's own tools as contestants. NAME_enter runs before the backlog is written, and
 # NAME_race WORKLOAD drains it against the clock and checks the result.
 
+# Moves their slots past what the later contestants have written on entering.
+peers_skip_setup() {
+    pg_sql source/bench "select from pg_replication_slots,
+        pg_replication_slot_advance(slot_name, pg_current_wal_flush_lsn())
+        where slot_name in ('wal2json', 'decoding', 'native')"
+}
+
 wal2json_enter() {
     pg_sql source/bench "select from pg_create_logical_replication_slot('wal2json', 'wal2json')"
 }

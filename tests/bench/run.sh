@@ -46,10 +46,13 @@ runs=${RUNS:-3}
 round() {
     local contestant
     round_begin "$1"
+    # A subscription makes a slot for each table, and each costs every older slot several fsyncs.
+    [[ " ${*:2} " != *' subscription '* ]] || subscription_enter
     for contestant in "${@:2}"; do
-        "${contestant}_enter"
+        [[ $contestant == subscription ]] || "${contestant}_enter"
     done
     wait_until 60 source_is_idle
+    peers_skip_setup
     round_backlog "$1"
     for contestant in "${@:2}"; do
         "${contestant}_race" "$1"

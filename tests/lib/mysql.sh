@@ -73,6 +73,11 @@ my_restart() {
     my_stop "$1" && my_start "$@"
 }
 
+# my_binlog_events NAME: lists the latest file. A start on a port that was taken leaves an earlier one.
+my_binlog_events() {
+    my_sql "$1" "show binlog events in '$(my_sql "$1" 'show binary logs' | tail -n 1 | cut -d '|' -f 1)'"
+}
+
 # my_flavour NAME[/DATABASE]: prints mysql or mariadb.
 my_flavour() {
     cat "$SANDBOX/${1%%/*}.my/flavour"

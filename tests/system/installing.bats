@@ -17,7 +17,8 @@ teardown() { :; }
 
 # A sanitized run uses the plain build too: that is what gets installed.
 in_checkout() {
-    env -u MAKEFLAGS -u CFLAGS make -s -j"$(nproc)" -C "$repository" BUILD="${CDCFS_BUILD%/sanitized}" "$@"
+    env -u MAKEFLAGS -u CFLAGS -u CDCFS_SANITIZED make -s -j"$(nproc)" -C "$repository" \
+        BUILD="${CDCFS_BUILD%${CDCFS_SANITIZED:+/*}}" "$@"
 }
 
 @test "make install fills DESTDIR, and make uninstall leaves only an edited config" {

@@ -30,7 +30,7 @@ begin; insert into t values (4, 0); savepoint s; insert into t values (5, 0); sa
     insert into t values (95, 0); insert into m values (3); rollback to s; commit;
 begin; insert into t values (96, 0); insert into m values (4); rollback;
 SQL
-    ! is_mariadb || expect_match binlog "$(sql 'show binlog events')" 'ROLLBACK TO'
+    ! is_mariadb || expect_match binlog "$(my_binlog_events "$SOURCE")" 'ROLLBACK TO'
     expect_events 'insert:m:1 insert:t:1 insert:t:2 insert:m:2 insert:t:3 insert:m:3 insert:t:4 insert:t:5 insert:m:4'
     expect_replica
 }
@@ -119,7 +119,7 @@ SQL
         'alter table memos add column seen int'
     prepare "'x'" "insert into memos values (3, repeat('x', 900), 1)"
     sql "xa commit 'x'"
-    expect_match binlog "$(sql "show binlog events in '$(binlog_end | cut -d : -f 1)'")" \
+    expect_match binlog "$(my_binlog_events "$SOURCE")" \
         "$(by_flavour Transaction_payload 'Update_rows_compressed.*Query_compressed')"
     expect_equal events "$(changes '[.op, (.before.body, .after.body | length)]')" \
         '["insert",0,900] ["insert",0,900000] ["update",900,900] ["delete",900000,0] ["insert",0,900]'

@@ -10,7 +10,7 @@ source "$BATS_TEST_DIRNAME/mysql_values.bash"
     start_channel c
     db_sql "$SOURCE" "insert into carts values (1, 1, json_object('qty', 1, 'pad', repeat('z', 500)))" \
         "set binlog_row_value_options = 'PARTIAL_JSON'" "update carts set rev = 2, doc = json_set(doc, '$.qty', 9)"
-    expect_match 'binary log' "$(db_sql source 'show binlog events')" Update_rows_partial
+    expect_match 'binary log' "$(my_binlog_events source)" Update_rows_partial
     expect_equal events "$(changes '.after | [.rev, (.doc | fromjson | .qty, (.pad | length))]')" \
         '[1,1,500] [2,9,500]'
 }

@@ -17,8 +17,9 @@ teardown() { :; }
 
 # A sanitized run uses the plain build too: that is what gets installed.
 in_checkout() {
-    env -u MAKEFLAGS -u CFLAGS -u CDCFS_SANITIZED make -s -j"$(nproc)" -C "$repository" \
-        BUILD="${CDCFS_BUILD%${CDCFS_SANITIZED:+/*}}" "$@"
+    local build=$CDCFS_BUILD
+    [[ ! ${CDCFS_SANITIZED:-} ]] || build=${build%/*}
+    env -u MAKEFLAGS -u CFLAGS -u CDCFS_SANITIZED make -s -j"$(nproc)" -C "$repository" BUILD="$build" "$@"
 }
 
 @test "make install fills DESTDIR, and make uninstall leaves only an edited config" {

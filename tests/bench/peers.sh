@@ -4,9 +4,9 @@
 
 # Moves their slots past what the later contestants have written on entering.
 peers_skip_setup() {
-    pg_sql source/bench "select from pg_replication_slots,
-        pg_replication_slot_advance(slot_name, pg_current_wal_flush_lsn())
-        where slot_name in ('wal2json', 'decoding', 'native')"
+    pg_sql source/bench "select from pg_replication_slots s,
+        pg_replication_slot_advance(s.slot_name, pg_current_wal_flush_lsn())
+        where s.slot_name in ('wal2json', 'decoding', 'native')"
 }
 
 wal2json_enter() {

@@ -34,6 +34,15 @@ void statement_uses(const struct postgres_table *table, const struct change *cha
     }
 }
 
+/* The rows of a set of inserts need not be alike. */
+void statement_set_uses(const struct postgres_table *table, enum op op, struct slice row,
+                        GString *uses)
+{
+    statement_uses(table, &(struct change){.op = op, .after = row}, uses);
+    if (op == OP_INSERT)
+        memset(uses->str + 1, USE_BASE + USE_WRITES, uses->len - 1);
+}
+
 /* The pieces of a statement, each a list. */
 struct parts {
     GString *inputs; /* of a set */
@@ -111,14 +120,20 @@ static char *match_by_content(const struct postgres_table *table, struct parts *
         table->only, table->name, parts->sought->str, parts->inputs->str, parts->stored->str);
 }
 
-static char *assemble_insert(const struct postgres_table *table, const struct parts *parts)
+static char *assemble_insert(const struct postgres_table *table, const struct parts *parts,
+                             bool is_set)
 {
     g_autoptr(GString) key = g_string_new(NULL);
     g_autoptr(GString) others = g_string_new(NULL);
     GString *sql = g_string_new(NULL);
 
-    g_string_printf(sql, "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE VALUES (%s)", table->name,
-                    parts->names->str, parts->values->str);
+    g_string_printf(sql, "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE ", table->name,
+                    parts->names->str);
+    if (is_set)
+        g_string_append_printf(sql, "SELECT %s FROM (SELECT %s) u", parts->values->str,
+                               parts->inputs->str);
+    else
+        g_string_append_printf(sql, "VALUES (%s)", parts->values->str);
     for (guint i = 0; table->table.upserts && i < table->columns->len; i++) {
         const char *name = target_column(table, i)->name;
         if (schema_column(table->table.schema, i)->key_rank > 0)
@@ -138,7 +153,7 @@ static char *assemble(const struct postgres_table *table, enum op op, struct par
     if (op == OP_INSERT && parts->names->len == 0)
         return g_strdup_printf("INSERT INTO %s DEFAULT VALUES", table->name);
     if (op == OP_INSERT)
-        return assemble_insert(table, parts);
+        return assemble_insert(table, parts, is_set);
 
     g_autofree char *input = !table->table.schema->has_key ? match_by_content(table, parts, is_set)
                              : is_set ? g_strdup_printf("(SELECT %s) u", parts->inputs->str)

@@ -17,8 +17,10 @@ enum column_use {
 
 /* Replaces `uses` with the op and then one character for each column. */
 void statement_uses(const struct postgres_table *table, const struct change *change, GString *uses);
+/* The same for a set with this row. */
+void statement_set_uses(const struct postgres_table *table, enum op op, struct slice row,
+                        GString *uses);
 
 /* The parameters follow the columns. Each has its old value first if it MATCHES, and then its new
- * one if it WRITES or CHECKS. In a set, which is an update or a delete, they are arrays.
- * The caller frees the text. */
+ * one if it WRITES or CHECKS. In a set they are arrays. The caller frees the text. */
 char *statement_sql(const struct postgres_table *table, const char *uses, bool is_set);

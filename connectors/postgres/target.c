@@ -220,5 +220,6 @@ const struct target_ops postgres_target_ops = {
     .load = load_rows,
     .finish_load = load_finish,
     .write_set = write_set,
+    .write_sets = write_sets,
     .write_rows = write_rows,
 };

@@ -113,11 +113,19 @@ void create_put_key(const struct target *target, const struct schema *schema, GS
 int write_enter(struct target *target, const struct postgres_table *table, struct error *error);
 int write_leave(struct target *target, const struct postgres_table *table, int result,
                 struct error *error);
+int write_rows(struct target *target, const struct row_change *changes, size_t count,
+               size_t *failed, struct error *error);
+
+/* load.c */
 int load_start(struct target *target, const struct schema *schema, bool is_binary,
                struct error *error);
 int load_rows(struct target *target, struct slice rows, struct error *error);
 int load_finish(struct target *target, struct error *error);
+PGresult *load_set(struct target *target, const struct schema *schema, const struct slice *rows,
+                   size_t count, struct error *error);
+
+/* set.c */
 int write_set(struct target *target, struct target_table *table, enum op op,
               const struct slice *rows, size_t count, uint64_t *affected, struct error *error);
-int write_rows(struct target *target, const struct row_change *changes, size_t count,
-               size_t *failed, struct error *error);
+int write_sets(struct target *target, const struct row_set *sets, size_t count, size_t *failed,
+               struct error *error);

@@ -38,9 +38,12 @@ struct origin {
 struct batch {
     struct arena arena;
     size_t count;
-    GPtrArray *tables; /* struct net_changes */
-    GArray *ordered;   /* struct row_change */
-    GArray *origins;   /* struct origin, for each of those */
+    GPtrArray *tables;     /* struct net_changes */
+    GArray *ordered;       /* struct row_change */
+    GArray *origins;       /* struct origin, for each of those */
+    GArray *sets;          /* struct row_set, during a flush */
+    GPtrArray *set_rows;   /* GArray, for each of those */
+    GPtrArray *set_tables; /* struct applied_table, too */
     GString *key;
     GString *scratch;
 };
@@ -61,6 +64,9 @@ struct batch *batch_new(void)
     batch->tables = g_ptr_array_new_with_free_func(free_net_changes);
     batch->ordered = g_array_new(FALSE, FALSE, sizeof(struct row_change));
     batch->origins = g_array_new(FALSE, FALSE, sizeof(struct origin));
+    batch->sets = g_array_new(FALSE, FALSE, sizeof(struct row_set));
+    batch->set_rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    batch->set_tables = g_ptr_array_new();
     batch->key = g_string_new(NULL);
     batch->scratch = g_string_new(NULL);
     return batch;
@@ -87,6 +93,9 @@ void batch_free(struct batch *batch)
     g_ptr_array_unref(batch->tables);
     g_array_unref(batch->ordered);
     g_array_unref(batch->origins);
+    g_array_unref(batch->sets);
+    g_ptr_array_unref(batch->set_rows);
+    g_ptr_array_unref(batch->set_tables);
     g_string_free(batch->key, TRUE);
     g_string_free(batch->scratch, TRUE);
     g_free(batch);
@@ -248,21 +257,17 @@ static void add_rows(GArray *rows, struct slice row, uint32_t count)
         g_array_append_val(rows, row);
 }
 
-static int write_set(struct worker *worker, struct applied_table *table, enum op op,
-                     const GArray *rows, uint64_t expected, struct error *error)
+static void add_set(struct batch *batch, struct applied_table *table, enum op op, GArray *rows,
+                    uint64_t expected)
 {
-    uint64_t affected = 0;
+    struct row_set set = {table->bound, op, (const struct slice *)(void *)rows->data, rows->len,
+                          expected};
 
-    if (rows->len > 0 && worker->ops->write_set(worker->target, table->bound, op,
-                                                (const struct slice *)(void *)rows->data, rows->len,
-                                                &affected, error) != 0)
-        return -1;
-    if (affected == expected)
-        return 0;
-    error_set(error, ENOENT, "a set of changes to %s affected %" PRIu64 " rows, not %" PRIu64,
-              table->bound->schema->label, affected, expected);
-    error->class = ERROR_CONFLICT;
-    return -1;
+    if (rows->len == 0)
+        return;
+    g_array_append_val(batch->sets, set);
+    g_ptr_array_add(batch->set_rows, g_array_ref(rows));
+    g_ptr_array_add(batch->set_tables, table);
 }
 
 /* Sorts an update into the set of those with the same absent columns. */
@@ -284,8 +289,7 @@ static void add_update(GHashTable *sets, struct slice row, GString *absent)
 
 /* Deletes first and inserts last, so that a unique value is free before it is taken. If the
  * updates still collide, the set fails and is done again in order; it never goes wrong silently. */
-static int write_table(struct batch *batch, struct worker *worker,
-                       const struct net_changes *changes, struct error *error)
+static void add_sets(struct batch *batch, const struct net_changes *changes)
 {
     g_autoptr(GHashTable) updates =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
@@ -303,15 +307,12 @@ static int write_table(struct batch *batch, struct worker *worker,
         if (net->is_update)
             add_update(updates, net->row, batch->scratch);
     }
-    if (write_set(worker, table, OP_DELETE, deletes, deletes->len, error) != 0 ||
-        write_set(worker, table, OP_DELETE, absentees, 0, error) != 0)
-        return -1;
+    add_set(batch, table, OP_DELETE, deletes, deletes->len);
+    add_set(batch, table, OP_DELETE, absentees, 0);
     g_hash_table_iter_init(&each, updates);
-    while (g_hash_table_iter_next(&each, NULL, (void **)&rows)) {
-        if (write_set(worker, table, OP_UPDATE, rows, rows->len, error) != 0)
-            return -1;
-    }
-    return write_set(worker, table, OP_INSERT, inserts, inserts->len, error);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&rows))
+        add_set(batch, table, OP_UPDATE, rows, rows->len);
+    add_set(batch, table, OP_INSERT, inserts, inserts->len);
 }
 
 /* Changes that came from no log have no trail. */
@@ -360,15 +361,43 @@ static int write_ordered(struct batch *batch, struct worker *worker, struct batc
     return render_blame_row(deed, change->schema, change_identity(change), place, error);
 }
 
-static int write_netted(struct batch *batch, struct worker *worker,
-                        const struct net_changes *changes, struct batch_failure *failure,
-                        struct error *error)
+/* Writes runs of sets that have one trail. `done` counts those before the first failure. */
+static int write_set_runs(struct batch *batch, struct worker *worker, size_t *done,
+                          struct error *error)
 {
-    if (changes->first == NULL || (mark(worker, changes->table, error) == 0 &&
-                                   write_table(batch, worker, changes, error) == 0))
-        return 0;
-    *failure = (struct batch_failure){changes->table, 0};
-    return -1;
+    const struct row_set *sets = (const struct row_set *)(void *)batch->sets->data;
+    struct applied_table **tables = (struct applied_table **)batch->set_tables->pdata;
+    const struct target_ops *ops = worker->ops;
+
+    for (size_t end = 1; *done < batch->sets->len; *done = end++) {
+        size_t failed = 0;
+        while (ops->write_sets != NULL && end < batch->sets->len &&
+               tables[end]->trail == tables[*done]->trail)
+            end++;
+        if (mark(worker, tables[*done], error) != 0 ||
+            (ops->write_sets != NULL
+                 ? ops->write_sets(worker->target, sets + *done, end - *done, &failed, error)
+                 : target_write_set(ops, worker->target, sets + *done, error)) != 0) {
+            *done += failed;
+            return -1;
+        }
+    }
+    return 0;
+}
+
+static int write_sets(struct batch *batch, struct worker *worker, struct batch_failure *failure,
+                      struct error *error)
+{
+    size_t failed = 0;
+    int result = write_set_runs(batch, worker, &failed, error);
+
+    if (result != 0)
+        *failure =
+            (struct batch_failure){batch->set_tables->pdata[MIN(failed, batch->sets->len - 1)], 0};
+    g_array_set_size(batch->sets, 0);
+    g_ptr_array_set_size(batch->set_rows, 0);
+    g_ptr_array_set_size(batch->set_tables, 0);
+    return result;
 }
 
 int batch_flush_some(struct batch *batch, struct worker *worker,
@@ -387,21 +416,19 @@ int batch_flush_some(struct batch *batch, struct worker *worker,
         const struct net_changes *changes = batch->tables->pdata[i];
         if (!is_due(data, changes->table))
             continue;
-        if (write_netted(batch, worker, changes, failure, error) != 0)
-            return -1;
+        add_sets(batch, changes);
         g_ptr_array_remove_index(batch->tables, i);
     }
-    return 0;
+    return write_sets(batch, worker, failure, error);
 }
 
 int batch_flush(struct batch *batch, struct worker *worker, struct batch_failure *failure,
                 struct error *error)
 {
-    for (guint i = 0; i < batch->tables->len; i++) {
-        if (write_netted(batch, worker, batch->tables->pdata[i], failure, error) != 0)
-            return -1;
-    }
-    if (write_ordered(batch, worker, failure, error) != 0)
+    for (guint i = 0; i < batch->tables->len; i++)
+        add_sets(batch, batch->tables->pdata[i]);
+    if (write_sets(batch, worker, failure, error) != 0 ||
+        write_ordered(batch, worker, failure, error) != 0)
         return -1;
     *failure = (struct batch_failure){0};
     worker->report.rows += batch->count;

@@ -3,6 +3,8 @@
 #include "core/model/bulk.h"
 #include "core/rules/normal.h"
 
+#include <inttypes.h>
+
 const char *target_find_twins(const struct schema *schema, char *(*fold)(const char *, gssize),
                               const char **earlier)
 {
@@ -56,6 +58,26 @@ int target_goes_stale(const struct schema *schema, const struct computed_column 
     error_hint(error, "drop it there, or make it GENERATED ALWAYS AS (%s) STORED",
                column->expression);
     return error_as_conflict(error);
+}
+
+int target_check_set(const struct row_set *set, uint64_t affected, struct error *error)
+{
+    if (affected == set->expected)
+        return 0;
+    error_set(error, ENOENT, "a set of changes to %s affected %" PRIu64 " rows, not %" PRIu64,
+              set->table->schema->label, affected, set->expected);
+    error->class = ERROR_CONFLICT;
+    return -1;
+}
+
+int target_write_set(const struct target_ops *ops, struct target *target, const struct row_set *set,
+                     struct error *error)
+{
+    uint64_t affected;
+
+    if (ops->write_set(target, set->table, set->op, set->rows, set->count, &affected, error) != 0)
+        return -1;
+    return target_check_set(set, affected, error);
 }
 
 int target_pass_lines(const struct schema *schema, struct slice lines,

@@ -49,6 +49,15 @@ struct row_change {
     struct change change;
 };
 
+/* What write_set takes, and how many rows that must affect. */
+struct row_set {
+    struct target_table *table;
+    enum op op;
+    const struct slice *rows;
+    size_t count;
+    uint64_t expected;
+};
+
 struct sql_result {
     GPtrArray *rows;   /* if not NULL, gets each row as a GStrv, with "" for null */
     uint64_t affected; /* rows that were inserted, deleted or matched */
@@ -166,11 +175,21 @@ struct target_ops {
                      const struct slice *rows, size_t count, uint64_t *affected,
                      struct error *error);
 
+    /* As target_write_set for each in turn, in fewer round trips. `failed` gets the first that
+     * fails. May be NULL. */
+    int (*write_sets)(struct target *target, const struct row_set *sets, size_t count,
+                      size_t *failed, struct error *error);
+
     /* Makes the changes in order. Each must affect one row, or it fails with target_miscount.
      * `failed` gets the first that fails. */
     int (*write_rows)(struct target *target, const struct row_change *changes, size_t count,
                       size_t *failed, struct error *error);
 };
+
+/* Both fail with ERROR_CONFLICT unless the set has affected the rows expected. */
+int target_check_set(const struct row_set *set, uint64_t affected, struct error *error);
+int target_write_set(const struct target_ops *ops, struct target *target, const struct row_set *set,
+                     struct error *error);
 
 /* For read_rows: passes on the lines of the bulk format that `lines` holds. */
 int target_pass_lines(const struct schema *schema, struct slice lines,

@@ -15,6 +15,37 @@ source "$BATS_TEST_DIRNAME/histories.bash"
     expect_rows "$TARGET" 'select ctid from t' '(0,2)'
 }
 
+@test "a few inserts and many, which go different ways, arrive alike" {
+    pg_sql "$SOURCE" 'create table few (id int generated always as identity primary key, a text,
+        b varchar(9), c bit(3), d int[], e bytea, f jsonb, g real, h xml, i char(4))' \
+        'create table many (like few including all)'
+    replicate
+    in_one_batch <<'SQL'
+insert into few (a, b, c, d, e, f, g, h, i) values
+    (e'\\N\t\\.\n"é', 'NULL', '101', '[0:1]={1,null}', '\x005c', '{"a": "\\"}', '-0', 'a<b/>', 'x'),
+    (null, '', null, '{}', '', 'null', 'NaN', null, '');
+insert into many (a, b, c, d, e, f, g, h, i) select a, b, c, d, e, f, g, h, i from few, generate_series(1, 500);
+SQL
+    expect_replica
+}
+
+@test "among the sets of many tables, one that misses its row keeps all from the target" {
+    seq 300 | sed 's/.*/create table t& (id int primary key, n int); insert into t& values (1, 0);/' |
+        pg_sql "$SOURCE"
+    replicate
+    pg_sql "$TARGET" 'delete from t290'
+    {
+        echo 'begin;'
+        seq 300 | sed 's/.*/update t& set n = 1; insert into t& values (2, 2);/'
+        echo 'commit;'
+    } | in_one_batch
+    expect_abnormal "$APPLIER" 'cannot update the row \{"id":1\} of public.t290 '
+    expect_rows "$TARGET" 'table t1 union all table t300' '1|0 1|0'
+    pg_sql "$TARGET" 'insert into t290 values (1, 0)'
+    control "$APPLIER" restart
+    expect_replica
+}
+
 @test "a reader of the target never sees part of a transaction" {
     pg_sql "$SOURCE" 'create table debits (id int primary key, pad text)' \
         'create table credits (like debits including all)'

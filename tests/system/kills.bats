@@ -21,7 +21,9 @@ consume() {
     done
 }
 
+# A kill can cut a write short at a page's end. That line was not committed, so it comes again.
 start_consumer() {
+    [[ ! -s $SEEN || -z $(tail -c 1 "$SEEN") ]] || sed -i '$d' "$SEEN"
     process_start consumer bash -c "$(declare -f consume); consume \"\$@\"" consume "$MNT/$GROUP" "$SEEN"
 }
 
@@ -147,7 +149,7 @@ kill_within() {
     expect_numbering "$MNT/$CHANNEL/history"
     expect_rows "$SOURCE" 'select count(*) from rounds' "$(grep -c '"table":"rounds"' "$MNT/$CHANNEL/history")"
     expect_equal gaps "$(grep -c '"op":"gap"' "$MNT/$CHANNEL/history")" 0
-    awk '/^{/ && !seen[$0]++' "$SEEN" | cmp - "$MNT/$CHANNEL/history"
+    awk '/^{/ && !seen[$0]++' "$SEEN" | diff - "$MNT/$CHANNEL/history"
     expect_equal 'events seen again after their commit' \
         "$(awk -F '[ :,]' '/^committed/ { done = $2 } /^{/ && $2 <= done' "$SEEN")" ''
 }

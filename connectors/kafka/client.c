@@ -1,6 +1,7 @@
 #include "connectors/kafka/client.h"
 
 #include "connectors/kafka/settings.h"
+#include "connectors/kafka/transaction.h"
 #include "connectors/kafka/wait.h"
 
 #include <sys/eventfd.h>
@@ -164,6 +165,8 @@ static void *destroy(void *data)
     g_autofree struct closing *closing = data;
     g_autofree struct kafka_client *client = closing->client;
 
+    /* librdkafka aborts the process if it is destroyed as it adds a partition to a transaction. */
+    kafka_abort(client);
     if (client->committer != NULL)
         rd_kafka_error_destroy(g_thread_join(client->committer));
     g_clear_pointer(&client->records, rd_kafka_queue_destroy);

@@ -34,6 +34,7 @@ struct kafka_client {
     rd_kafka_resp_err_t trouble; /* why a broker was last lost or not reached */
     char trouble_text[512];
     bool has_no_broker;
+    bool is_in_transaction;
     GThread *committer; /* gives an rd_kafka_error_t; a cancelled task leaves it behind */
     atomic_bool is_committing;
 };
@@ -44,8 +45,8 @@ struct kafka_client {
 struct kafka_client *kafka_open(struct task *task, const struct config *connection,
                                 rd_kafka_type_t type, const struct kafka_options *options,
                                 struct error *error);
-/* Drops what has not been sent, and leaves the group. It waits for a second at most. Destroy the
- * client's messages, topics and queues first. */
+/* Drops what has not been sent, aborts the transaction, and leaves the group. It waits for a second
+ * at most. Destroy the client's messages, topics and queues first. */
 void kafka_close(struct kafka_client *client);
 
 typedef struct kafka_client kafka_client_t;

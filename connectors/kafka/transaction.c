@@ -30,7 +30,11 @@ int kafka_take_over(struct kafka_client *client, const char *what, struct error 
 
 int kafka_begin(struct kafka_client *client, struct error *error)
 {
-    return check(client, "begin a transaction", rd_kafka_begin_transaction(client->handle), error);
+    if (check(client, "begin a transaction", rd_kafka_begin_transaction(client->handle), error) !=
+        0)
+        return -1;
+    client->is_in_transaction = true;
+    return 0;
 }
 
 static void *commit(void *data)
@@ -62,13 +66,16 @@ int kafka_commit(struct kafka_client *client, const char *what, struct error *er
 
     rd_kafka_error_t *failure = g_thread_join(g_steal_pointer(&client->committer));
     rd_kafka_poll(client->handle, 0);
-    if (failure == NULL)
+    if (failure == NULL) {
         client->trouble = 0;
+        client->is_in_transaction = false;
+    }
     return check(client, what, failure, error);
 }
 
 void kafka_abort(struct kafka_client *client)
 {
-    if (client->committer == NULL)
+    if (client->is_in_transaction && client->committer == NULL)
         rd_kafka_error_destroy(rd_kafka_abort_transaction(client->handle, ABORT_MS));
+    client->is_in_transaction = false;
 }

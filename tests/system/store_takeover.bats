@@ -88,3 +88,21 @@ source "$BATS_TEST_DIRNAME/store.bash"
     expect_one_history "$A" "$B" "$C"
     expect_every_row "$A"
 }
+
+# The fifth field of the coordinator's latest record is the status: 0 is unused, 1 open, 5 aborted.
+has_no_transaction() {
+    kafka_read k __transaction_state -s 'value=>hqhib' -f '%k %s\n' |
+        grep -aF "cdcfs-store.$NAME " | tail -n 1 | grep -aq '[05]$'
+}
+
+# bats test_tags=postgres
+@test "a capturing mount that gives up within a Kafka transaction aborts it" {
+    share "$A"
+    insert_ids 1
+    control "$CHANNEL" sync
+    kafka_admin k set "cdcfs-store.$NAME" max.message.bytes=20000
+    db_sql "$SOURCE" "insert into t select 2, string_agg(md5(n::text), '') from generate_series(1, 2000) n"
+    expect_abnormal "$CHANNEL" 'too large'
+    control "$CHANNEL" stop
+    wait_until 20 has_no_transaction
+}

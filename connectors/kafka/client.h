@@ -37,6 +37,7 @@ struct kafka_client {
     bool is_in_transaction;
     GThread *committer; /* gives an rd_kafka_error_t; a cancelled task leaves it behind */
     atomic_bool is_committing;
+    atomic_bool has_stray_commit; /* one that got no answer, and may still be on its way */
 };
 
 /* Returns once a broker has answered. No client makes a topic by naming it. A producer is

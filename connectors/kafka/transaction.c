@@ -4,7 +4,8 @@
 #include <sys/eventfd.h>
 
 enum {
-    ABORT_MS = 1000
+    ABORT_MS = 1000,
+    END_TXN_REQUEST = 26
 };
 
 static int check(const struct kafka_client *client, const char *what, rd_kafka_error_t *outcome,
@@ -16,6 +17,31 @@ static int check(const struct kafka_client *client, const char *what, rd_kafka_e
         return 0;
     return kafka_fail(client, what, rd_kafka_error_code(failure), rd_kafka_error_string(failure),
                       error);
+}
+
+static rd_kafka_resp_err_t on_response(rd_kafka_t *handle G_GNUC_UNUSED, int fd G_GNUC_UNUSED,
+                                       const char *broker G_GNUC_UNUSED,
+                                       int32_t broker_id G_GNUC_UNUSED, int16_t request,
+                                       int16_t version G_GNUC_UNUSED,
+                                       int32_t request_id G_GNUC_UNUSED, size_t size G_GNUC_UNUSED,
+                                       int64_t round_trip G_GNUC_UNUSED,
+                                       rd_kafka_resp_err_t why_none, void *client)
+{
+    if (request == END_TXN_REQUEST && why_none != 0)
+        atomic_store(&((struct kafka_client *)client)->has_stray_commit, true);
+    return 0;
+}
+
+static rd_kafka_resp_err_t on_new(rd_kafka_t *handle, const rd_kafka_conf_t *conf G_GNUC_UNUSED,
+                                  void *client, char *cause G_GNUC_UNUSED,
+                                  size_t size G_GNUC_UNUSED)
+{
+    return rd_kafka_interceptor_add_on_response_received(handle, "cdcfs", on_response, client);
+}
+
+void kafka_watch_commits(struct kafka_client *client, rd_kafka_conf_t *conf)
+{
+    rd_kafka_conf_interceptor_add_on_new(conf, "cdcfs", on_new, client);
 }
 
 static rd_kafka_error_t *initialize(rd_kafka_t *handle, int milliseconds, void *data G_GNUC_UNUSED)
@@ -30,8 +56,9 @@ int kafka_take_over(struct kafka_client *client, const char *what, struct error 
 
 int kafka_begin(struct kafka_client *client, struct error *error)
 {
-    if (check(client, "begin a transaction", rd_kafka_begin_transaction(client->handle), error) !=
-        0)
+    rd_kafka_error_t *failure = rd_kafka_begin_transaction(client->handle);
+
+    if (check(client, "begin a transaction", failure, error) != 0)
         return -1;
     client->is_in_transaction = true;
     return 0;
@@ -70,7 +97,14 @@ int kafka_commit(struct kafka_client *client, const char *what, struct error *er
         client->trouble = 0;
         client->is_in_transaction = false;
     }
-    return check(client, what, failure, error);
+    if (check(client, what, failure, error) != 0)
+        return -1;
+    /* A commit names no transaction, so one that arrives late would commit a part of the next
+     * (KIP-890). Only a new producer's epoch makes it void. */
+    if (atomic_load(&client->has_stray_commit))
+        return kafka_fail(client, what, RD_KAFKA_RESP_ERR__TRANSPORT,
+                          "the connection was lost during the commit", error);
+    return 0;
 }
 
 void kafka_abort(struct kafka_client *client)

@@ -4,10 +4,12 @@
 
 #include "connectors/kafka/client.h"
 
+/* For a client that is being made. */
+void kafka_watch_commits(struct kafka_client *client, rd_kafka_conf_t *conf);
 /* Fences every earlier producer with this transactional.id. */
 int kafka_take_over(struct kafka_client *client, const char *what, struct error *error);
 int kafka_begin(struct kafka_client *client, struct error *error);
-/* Every record must have been delivered. */
+/* Every record must have been delivered. After a failure it may have committed or not. */
 int kafka_commit(struct kafka_client *client, const char *what, struct error *error);
 /* Tries for a second, so that consumers need not wait for the transaction's timeout. */
 void kafka_abort(struct kafka_client *client);

@@ -371,7 +371,7 @@ void follower_report(struct follower *follower, const struct error *objection)
     task_notify(follower->task);
 }
 
-int follower_check_identity(struct task *task, struct capture *capture, struct error *error)
+static int check_identity(struct task *task, struct capture *capture, struct error *error)
 {
     const struct member *member = capture->member;
     const struct store_ops *ops = store_ops_at(&member->place);
@@ -389,4 +389,18 @@ int follower_check_identity(struct task *task, struct capture *capture, struct e
     if (found >= 0 && header.id != 0 && header.id != log_id(capture->log))
         return fail_as_another(capture, error);
     return MIN(found, 0);
+}
+
+/* The capturing mount may trim the topic just as its first record is asked for. */
+int follower_check_identity(struct task *task, struct capture *capture, struct error *error)
+{
+    enum {
+        MOST_TRIES = 3
+    };
+
+    for (int tries = 1; check_identity(task, capture, error) != 0; tries++) {
+        if (error->code != ERANGE || tries == MOST_TRIES)
+            return -1;
+    }
+    return 0;
 }

@@ -96,7 +96,7 @@ static int configure(struct kafka_client *client, rd_kafka_conf_t *conf,
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_log_cb(conf, NULL);
     rd_kafka_conf_set_error_cb(conf, on_error);
-    kafka_watch_commits(client, conf);
+    rd_kafka_conf_set_socket_cb(conf, kafka_open_socket);
     if (client->options.delivered != NULL)
         rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
     if (client->options.rebalanced != NULL)

@@ -2,10 +2,10 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 
 enum {
-    ABORT_MS = 1000,
-    END_TXN_REQUEST = 26
+    ABORT_MS = 1000
 };
 
 static int check(const struct kafka_client *client, const char *what, rd_kafka_error_t *outcome,
@@ -19,29 +19,15 @@ static int check(const struct kafka_client *client, const char *what, rd_kafka_e
                       error);
 }
 
-static rd_kafka_resp_err_t on_response(rd_kafka_t *handle G_GNUC_UNUSED, int fd G_GNUC_UNUSED,
-                                       const char *broker G_GNUC_UNUSED,
-                                       int32_t broker_id G_GNUC_UNUSED, int16_t request,
-                                       int16_t version G_GNUC_UNUSED,
-                                       int32_t request_id G_GNUC_UNUSED, size_t size G_GNUC_UNUSED,
-                                       int64_t round_trip G_GNUC_UNUSED,
-                                       rd_kafka_resp_err_t why_none, void *client)
+/* librdkafka does not tell that it repeats a commit, but it needs a new connection for that. An
+ * interceptor would see more, but makes 2.0 free memory twice if the client cannot be made. */
+int kafka_open_socket(int domain, int type, int protocol, void *data)
 {
-    if (request == END_TXN_REQUEST && why_none != 0)
-        atomic_store(&((struct kafka_client *)client)->has_stray_commit, true);
-    return 0;
-}
+    struct kafka_client *client = data;
 
-static rd_kafka_resp_err_t on_new(rd_kafka_t *handle, const rd_kafka_conf_t *conf G_GNUC_UNUSED,
-                                  void *client, char *cause G_GNUC_UNUSED,
-                                  size_t size G_GNUC_UNUSED)
-{
-    return rd_kafka_interceptor_add_on_response_received(handle, "cdcfs", on_response, client);
-}
-
-void kafka_watch_commits(struct kafka_client *client, rd_kafka_conf_t *conf)
-{
-    rd_kafka_conf_interceptor_add_on_new(conf, "cdcfs", on_new, client);
+    if (atomic_load(&client->is_committing))
+        atomic_store(&client->has_stray_commit, true);
+    return socket(domain, type | SOCK_CLOEXEC, protocol);
 }
 
 static rd_kafka_error_t *initialize(rd_kafka_t *handle, int milliseconds, void *data G_GNUC_UNUSED)

@@ -4,8 +4,8 @@
 
 #include "connectors/kafka/client.h"
 
-/* For a client that is being made. */
-void kafka_watch_commits(struct kafka_client *client, rd_kafka_conf_t *conf);
+/* librdkafka's socket_cb, whose `data` is the client. */
+int kafka_open_socket(int domain, int type, int protocol, void *data);
 /* Fences every earlier producer with this transactional.id. */
 int kafka_take_over(struct kafka_client *client, const char *what, struct error *error);
 int kafka_begin(struct kafka_client *client, struct error *error);

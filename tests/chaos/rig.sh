@@ -36,10 +36,7 @@ servers_start() {
         proxy_start "$server" "$SANDBOX/$server.$(db_family "$server")/port"
     done
     proxy_start broker "$SANDBOX/broker.kafka/port" 2
-    kafka_new broker inter.broker.listener.name=PLAINTEXT \
-        listeners=PLAINTEXT://127.0.0.1:@0@,CONTROLLER://127.0.0.1:@1@,PROXIED://127.0.0.1:@2@ \
-        "advertised.listeners=PLAINTEXT://127.0.0.1:@0@,PROXIED://$(proxy_address broker)" \
-        listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT
+    kafka_new_behind broker "$(proxy_address broker)"
 }
 
 tables_create() {

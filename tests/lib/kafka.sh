@@ -27,6 +27,14 @@ kafka_new() {
     server_first_start "$home" _kafka_first_launch "$1"
 }
 
+# kafka_new_behind NAME ADDRESS: kafka_new, with a listener at its port plus 2 for a proxy at ADDRESS.
+kafka_new_behind() {
+    kafka_new "$1" inter.broker.listener.name=PLAINTEXT \
+        listeners=PLAINTEXT://127.0.0.1:@0@,CONTROLLER://127.0.0.1:@1@,PROXIED://127.0.0.1:@2@ \
+        "advertised.listeners=PLAINTEXT://127.0.0.1:@0@,PROXIED://$2" \
+        listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT
+}
+
 # kafka_start NAME [PROPERTY=VALUE...]: starts a stopped broker on its old port; the properties persist.
 kafka_start() {
     printf '%s\n' "${@:2}" >>"$SANDBOX/$1.kafka/options"

@@ -11,10 +11,7 @@ setup() {
     wait_until 30 test -s "$SANDBOX/proxy.out"
     local address
     address=127.0.0.1:$(<"$SANDBOX/proxy.out")
-    kafka_new k inter.broker.listener.name=PLAINTEXT \
-        listeners=PLAINTEXT://127.0.0.1:@0@,CONTROLLER://127.0.0.1:@1@,PROXIED://127.0.0.1:@2@ \
-        "advertised.listeners=PLAINTEXT://127.0.0.1:@0@,PROXIED://$address" \
-        listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT
+    kafka_new_behind k "$address"
     create connections/target "url = kafka://$address"
 }
 
